@@ -1,0 +1,108 @@
+"""The HTTP API as Python calls. Keyword arguments are the routes' own fields."""
+
+from __future__ import annotations
+
+import json
+import os
+from urllib.parse import quote, urlencode, urlsplit
+
+from teamrecall_client import home
+from teamrecall_client.errors import ClientError, Refused, Unreachable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from http.client import HTTPConnection
+    from typing import Any
+
+    from teamrecall_client.shapes import Brief, Memory, Recalled, Saved
+
+
+class Client:
+    """Without arguments it uses the person's settings. It follows no redirect, so the token goes to one server."""
+
+    def __init__(self, url: str | None = None, token: str | None = None, timeout: float = 60) -> None:
+        usual_url, usual_token = home.server()
+        self.url = (url or usual_url).rstrip("/")
+        self.token = token or (usual_token if self.url == usual_url else "")
+        self.timeout = timeout
+
+    def recall(self, query: str, **fields: Any) -> Recalled:
+        reply: Recalled = self.call("POST", "/recall", query=query, **fields)
+        return reply
+
+    def save(self, body: str, **fields: Any) -> Saved:
+        reply: Saved = self.call("POST", "/save", body=body, **fields)
+        return reply
+
+    def read(self, memory_id: str, **fields: Any) -> Memory:
+        reply: Memory = self.call("GET", f"/memories/{quote(memory_id, safe='')}", **fields)
+        return reply
+
+    def feedback(self, recall_id: str, memory_id: str, verdict: str, **fields: Any) -> None:
+        self.call("POST", "/feedback", recall_id=recall_id, memory_id=memory_id, verdict=verdict, **fields)
+
+    def brief(self, project: str, work_unit: str | None = None, **fields: Any) -> Brief:
+        reply: Brief = self.call("GET", "/brief", project=project, work_unit=work_unit, **fields)
+        return reply
+
+    def call(self, method: str, route: str, /, **fields: Any) -> Any:
+        """Any route. Fields that are None are left out. Raises Refused or Unreachable."""
+        from http.client import HTTPException
+
+        given = {name: value for name, value in fields.items() if value is not None}
+        in_url = method in ("GET", "DELETE")
+        target = urlsplit(self.url).path + route + (f"?{urlencode(given, doseq=True)}" if in_url and given else "")
+        body = None if in_url else json.dumps(given, ensure_ascii=False).encode(errors="replace")
+        if not (self.token.isascii() and self.token.isprintable()):
+            raise ClientError("the token holds characters that no token has; copy it again")
+        headers = {
+            "Content-Type": "application/json",
+            **({"Authorization": f"Bearer {self.token}"} if self.token else {}),
+        }
+        connection = self._connection()
+        try:
+            connection.request(method, target, body, headers)
+            reply = connection.getresponse()
+            status, content = reply.status, reply.read()
+            answer = json.loads(content) if content else None
+        except (OSError, HTTPException) as error:
+            raise Unreachable(f"cannot reach {self.url} ({error}); check the server and TEAMRECALL_URL") from error
+        except ValueError:
+            raise Unreachable(f"{self.url} does not answer as a teamrecall server; check TEAMRECALL_URL") from None
+        finally:
+            connection.close()
+        if status < 300:
+            return answer
+        cause = answer.get("error") if isinstance(answer, dict) else None
+        if not isinstance(cause, dict):
+            raise Unreachable(f"{self.url} answered {status}, and not as a teamrecall server; check TEAMRECALL_URL")
+        if status in (429, 503):
+            raise Unreachable(cause["message"])
+        raise Refused(status, cause["code"], cause["message"])
+
+    def _connection(self) -> HTTPConnection:
+        from http.client import HTTPConnection, HTTPSConnection, InvalidURL
+
+        try:
+            parts = urlsplit(self.url)
+            kind: type[HTTPConnection] = {"http": HTTPConnection, "https": HTTPSConnection}[parts.scheme]
+            if parts.scheme == "https" and (proxy := os.environ.get("https_proxy") or os.environ.get("HTTPS_PROXY")):
+                from urllib.request import proxy_bypass
+
+                if not proxy_bypass(parts.netloc):
+                    return _through(proxy, parts.netloc, self.timeout)
+            return kind(parts.netloc, timeout=self.timeout)
+        except (KeyError, ValueError, InvalidURL):
+            raise ClientError(f"{self.url!r} is not a server's URL; write it like https://memory.example.com") from None
+
+
+def _through(proxy: str, server: str, timeout: float) -> HTTPConnection:
+    from base64 import b64encode
+    from http.client import HTTPSConnection
+    from urllib.parse import unquote
+
+    sign_in, _, address = urlsplit(proxy if "//" in proxy else f"//{proxy}").netloc.rpartition("@")
+    connection = HTTPSConnection(address, timeout=timeout)
+    credentials = {"Proxy-Authorization": f"Basic {b64encode(unquote(sign_in).encode()).decode()}"} if sign_in else None
+    connection.set_tunnel(server, headers=credentials)
+    return connection

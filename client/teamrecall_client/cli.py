@@ -1,0 +1,192 @@
+"""The arguments of `teamrecall`."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+import sys
+from argparse import ArgumentParser
+from importlib import import_module
+
+from teamrecall_client.context import STYLES
+from teamrecall_client.errors import ClientError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_TERMINAL_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def _command(group: Any, name: str, function: str, summary: str) -> ArgumentParser:
+    """`function` is imported only if the command runs."""
+    command: ArgumentParser = group.add_parser(name, help=summary, description=summary)
+    command.add_argument("--json", action="store_true", help="print the reply as JSON")
+    command.set_defaults(function=function)
+    return command
+
+
+def _axes(command: ArgumentParser, meaning: str) -> None:
+    for axis in ("project", "role", "owner", "work-unit", "phase"):
+        command.add_argument(f"--{axis}", help=meaning)
+
+
+def _commas(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def _everyday(group: Any) -> None:
+    command = _command(group, "recall", "commands.recall", "ask the team's memory, preferring the current place")
+    command.add_argument("query", nargs="+")
+    _axes(command, "only memories with this value")
+    command.add_argument("--limit", type=int)
+    command.add_argument("--depth", choices=("fast", "auto", "deep"))
+    for name in ("--since", "--until"):
+        command.add_argument(name, metavar="DATE")
+    command.add_argument("--include-outdated", action="store_true")
+
+    command = _command(group, "save", "commands.save", "save a text; queued while the server is down")
+    command.add_argument("file", nargs="?", help="standard input if left out")
+    _axes(command, "instead of the value that is worked out")
+    for name in ("--title", "--type", "--expires", "--append-to", "--mode"):
+        command.add_argument(name)
+    for name in ("--tags", "--supersedes"):
+        command.add_argument(name, type=_commas, metavar="A,B")
+    command.add_argument("--private", dest="visibility", action="store_const", const="private")
+    command.add_argument("--dry-run", action="store_true")
+
+    command = _command(group, "show", "commands.show", "print a whole memory")
+    command.add_argument("id")
+    command.add_argument("--recall-id", help="the recall that found it")
+
+    command = _command(group, "feedback", "commands.feedback", "say what a hit was worth")
+    command.add_argument("recall_id")
+    command.add_argument("id")
+    command.add_argument("verdict", choices=("used", "irrelevant", "outdated"))
+
+    command = _command(group, "brief", "commands.brief", "who did what on a work unit, and the latest decisions")
+    command.add_argument("work_unit", nargs="?")
+    command.add_argument("--project")
+
+    _command(group, "status", "commands.status", "the server, the token and the five axes as resolved")
+    _command(group, "flush", "commands.flush", "send the queued saves now")
+
+
+def _bringing_in(group: Any) -> None:
+    command = _command(group, "import", "importing.run", "bring in a folder of Markdown, or of Claude Code auto-memory")
+    command.add_argument("path")
+    _axes(command, "file the notes under this")
+    command.add_argument("--private", dest="visibility", action="store_const", const="private")
+    command.add_argument("--dry-run", action="store_true")
+
+    command = _command(group, "export", "exporting.run", "write memories as topic files and a MEMORY.md index")
+    command.add_argument("folder", metavar="DIR")
+    command.add_argument("--format", choices=("auto-memory",), default="auto-memory")
+    _axes(command, "only memories with this value; the project is the current repository's")
+    command.add_argument("--tags", type=_commas, metavar="A,B")
+    for name in ("--type", "--since", "--until"):
+        command.add_argument(name)
+    command.add_argument("--limit", type=int)
+
+    summary = "your own past answers to Claude Code's questions"
+    actions = group.add_parser("decisions", help=summary, description=summary).add_subparsers(
+        required=True, metavar="ACTION"
+    )
+    _command(actions, "enable", "decisions.enable", "start keeping them, on this machine only")
+    _command(actions, "refresh", "decisions.refresh", "read what is new in the transcripts")
+    command = _command(actions, "show", "decisions.show", "those of the current project, the latest first")
+    command.add_argument("query", nargs="*")
+    command.add_argument("--project")
+    command = _command(actions, "share", "decisions.share", "save one entry as a team memory")
+    command.add_argument("id")
+    command.add_argument("--project")
+    command = _command(actions, "disable", "decisions.disable", "stop keeping them")
+    command.add_argument("--purge", action="store_true", help="and delete all that was kept")
+
+
+def _notebooks(group: Any) -> None:
+    summary = "working memory for a scheduled job"
+    actions = group.add_parser("notebook", help=summary, description=summary).add_subparsers(
+        required=True, metavar="ACTION"
+    )
+
+    def action(name: str, summary: str, *arguments: str) -> ArgumentParser:
+        on_files = name in ("init", "deliver")
+        command = _command(actions, name, f"notebooks.{name if on_files else 'operate'}", summary)
+        command.set_defaults(action=name)
+        command.add_argument("name", nargs="?" if name == "deliver" else None, default="")
+        command.add_argument("--dir", help="the folder that holds _notebooks/; by default the nearest")
+        if not on_files:
+            command.add_argument(
+                "--server", action="store_true", help="use the server even where the files are at hand"
+            )
+        for argument in arguments:
+            if argument == "file":
+                command.add_argument("file", nargs="?", help="standard input if left out")
+            else:
+                command.add_argument(argument, default="job" if argument == "--worker" else None)
+        return command
+
+    action("init", "write a commented starter")
+    action("brief", "all that a fresh run needs")
+    action("claim", "take the next task", "--worker")
+    action("done", "finish a task", "id", "--worker", "--result")
+    action("sift", "drop items seen lately; takes JSON, or one key a line", "file")
+    action("seen", "mark items as handled").add_argument("keys", nargs="*", help="standard input if left out")
+    action("followup", "leave something for a later run", "text", "--due")
+    action("close", "close a follow-up", "id")
+    action("outbox", "queue a message", "subject", "file", "--key")
+    action("log", "record what this run did", "file")
+    action("deliver", "send queued messages by SMTP or webhook; without a name, every notebook's")
+    action("check", "fail unless the expected run left a log and no mail is stuck")
+
+
+def _setting_up(group: Any) -> None:
+    command = _command(group, "config", "commands.config", "show or store your own settings")
+    for name in ("--url", "--role", "--owner"):
+        command.add_argument(name)
+    command.add_argument("--style", choices=STYLES, help="how the prompt hook presents hits")
+    command.add_argument("--token", action="store_true", help="ask for a token, or read it from standard input")
+
+    command = _command(group, "init", "connecting.init", "opt this repository in")
+    command.add_argument("--project")
+    command.add_argument("--personal", action="store_true", help="list it in your own settings, and write nothing here")
+
+    command = _command(group, "setup", "connecting.instructions", "print another tool's MCP configuration")
+    command.add_argument("tool", choices=("cursor", "codex", "vscode", "gemini"))
+    group.add_parser("hook", help="answer a Claude Code event from standard input")
+
+
+def parser() -> ArgumentParser:
+    top = ArgumentParser(prog="teamrecall", description="Your team's shared memory.")
+    group = top.add_subparsers(required=True, metavar="COMMAND")
+    _everyday(group)
+    _bringing_in(group)
+    _notebooks(group)
+    _setting_up(group)
+    return top
+
+
+def run(words: list[str]) -> None:
+    """Exits with 1 on an error, and where the result says that it is not `ok`."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    options, rest = parser().parse_known_args(words)
+    # Before Python 3.13, argparse misses an optional argument that follows a flag.
+    plain = not any(word.startswith("-") for word in rest)
+    if plain and hasattr(options, "keys"):
+        options.keys = [*options.keys, *rest]
+    elif plain and len(rest) == 1 and getattr(options, "file", "") is None:
+        options.file = rest[0]
+    elif rest:
+        parser().error(f"unrecognized arguments: {' '.join(rest)}")
+    module, _, function = options.function.rpartition(".")
+    try:
+        result, text = getattr(import_module(f"teamrecall_client.{module}"), function)(options)
+    except (ClientError, OSError) as error:
+        if options.json:
+            print(json.dumps({"error": {"code": getattr(error, "code", "failed"), "message": str(error)}}))
+        sys.exit(f"teamrecall: {_TERMINAL_CONTROLS.sub('�', str(error))}")
+    print(json.dumps(result, ensure_ascii=False, indent=2) if options.json else _TERMINAL_CONTROLS.sub("�", text))
+    sys.exit(isinstance(result, dict) and result.get("ok") is False)

@@ -1,0 +1,142 @@
+"""The everyday commands. Each returns what `--json` prints, and the same for people."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from teamrecall_client import home, queue
+from teamrecall_client.api import Client
+from teamrecall_client.errors import ClientError, Unreachable
+from teamrecall_client.place import Workspace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Result = tuple[Any, str]
+
+AXES = ("project", "role", "owner", "work_unit", "phase")
+
+
+def connected() -> Client:
+    """A client, once the saves that waited have gone ahead."""
+    client = Client()
+    queue.send(Client(timeout=10))
+    return client
+
+
+def here() -> dict[str, str | None]:
+    return Workspace(Path.cwd()).axes()
+
+
+def given(options: Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(options, name, None))}
+
+
+def filing(options: Namespace) -> dict[str, Any]:
+    """The axes for a save. The owner goes as `caller`, which a token overrules."""
+    axes = here()
+    return {**axes, "owner": None, "caller": axes["owner"], **given(options, *AXES)}
+
+
+def read_text(name: str | None) -> str:
+    """A file, or standard input, as whichever editor or shell wrote it."""
+    if name in (None, "-") and sys.stdin.isatty():
+        raise ClientError("there is no text; pipe it in, or name a file")
+    content = Path(name).read_bytes() if name and name != "-" else sys.stdin.buffer.read()
+    for encoding in ["utf-16"] if content[:2] in (b"\xff\xfe", b"\xfe\xff") else ["utf-8-sig", "cp932"]:
+        try:
+            return content.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+    raise ClientError("the text is not UTF-8, UTF-16 or Shift_JIS; save it as UTF-8")
+
+
+def recall(options: Namespace) -> Result:
+    near, narrowing = here(), given(options, *AXES, "limit", "depth", "since", "until", "include_outdated")
+    reply = connected().recall(" ".join(options.query), near=near, caller=near["owner"], **narrowing)
+    return reply, reply["text"] or f"No memory fits. {reply['notice'] or ''}".strip()
+
+
+def save(options: Namespace) -> Result:
+    described = given(
+        options, "title", "tags", "type", "supersedes", "expires", "append_to", "mode", "visibility", "dry_run"
+    )
+    fields = {"body": read_text(options.file), **filing(options), **described}
+    if not fields["body"].strip():
+        raise ClientError("the text is empty; there is nothing to save")
+    client = connected()
+    try:
+        saved = client.save(**fields)
+    except Unreachable as error:
+        if options.dry_run:
+            raise
+        queue.add(client, fields)
+        return {"action": "queued", "reason": str(error)}, f"queued, to be sent later: {error}"
+    lines = [f"{saved['action']} {saved['id']} {saved['path']}", saved["reason"]]
+    if saved["redacted"]:
+        lines.append(f"Replaced secrets: {', '.join(saved['redacted'])}")
+    for other in saved["related"]:
+        lines.append(f"Related: {other['title']} ({other['id']}, {other['owner']})")
+        lines += [f"  differs: ours {pair['ours']!r}, theirs {pair['theirs']!r}" for pair in other["differs"]]
+    return saved, "\n".join(lines)
+
+
+def show(options: Namespace) -> Result:
+    memory = connected().read(options.id, recall_id=options.recall_id, caller=here()["owner"])
+    facts = f"{memory['path']} · {memory['owner']} · {memory['age_days']} days old"
+    return memory, "\n".join(
+        [f"# {memory['title']}", facts, *(f"> {w}" for w in memory["warnings"]), "", memory["body"]]
+    )
+
+
+def feedback(options: Namespace) -> Result:
+    connected().feedback(options.recall_id, options.id, options.verdict, caller=here()["owner"])
+    return {}, "Recorded."
+
+
+def brief(options: Namespace) -> Result:
+    axes = {**here(), **given(options, "project", "work_unit")}
+    reply = connected().brief(axes["project"], axes["work_unit"], caller=axes["owner"])
+    return reply, reply["text"] or "Nothing is recorded for this yet."
+
+
+def flush(_: Namespace) -> Result:
+    sent, left = queue.send(Client()), len(queue.waiting())
+    return {"sent": sent, "queued": left, "ok": not left}, f"Sent {sent} save(s); {left} still queued."
+
+
+def status(_: Namespace) -> Result:
+    client, workspace = Client(timeout=5), Workspace(Path.cwd())
+    axes, token = workspace.axes(), "not checked" if client.token else "none"
+    server, ok = "", False
+    try:
+        server = f"ok, meaning {client.call('GET', '/healthz')['meaning']}"
+        who = client.call("GET", "/whoami")
+        if who["owner"]:
+            axes["owner"], token = who["owner"], f"{who['owner']}'s, for {', '.join(who['scopes'])}"
+        ok = True
+        queue.send(client)
+    except ClientError as error:
+        server, token = (server, f"rejected: {error}") if server else (str(error), token)
+    facts = {"url": client.url, "server": server, "token": token, **axes, "hooks": workspace.opted_in()}
+    counts = {"queued": len(queue.waiting()), "refused": len(queue.refused()), "home": str(home.home())}
+    lines = [f"{name:10}{'-' if value is None else value}" for name, value in {**facts, **counts}.items()]
+    return {**facts, **counts, "ok": ok}, "\n".join(lines)
+
+
+def config(options: Namespace) -> Result:
+    changes = given(options, "url", "role", "owner", "style")
+    if options.token:
+        import getpass
+
+        token = getpass.getpass("Token: ") if sys.stdin.isatty() else sys.stdin.readline()
+        changes = {"url": home.server()[0], **changes, "token": token.strip()}
+    elif changes.get("url", home.config().get("url")) != home.config().get("url"):
+        changes["token"] = None  # it was for the other server
+    if changes:
+        home.update_config(**changes)
+    shown = {name: "(set)" if name == "token" else value for name, value in home.config().items()}
+    return shown, "\n".join(f"{name:14}{value}" for name, value in shown.items()) or "Nothing is set."

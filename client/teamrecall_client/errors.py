@@ -1,0 +1,15 @@
+"""What can go wrong. Each message names the cause and the next step."""
+
+
+class ClientError(Exception):
+    pass
+
+
+class Unreachable(ClientError):
+    """No answer came, or the server cannot serve just now. The same request may work later."""
+
+
+class Refused(ClientError):
+    def __init__(self, status: int, code: str, message: str) -> None:
+        super().__init__(message)
+        self.status, self.code = status, code

@@ -1,0 +1,82 @@
+"""Works out the five axes from the repository, so that nobody types them."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from teamrecall_client import home
+from teamrecall_client.errors import ClientError
+
+REPOSITORY_FILE = ".teamrecall.json"
+_LONG_LIVED = ("main", "master", "develop", "development", "trunk")
+_TICKET = r"(?<![A-Za-z0-9])(?!(?i:release|version|hotfix|sprint|utf|sha)-)([A-Za-z][A-Za-z0-9]{1,11}-\d+)(?![\d.])"
+_NUMBER = r"(?:^|/)#?(?!20\d\d-\d\d-)(\d+)(?:[-_/]|$)"
+
+
+def git(folder: Path, *words: str, seconds: float = 5) -> list[str]:
+    try:
+        done = subprocess.run(
+            ["git", *words], cwd=folder, capture_output=True, stdin=subprocess.DEVNULL, timeout=seconds
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return []
+    return os.fsdecode(done.stdout).splitlines() if done.returncode == 0 else []
+
+
+def work_unit_of(branch: str, pattern: str | None = None) -> str | None:
+    """A ticket in the branch's name, or else the name itself. A team's own pattern decides alone."""
+    if not branch or branch in _LONG_LIVED:
+        return None
+    if pattern:
+        try:
+            found = re.search(pattern, branch)
+        except (re.error, TypeError) as error:
+            raise ClientError(f"branch_pattern in {REPOSITORY_FILE} is no regular expression: {error}") from None
+        return found[min(1, found.re.groups)] if found else None
+    tickets: list[str] = re.findall(_TICKET, branch)
+    likeliest_first = [*filter(str.isupper, tickets), *re.findall(_NUMBER, branch), *tickets]
+    return str(likeliest_first[0]).upper() if likeliest_first else branch
+
+
+class Workspace:
+    """The repository around a folder. Its worktrees, subfolders and other clones have the same project."""
+
+    def __init__(self, folder: Path) -> None:
+        facts = git(folder, "rev-parse", "--show-toplevel", "--git-common-dir", "--absolute-git-dir")
+        self.root = self.main_root = folder.resolve()
+        self._git_dir = None
+        if len(facts) == 3:
+            self.root, common, self._git_dir = Path(facts[0]), (folder / facts[1]).resolve(), Path(facts[2])
+            self.main_root = common.parent if common.name.startswith(".") else common
+        places = [self.root, self.main_root] if self._git_dir else [self.root, *self.root.parents]
+        self.file = next((place / REPOSITORY_FILE for place in places if (place / REPOSITORY_FILE).is_file()), None)
+        if self.file and not self._git_dir:
+            self.root = self.main_root = self.file.parent
+
+    @property
+    def is_repository(self) -> bool:
+        return bool(self._git_dir or self.file)
+
+    def opted_in(self) -> bool:
+        listed = {Path(folder).expanduser().resolve() for folder in home.config().get("repositories", [])}
+        return bool(self.file or listed & {self.root, self.main_root})
+
+    def axes(self) -> dict[str, str | None]:
+        """The owner is git's user; a token's owner replaces it. Of the committed file only two keys are read."""
+        committed = home.read_object(self.file) if self.file else {}
+        lines = git(self.root, "config", "--get-regexp", r"^(remote\..*\.url|user\.name)$")
+        known = {name: value for name, _, value in (line.partition(" ") for line in lines)}
+        owner = known.pop("user.name", None)
+        remote = known.get("remote.origin.url") or next(iter(known.values()), "")
+        name = re.split(r"[/\\:]", re.sub(r"[/\\]\.git$", "", remote.rstrip("/")))[-1] or self.main_root.name
+        head = (self._git_dir / "HEAD").read_text("utf-8", "replace").strip() if self._git_dir else ""
+        return {
+            "project": str(committed.get("project") or name.removesuffix(".git") or "general"),
+            "role": home.setting("role") or "general",
+            "owner": home.setting("owner") or owner,
+            "work_unit": work_unit_of(head.partition("ref: refs/heads/")[2], committed.get("branch_pattern")),
+            "phase": None,
+        }

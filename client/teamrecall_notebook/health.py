@@ -1,0 +1,45 @@
+"""Whether a job really ran, which its green exit status does not say."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+from teamrecall_notebook.notebook import Notebook, NotebookError, iso, moment_of
+from teamrecall_notebook.outbox import STAMP, messages
+from teamrecall_notebook.tasks import Progress
+
+_SLACK = 1.1  # schedulers start late
+
+
+def last_run(notebook: Notebook) -> tuple[datetime, str] | None:
+    for name in reversed(notebook.work_files("runs/*.md")):
+        try:
+            when = datetime.strptime(name[len("runs/") :].partition("-")[0], STAMP).replace(tzinfo=timezone.utc)
+        except ValueError:
+            continue
+        return when, notebook.read(f"work/{name}")
+    return None
+
+
+def check(notebook: Notebook) -> dict[str, Any]:
+    facts: dict[str, Any] = {"name": notebook.name, "last_run": None, "done": 0, "tasks": 0, "queued": 0, "sent": 0}
+    problems = []
+    try:
+        settings, now, run, progress = notebook.settings, notebook.now(), last_run(notebook), Progress(notebook)
+        outbox = messages(notebook)
+        queued = {message_id: message for message_id, message in outbox.items() if not message.get("sent")}
+        facts.update(done=len(progress.tasks) - len(progress.open), tasks=len(progress.tasks))
+        facts.update(last_run=iso(run[0]) if run else None, queued=len(queued), sent=len(outbox) - len(queued))
+        if not run or now - run[0] > timedelta(hours=settings.run_every_hours * _SLACK):
+            problems.append(f"no run has left a log in the last {settings.run_every_hours:g} hours")
+        elif not run[1].strip():
+            problems.append("the last run left an empty log")
+        for message_id, message in queued.items():
+            if message.get("error"):
+                problems.append(f"the message {message_id} is stuck: {message['error']}")
+            elif now - moment_of(message.get("created"), message_id) > timedelta(hours=settings.mail_stuck_hours):
+                problems.append(f"the message {message_id} is stuck: nothing has run `teamrecall notebook deliver`")
+    except NotebookError as error:
+        problems.append(str(error))
+    return {**facts, "problems": problems, "ok": not problems}
