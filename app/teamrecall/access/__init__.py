@@ -1,0 +1,1 @@
+"""Tokens and scopes, and the names that people and projects used to have."""

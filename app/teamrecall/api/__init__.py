@@ -1,0 +1,1 @@
+"""The JSON routes. Each translates a request, calls one service and shapes the reply."""

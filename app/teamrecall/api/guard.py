@@ -1,0 +1,113 @@
+"""Stands before every route: where the request comes from, who sends it, and how large it is."""
+
+import logging
+import time
+from urllib.parse import urlsplit
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from teamrecall.access.tokens import HOW_TO_GET_ONE, Tokens, is_loopback
+from teamrecall.api.refusals import refusal
+from teamrecall.errors import Forbidden, TeamrecallError, TooLarge, Unauthorized
+from teamrecall.memory.caller import Caller
+
+log = logging.getLogger("teamrecall.requests")
+
+COOKIE = "teamrecall_token"
+SIGN_IN = "/dashboard/sign-in"
+_PUBLIC = {"/healthz", SIGN_IN, "/dashboard/static/style.css", "/dashboard/static/icon.svg"}
+_PAGES = ("/dashboard", "/docs", "/openapi.json")  # the only routes that a cookie opens
+_SMALL_REQUEST = 300_000  # bytes; room for the longest query, however it is escaped
+_LARGE_REQUEST = 3_300_000  # and for the largest body
+_SMALL_ROUTES = ("/recall", "/feedback", "/healthz", SIGN_IN)
+
+
+def _host(address: str) -> str:
+    try:
+        return urlsplit(f"//{address}").hostname or ""
+    except ValueError:
+        return ""
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, tokens: Tokens, bound_to: str) -> None:
+        self._app, self._tokens, self._on_loopback = app, tokens, is_loopback(bound_to)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        request, began, status = Request(scope, receive), time.perf_counter(), 0
+        path = scope["path"]
+
+        async def sending(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message.get("headers", ()), (b"x-content-type-options", b"nosniff")]
+            await send(message)
+
+        reply: Response | None = None
+        try:
+            scope["caller"] = None if path in _PUBLIC else self._identify(request, path)
+            await self._app(scope, await _with_bounded_body(request, path), sending)
+        except ClientDisconnect:
+            return
+        except Exception as error:
+            if not isinstance(error, TeamrecallError):
+                log.exception("a request failed")
+            wants_page = (path == "/" or path.startswith(_PAGES)) and "text/html" in request.headers.get("accept", "")
+            reply = RedirectResponse(SIGN_IN, 303) if wants_page and isinstance(error, Unauthorized) else refusal(error)
+        if reply and not status:
+            await reply(scope, receive, sending)
+        if path != "/healthz":  # the route's pattern, because a path or a query string may hold users' text
+            route = getattr(scope.get("route"), "path", "")
+            facts = {"route": route, "status": status, "ms": round((time.perf_counter() - began) * 1000, 1)}
+            log.info(
+                scope["method"], extra={"facts": facts | {"token": getattr(scope.get("caller"), "token_id", None)}}
+            )
+
+    def _identify(self, request: Request, path: str) -> Caller:
+        headers = request.headers
+        if self._on_loopback and not self._tokens.required():
+            # A web page can make a browser call loopback, also under a name of its own that points there.
+            if not is_loopback(_host(headers.get("host", ""))):
+                raise Forbidden(
+                    f"without tokens this server answers only as localhost; for other names, {HOW_TO_GET_ONE}"
+                )
+            is_link = (
+                headers.get("sec-fetch-dest") == "document" and request.method == "GET" and path.startswith(_PAGES)
+            )
+            foreign = headers.get("origin", f"//{headers['host']}").partition("//")[2] != headers["host"]
+            if foreign or (headers.get("sec-fetch-site") in ("cross-site", "same-site") and not is_link):
+                raise Forbidden("requests from other web pages are refused; call the server from a program")
+            return Caller()
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            token = request.cookies.get(COOKIE, "") if path == "/" or path.startswith(_PAGES) else ""
+        return self._tokens.identify(token.strip())
+
+
+async def _with_bounded_body(request: Request, path: str) -> Receive:
+    """Refuses by the stated length, or as soon as more than the limit has arrived."""
+    limit = _SMALL_REQUEST if path in _SMALL_ROUTES else _LARGE_REQUEST
+    too_large = TooLarge(f"the request is over {limit:,} bytes; a body may be 1 MB, and a query 20,000 characters")
+    stated = request.headers.get("content-length", "")
+    if stated.isdigit() and int(stated) > limit:
+        raise too_large
+    body = bytearray()
+    async for part in request.stream():
+        body += part
+        if len(body) > limit:
+            raise too_large
+    if body and not path.startswith(_PAGES):  # `curl -d` labels JSON as a form
+        others = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+        request.scope["headers"] = [*others, (b"content-type", b"application/json")]
+    waiting: list[Message] = [{"type": "http.request", "body": bytes(body)}]
+
+    async def receive() -> Message:
+        return waiting.pop() if waiting else await request.receive()
+
+    return receive

@@ -1,0 +1,40 @@
+"""The figures as Prometheus text. They are read from state.db, so they survive restarts."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+
+from prometheus_client import Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+from prometheus_client.registry import Collector
+
+from teamrecall.state import ACTIONS, DIRECTIONS, LATENCY_BOUNDS
+
+_LABELLED = [
+    ("recalls", "Recalls.", "origin", {"agent": "deliberate", "hook": "hooks"}),
+    ("silent_recalls", "Recalls without hits.", "origin", {"agent": "deliberate_silent", "hook": "hooks_silent"}),
+    ("hits", "Hits, by how far they got.", "stage", {name: name for name in ("delivered", "opened", "used")}),
+    ("reuses", "Reuses.", "direction", {name: name for name in DIRECTIONS}),
+    ("saves", "Saves.", "action", {name: name for name in ACTIONS}),
+]
+
+
+@dataclass
+class Snapshot(Collector):
+    counts: Counter[str]
+    memories: int
+    meaning_ready: bool
+
+    def collect(self) -> Iterator[Metric]:
+        yield GaugeMetricFamily("teamrecall_memories", "Memories in the store.", self.memories)
+        yield GaugeMetricFamily("teamrecall_meaning_ready", "1 once search by meaning is complete.", self.meaning_ready)
+        for name, meaning, label, counters in _LABELLED:
+            family = CounterMetricFamily(f"teamrecall_{name}", meaning, labels=[label])
+            for value, counter in counters.items():
+                family.add_metric([value], self.counts[counter])
+            yield family
+        bounds = [*(str(bound / 1000) for bound in LATENCY_BOUNDS[:-1]), "+Inf"]  # the last range has no end
+        reached = accumulate(self.counts[f"within_{bound}_ms"] for bound in LATENCY_BOUNDS)
+        buckets = list(zip(bounds, reached, strict=True))
+        yield HistogramMetricFamily("teamrecall_recall_seconds", "Time to answer a recall.", buckets)

@@ -1,0 +1,65 @@
+"""The server, and the team's view of it."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import PlainTextResponse
+from pydantic import BaseModel
+
+from teamrecall.api.context import Using, Who
+from teamrecall.errors import Unavailable
+from teamrecall.index.follower import Meaning
+from teamrecall.metrics.figures import Stats
+from teamrecall.metrics.service import StatsRequest
+from teamrecall.recall.brief import Brief, BriefRequest, brief
+
+router = APIRouter(tags=["team"])
+
+
+class Health(BaseModel):
+    status: str = "ok"
+    meaning: Meaning
+
+
+class Identity(BaseModel):
+    owner: str | None
+    scopes: list[str]
+    projects: list[str] | None
+
+
+@router.get("/healthz")
+async def health(services: Using) -> Health:
+    """503 until the words are indexed. `meaning` tells whether search by meaning works as well."""
+    if not services.follower.words_ready:
+        raise Unavailable("the store is still being indexed; try again shortly")
+    meaning = services.follower.meaning
+    return Health(meaning="catching_up" if meaning == "ready" and services.models.loading else meaning)
+
+
+@router.get("/whoami")
+async def whoami(caller: Who) -> Identity:
+    """What the token is. `owner` is null on a server without tokens."""
+    return Identity(owner=caller.name, scopes=sorted(caller.scopes), projects=sorted(caller.projects or ()) or None)
+
+
+@router.get("/brief")
+def hand_over(request: Annotated[BriefRequest, Query()], services: Using, caller: Who) -> Brief:
+    """Who did what in which phase of a work unit, and the latest decisions."""
+    return brief(services.recaller, request, caller)
+
+
+@router.get("/stats")
+def stats(request: Annotated[StatsRequest, Query()], services: Using, caller: Who) -> Stats:
+    """Whether memories are found and reused. Tries on the dashboard are left out."""
+    return services.metrics.stats(request, caller)
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(services: Using, caller: Who) -> PlainTextResponse:
+    """Prometheus text."""
+    from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+    from teamrecall.api.prometheus import Snapshot
+
+    snapshot = Snapshot(*services.metrics.counters(caller), services.follower.meaning == "ready")
+    return PlainTextResponse(generate_latest(snapshot), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,43 @@
+"""The command `teamrecall-server`."""
+
+import sys
+
+import typer
+
+from teamrecall import logs
+from teamrecall.commands import tokens
+from teamrecall.commands.backup import backup, restore
+from teamrecall.commands.common import read_settings
+from teamrecall.commands.demo import demo
+from teamrecall.commands.doctor import doctor
+from teamrecall.commands.refiling import move, undelete
+from teamrecall.commands.reindex import reindex
+from teamrecall.errors import TeamrecallError
+
+app = typer.Typer(
+    help="A team's shared memory for AI agents. Settings come from TEAMRECALL_* variables.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command()
+def serve() -> None:
+    """Run the server."""
+    from teamrecall import main
+
+    main.serve(main.wire(read_settings()))
+
+
+for command in (demo, reindex, doctor, move, undelete, backup, restore):
+    app.command()(command)
+app.add_typer(tokens.app, name="token")
+
+
+def main() -> None:
+    logs.configure()
+    try:
+        app()
+    except (TeamrecallError, OSError) as error:
+        sys.exit(f"teamrecall-server: {error}")

@@ -1,0 +1,1 @@
+"""The commands of `teamrecall-server`. Each imports what it needs when it runs, to start quickly."""

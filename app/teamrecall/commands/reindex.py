@@ -1,0 +1,66 @@
+"""`reindex`."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from teamrecall.commands.common import existing_store, read_settings
+from teamrecall.config import Settings
+from teamrecall.errors import ModelUnavailable, Unavailable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from teamrecall.index.index import Index
+
+
+def reindex(full: Annotated[bool, typer.Option("--full", help="Read and embed every file anew.")] = False) -> None:
+    """Bring the index into step with the files. Safe beside a running server; run it again to resume."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from teamrecall.index import sync
+    from teamrecall.index.index import Index
+    from teamrecall.index.problems import all_problems
+
+    settings = read_settings()
+    index = Index(settings.data_dir, existing_store(settings))
+    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as bars:
+        reading = bars.add_task("words", total=0)
+
+        def run() -> sync.Tally:
+            if full:
+                index.database.check()
+                sync.mark_all_stale(index)
+            tally = sync.sync(index, progress=lambda done, of: bars.update(reading, completed=done, total=of))
+            _embed(index, settings, bars)
+            return tally
+
+        try:
+            tally = run()
+        except Unavailable:
+            if not index.heal():
+                raise
+            tally = run()
+    problems = len({finding.path for finding in all_problems(index)})
+    print(f"{tally.added} added, {tally.changed} changed, {tally.removed} removed, {problems} problem files")
+    if problems:
+        print("`teamrecall-server doctor` explains the problems.")
+
+
+def _embed(index: "Index", settings: Settings, bars: "Progress") -> None:
+    from teamrecall.index import sync
+    from teamrecall.language.models import fingerprint, load_embedder
+
+    if not sync.pending(index, 1) and sync.model_of(index).startswith(fingerprint(settings.embedder)):
+        return
+    try:
+        embedder = load_embedder(settings)
+    except ModelUnavailable as error:
+        print(f"Indexed by words only, until the model can be had: {error}", file=sys.stderr)
+        return
+    sync.adopt(index, embedder)
+    embedding = bars.add_task("meaning", total=sync.pending(index))
+    while done := sync.embed_pending(index, embedder, newest_first=False):
+        bars.advance(embedding, done)

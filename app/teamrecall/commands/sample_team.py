@@ -1,0 +1,88 @@
+"""An invented team's ten weeks. Who asks what is scripted; every save and recall is real, and so are the figures."""
+
+import json
+import random
+import time
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from teamrecall.index.sync import sync
+from teamrecall.memory.caller import Caller
+from teamrecall.memory.place import USUAL_PHASES
+from teamrecall.recall.shapes import RecallRequest
+from teamrecall.saving.reading import Feedback, ReadRequest
+from teamrecall.saving.shapes import SaveRequest
+from teamrecall.services import Services
+from teamrecall.upkeep import questions
+from teamrecall_notebook.notebook import create
+
+LEAD = "sample-lead"
+_TEAM = {LEAD: "lead", "sample-api": "backend", "sample-web": "frontend", "sample-ops": "platform"}
+_DAYS = 70
+_EAGERNESS = {"inject": 0.7, "instruct": 0.55, "hint": 0.1, None: 0.8}
+_UNANSWERED = [
+    *["Kafkaのパーティション数は？", "Kafka のパーティションはいくつ？", "how many Kafka partitions?"],
+    *["how is the GraphQL schema generated?", "how do I generate the GraphQL schema", "経費精算の締め日"],
+]
+_LATE_SAVES: list[dict[str, Any]] = [
+    {"title": "決済リトライの実装", "body": "決済APIのリトライは最大5回にした。[[決済APIのリトライ方針]] を参照。"},
+    {"title": "Database backups", "body": "Postgres is dumped nightly at 02:00 to a bucket in another region."},
+    {"title": "Feature flags", "body": "Every feature flag needs an owner and a removal date.", "phase": "review"},
+]
+
+
+def _rows(name: str) -> list[dict[str, Any]]:
+    file = Path(__file__).parents[1] / "sample_set" / f"{name}.jsonl"
+    return [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines()]
+
+
+def play_history(services: Services) -> None:
+    services.is_sample = True
+    services.follower.start()
+    while services.models.loading or services.follower.meaning == "catching_up":
+        time.sleep(0.1)
+    real_now, chance = services.clock.now, random.Random(1)
+    today, unsaved, queries = real_now(), _rows("corpus"), _rows("queries")
+    ids: dict[str, str] = {}
+    for day in range(_DAYS):
+        for turn in range(2 + day // 18):
+            moment = today - timedelta(_DAYS - 1 - day, hours=6 - turn)
+            services.clock.now = lambda moment=moment: moment  # type: ignore[misc]
+            who = chance.choice(list(_TEAM))
+            place = {"work_unit": f"SAMPLE-{chance.randint(1, 4)}", "phase": chance.choice(USUAL_PHASES[1:5])}
+            place["project"] = "sample-platform" if _TEAM[who] == "platform" else "sample-shop"
+            if unsaved and (day < 2 or chance.random() < 0.16):
+                row = unsaved.pop(0 if day < 2 else chance.randrange(len(unsaved)))
+                saving = {"title": row["title"], "body": row["body"], "role": _TEAM[who]} | place
+                ids[row["id"]] = services.saver.save(SaveRequest.model_validate(saving), Caller(who)).id
+            asked = chance.choice([query for query in queries if query["wanted"] and query["wanted"][0] in ids])
+            _ask(services, chance, Caller(who), place, asked["query"], ids[asked["wanted"][0]])
+    services.clock.now = real_now
+    for row in [{"title": row["title"], "body": row["body"]} for row in unsaved] + _LATE_SAVES:
+        services.saver.save(SaveRequest.model_validate(row | {"project": "sample-shop"}), Caller("sample-new"))
+    for asked in [query for query in queries if query["wanted"] and query["wanted"][0] in ids][::2]:
+        questions.mark(services.recaller, RecallRequest(query=asked["query"]), ids[asked["wanted"][0]], Caller())
+    services.reader.feedback(Feedback(memory_id=ids["oidc"], verdict="outdated"), Caller("sample-api"))
+    services.index.store.write(
+        "sample-shop/typed-by-hand.md", b"---\ncreated: last spring\n---\nA sample of a bad date.\n"
+    )
+    create(services.index.store.root, "sample-briefing")
+    services.notebooks.run("sample-briefing", "log", Caller(), log="A sample run.")
+    sync(services.index)
+    services.events.flush()
+    services.follower.stop()
+
+
+def _ask(services: Services, chance: random.Random, who: Caller, near: dict[str, str], query: str, wanted: str) -> None:
+    style = chance.choice([None, None, "inject", "inject", "instruct", "hint"])
+    off_topic = chance.random() < 0.2
+    if off_topic:
+        query = "ok, go on" if style else chance.choice(_UNANSWERED)
+    asked = {"query": query, "near": near, "style": style, "origin": "hook" if style else "agent", "depth": "fast"}
+    reply = services.recaller.recall(RecallRequest.model_validate(asked), who)
+    if reply.hits and not off_topic and chance.random() < _EAGERNESS[style]:
+        if style != "inject":
+            services.reader.read(wanted, ReadRequest(recall_id=reply.recall_id), who)
+        if style == "inject" or chance.random() < 0.6:
+            services.reader.feedback(Feedback(recall_id=reply.recall_id, memory_id=wanted, verdict="used"), who)

@@ -1,0 +1,52 @@
+"""The server's settings. Each is read from the environment as TEAMRECALL_<NAME>."""
+
+from datetime import UTC, tzinfo
+from pathlib import Path
+from typing import Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from platformdirs import user_cache_path
+from pydantic import Field, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+from tzlocal import get_localzone
+
+NO_MODEL = "none"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="TEAMRECALL_", env_ignore_empty=True)
+
+    memories_dir: Path = Path("memories")
+    data_dir: Path = Path("data")
+    cache_dir: Path = user_cache_path("teamrecall")
+    host: str = "127.0.0.1"
+    port: int = Field(default=8000, ge=0, le=65535)
+    timezone: str = ""
+    leads: str = ""
+    embedder: str = "ibm-granite/granite-embedding-107m-multilingual"
+    reranker: str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+    device: str = "cpu"
+    stale_days: int = Field(default=30, ge=1)
+    query_days: int = Field(default=90, ge=0)
+    git: Literal["off", "commit", "sync"] = "off"
+    git_seconds: float = Field(default=10, gt=0)
+    requests_per_minute: int = Field(default=30_000, ge=1)
+
+    @field_validator("memories_dir", "data_dir", "cache_dir")
+    @classmethod
+    def _absolute(cls, folder: Path) -> Path:
+        return folder.expanduser().resolve()
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            return name and ZoneInfo(name).key
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone; use a name such as Asia/Tokyo") from None
+
+    def zone(self) -> tzinfo:
+        try:
+            return ZoneInfo(self.timezone) if self.timezone else get_localzone()
+        except (ZoneInfoNotFoundError, ValueError):
+            return UTC

@@ -1,0 +1,87 @@
+"""One SQLite file in WAL mode, shared safely between threads and processes."""
+
+import importlib
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, QueuePool, create_engine
+from sqlalchemy.exc import DBAPIError
+
+from teamrecall.errors import Unavailable
+
+_SIGNS_OF_DAMAGE = ("malformed", "not a database", "no such table", "corrupt", "vtable constructor", "file format")
+
+
+@cache
+def driver() -> Any:
+    """A sqlite3 module that can load extensions, which many builds of Python's own cannot."""
+    for name in ("pysqlite3.dbapi2", "sqlean.dbapi2", "sqlite3"):
+        try:
+            module = importlib.import_module(name)
+        except ImportError:
+            continue
+        if hasattr(module.Connection, "enable_load_extension"):
+            return module
+    raise Unavailable("this Python cannot load SQLite extensions; run `pip install pysqlite3`")
+
+
+def fetch(connection: Connection, statement: str, *values: Any) -> list[Any]:
+    """Plain rows, straight from the driver. On a recall's path, SQLAlchemy's results cost more than the queries."""
+    raw: Any = connection.connection.driver_connection
+    rows: list[Any] = raw.execute(statement, values).fetchall()
+    return rows
+
+
+class Database:
+    """Faults surface as Unavailable. Those that mean a broken file also set `damaged`."""
+
+    def __init__(self, file: Path, *, durable: bool, prepare: Callable[[Any], None] | None = None) -> None:
+        def connect() -> Any:
+            connection = driver().connect(str(file), timeout=60, isolation_level=None, check_same_thread=False)
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            connection.execute("PRAGMA secure_delete = FAST")
+            if prepare:
+                prepare(connection)
+            return connection
+
+        self.file = file
+        self.damaged = False
+        self._writing = threading.RLock()  # SQLite's own waiting is by sleeping, which is slow and unfair
+        self._engine = create_engine(
+            "sqlite://", module=driver(), creator=connect, poolclass=QueuePool, pool_size=8, max_overflow=-1
+        )
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except (DBAPIError, driver().Error) as error:
+            cause = getattr(error, "orig", error)  # SQLAlchemy's own message would quote the values
+            self.damaged |= any(sign in str(cause) for sign in _SIGNS_OF_DAMAGE)
+            advice = "run `teamrecall-server doctor`" if self.damaged else "check its disk, then try again"
+            raise Unavailable(f"{self.file.name}: {cause}; {advice}") from cause
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction that takes the write lock first, and so never fails halfway for being locked."""
+        with self._writing, self.read() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            connection.commit()
+
+    def check(self) -> None:
+        """Reads every page, and raises Unavailable if one is broken."""
+        with self.read() as connection:
+            verdict = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()
+        if verdict != "ok":
+            self.damaged = True
+            raise Unavailable(f"{self.file.name}: {' '.join(str(verdict).split())}")
+
+    def close(self) -> None:
+        self._engine.dispose()

@@ -1,0 +1,103 @@
+"""Opens index.db, and starts it afresh when it is missing, damaged or of another version."""
+
+import logging
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from sqlalchemy import Connection
+
+from teamrecall.database import Database, fetch
+from teamrecall.errors import Unavailable
+from teamrecall.index import schema, vectors
+from teamrecall.index.catalog import Catalog
+from teamrecall.index.view import View
+from teamrecall.memory.caller import Caller
+from teamrecall.memory.model import Card
+from teamrecall.memory.store import Store
+
+log = logging.getLogger(__name__)
+_CHECKED_UP_TO = 32_000_000  # bytes; damage to a larger file is noticed when a query meets it
+
+
+class Index:
+    def __init__(self, data_dir: Path, store: Store) -> None:
+        self.store = store
+        self._file = data_dir / "index.db"
+        self._catalog = Catalog()
+        self._catalog_lock = threading.Lock()
+        self._open(start_afresh=False)
+
+    def _open(self, start_afresh: bool) -> None:
+        self._file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with FileLock(self._file.with_name("index.lock")):
+            self.database = Database(self._file, durable=False, prepare=vectors.load_extension)
+            if start_afresh or not self._is_usable():
+                self.database.close()
+                for suffix in ("", "-wal", "-shm"):
+                    Path(f"{self._file}{suffix}").unlink(missing_ok=True)
+                fresh = Database(self._file, durable=False, prepare=vectors.load_extension)
+                with fresh.write() as connection:
+                    for statement in schema.TABLES.split(";"):
+                        connection.exec_driver_sql(statement)
+                    schema.set_meta(connection, "version", schema.VERSION)
+                    schema.set_meta(connection, "epoch", secrets.token_hex(8))
+                self.database = fresh
+            self._inode = self._file.stat().st_ino
+
+    def _is_usable(self) -> bool:
+        if not self._file.exists():
+            return False
+        try:
+            if self._file.stat().st_size < _CHECKED_UP_TO:
+                self.database.check()
+            with self.database.read() as connection:
+                return schema.get_meta(connection, "version") == schema.VERSION
+        except Unavailable as error:
+            if not self.database.damaged:
+                raise
+            log.warning("rebuilding the index from the files: %s", error)
+            return False
+
+    def heal(self) -> bool:
+        """Reopens a file that was damaged, deleted or replaced. True means that it needs a sync."""
+        replaced = not self._file.exists() or self._file.stat().st_ino != self._inode
+        if not (replaced or self.database.damaged):
+            return False
+        log.warning("index.db was %s; rebuilding it from the files", "replaced" if replaced else "damaged")
+        self.database.close()
+        self._open(start_afresh=not replaced)
+        return True
+
+    @contextmanager
+    def view(self, caller: Caller) -> Iterator[View]:
+        with self.database.read() as connection:
+            yield View(connection, lambda: self._current_catalog(connection), caller)
+
+    @contextmanager
+    def _current_catalog(self, connection: Connection) -> Iterator[Catalog]:
+        with self._catalog_lock:
+            fetch(connection, "BEGIN")
+            try:
+                self._catalog.refresh(connection)
+                yield self._catalog
+            finally:
+                connection.connection.rollback()
+
+    def every_card(self) -> list[Card]:
+        """Private ones too. For the operator's commands only; a request reads through `view`."""
+        with self.database.read() as connection:
+            return [schema.card_from(*row) for row in connection.exec_driver_sql("SELECT id, path, card FROM memories")]
+
+    def warm_up(self) -> None:
+        """Brings the catalog up to date, so that no request has to."""
+        with self.database.read() as connection, self._current_catalog(connection):
+            pass
+
+    @property
+    def model(self) -> str:
+        """The signature of the vectors, as of the last search."""
+        return self._catalog.model

@@ -1,0 +1,147 @@
+"""Narrows the memories in scope to dozens, by words and by meaning, and reports what was found in each."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection
+
+from teamrecall.index.arrays import Ints, Mask, largest
+from teamrecall.index.catalog import Catalog
+from teamrecall.index.postings import Posting
+from teamrecall.language.interfaces import Floats
+
+CANDIDATES = 30  # from each side
+_COMMON = 0.05  # a term in more of the chunks than this still scores candidates, but finds none
+_FEW_CHUNKS = 3000  # ... unless it is in so few that using it costs nothing
+
+
+class Concept(NamedTuple):
+    """A term of the query, and the phrases that say the same."""
+
+    term: str
+    synonyms: tuple[tuple[str, ...], ...] = ()
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The candidates and all of their chunks. Rarities count only what is in scope."""
+
+    searched: int
+    searched_chunks: int
+    keys: Ints  # by candidate, as are the next three
+    japanese: Mask
+    favoured: list[Mask]
+    size: Floats  # against the mean in scope
+    chunks: Ints  # by chunk, grouped by candidate, as are the next three
+    owner: Ints  # the candidate's position
+    length: Floats  # against the mean in scope
+    cosine: Floats  # NaN without a vector
+    counts: Floats  # by concept and chunk: of the term itself
+    synonym_counts: Floats
+    chunk_rarity: Floats  # by concept: IDF among chunks
+    memory_rarity: Floats  # and among memories
+
+
+def rarity(holders: int, among: int) -> float:
+    holders = min(holders, among)
+    return math.log(1 + (among - holders + 0.5) / (holders + 0.5))
+
+
+def search(
+    connection: Connection,
+    catalog: Catalog,
+    allowed: Mask,
+    concepts: Sequence[Concept],
+    vector: Floats | None,
+    favoured: Sequence[Mask],
+) -> Evidence:
+    """The memories of each `favoured` mask get places of their own among the candidates."""
+    memory_of = catalog.chunk_memory[: catalog.last_chunk + 1]
+    in_scope = allowed.take(memory_of)
+    searched, chunk_count = int(np.count_nonzero(allowed)), int(np.count_nonzero(in_scope))
+    total_length = max(float(np.einsum("i,i", catalog.chunk_length[: len(in_scope)], in_scope.astype(np.float32))), 1)
+    mean_length = total_length / max(chunk_count, 1)
+
+    def within(whole: Posting) -> Posting:
+        kept = in_scope.take(whole.chunks)
+        return whole if kept.all() else Posting(whole.chunks[kept], whole.counts[kept])
+
+    groups = [[(concept.term,), *concept.synonyms] if searched else [] for concept in concepts]
+    read = map(within, catalog.postings.of(connection, list(chain(*groups)), catalog.last_chunk))
+    postings = [list(islice(read, len(group))) for group in groups]
+    chunk_rarity = [rarity(sum(len(p.chunks) for p in group), chunk_count) for group in postings]
+    memory_rarity = [rarity(sum(_runs(memory_of.take(p.chunks)) for p in group), searched) for group in postings]
+
+    sides = [_by_words(catalog, postings, chunk_rarity, mean_length, chunk_count)]
+    if vector is not None and catalog.nearest:
+        near, cosines = catalog.nearest.around(vector, in_scope)
+        sides.append((near, cosines + 2))
+    is_candidate = np.zeros(len(allowed), bool)
+    for found, scores in sides:
+        best = np.zeros(len(allowed), np.float32)
+        np.maximum.at(best, memory_of.take(found), scores)
+        holders = np.flatnonzero(best > 0)
+        is_candidate[holders[largest(best[holders], CANDIDATES)]] = True
+        for mask in favoured:
+            among = holders[mask[holders]]
+            is_candidate[among[largest(best[among], CANDIDATES // 6)]] = True
+
+    keys = np.flatnonzero(is_candidate)
+    chunks = np.flatnonzero(is_candidate.take(memory_of))
+    chunks = chunks[np.argsort(memory_of[chunks], kind="stable")].astype(np.int32)
+    owner = np.searchsorted(keys, memory_of[chunks])
+    counts = np.zeros((2, len(concepts), len(chunks)), np.float32)
+    for row, group in enumerate(postings):
+        for number, found_in in enumerate(group):
+            if len(found_in.chunks):
+                counts[min(number, 1), row] += found_in.counts_in(chunks)
+    lengths = catalog.chunk_length[chunks]
+    unknown = np.full(len(chunks), np.nan, np.float32)
+    return Evidence(
+        searched=searched,
+        searched_chunks=chunk_count,
+        keys=keys,
+        japanese=catalog.memory["japanese"][keys],
+        favoured=[mask[keys] for mask in favoured],
+        size=(np.bincount(owner, lengths, len(keys)) * searched / total_length).astype(np.float32),
+        chunks=chunks,
+        owner=owner,
+        length=lengths / np.float32(mean_length),
+        cosine=catalog.nearest.cosines(chunks, vector) if vector is not None and catalog.nearest else unknown,
+        counts=counts[0],
+        synonym_counts=counts[1],
+        chunk_rarity=np.array(chunk_rarity, np.float32),
+        memory_rarity=np.array(memory_rarity, np.float32),
+    )
+
+
+def _runs(owners: Ints) -> int:
+    """How many memories these are, near enough: a memory's chunks are mostly neighbours."""
+    return int(np.count_nonzero(owners[1:] != owners[:-1])) + 1 if len(owners) else 0
+
+
+def _by_words(
+    catalog: Catalog, postings: list[list[Posting]], rarities: list[float], mean_length: float, chunk_count: int
+) -> tuple[Ints, Floats]:
+    """Chunks, some more than once, with a rough BM25."""
+    weighted = [
+        (found, weight * (0.5 if number else 1))
+        for group, weight in zip(postings, rarities, strict=True)
+        for number, found in enumerate(group)
+        if len(found.chunks)
+    ]
+    if not weighted:
+        return np.zeros(0, np.intp), np.zeros(0, np.float32)
+    sizes = sorted(len(found.chunks) for found, _ in weighted)
+    most = max(_COMMON * chunk_count, _FEW_CHUNKS, *sizes[:2])
+    weighted = [(found, weight) for found, weight in weighted if len(found.chunks) <= most]
+    chunks = np.concatenate([found.chunks for found, _ in weighted]).astype(np.intp)
+    counts = np.concatenate([found.counts for found, _ in weighted]).astype(np.float32)
+    weights = np.repeat(np.array([w for _, w in weighted], np.float32), [len(found.chunks) for found, _ in weighted])
+    totals = np.zeros(catalog.last_chunk + 1, np.float32)
+    np.add.at(totals, chunks, weights * counts / (counts + 0.3 + catalog.chunk_length[chunks] * (0.9 / mean_length)))
+    return chunks, totals[chunks]

@@ -1,0 +1,68 @@
+"""The stored vectors: one int8 row of sqlite-vec per chunk, all from one model."""
+
+import secrets
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import sqlite_vec
+from numpy.typing import NDArray
+from sqlalchemy import Connection
+
+from teamrecall.index.schema import get_meta, set_meta
+from teamrecall.language.interfaces import Floats
+
+
+def load_extension(connection: Any) -> None:
+    connection.enable_load_extension(True)
+    sqlite_vec.load(connection)
+    connection.enable_load_extension(False)
+
+
+def dimensions(connection: Connection) -> int:
+    """0 until a model has been adopted."""
+    return int(get_meta(connection, "dimensions") or 0)
+
+
+def adopt(connection: Connection, signature: str, size: int) -> None:
+    """Makes this the index's model. Another model's vectors are dropped, never mixed."""
+    if get_meta(connection, "model") == signature:
+        return
+    connection.exec_driver_sql("DROP TABLE IF EXISTS vectors")
+    connection.exec_driver_sql(
+        f"CREATE VIRTUAL TABLE vectors USING vec0 (embedding int8[{size}] distance_metric=cosine, chunk_size=128)"
+    )
+    connection.exec_driver_sql("UPDATE chunks SET embedded = 0 WHERE embedded")
+    set_meta(connection, "model", signature)
+    set_meta(connection, "dimensions", str(size))
+    set_meta(connection, "epoch", secrets.token_hex(8))
+
+
+def quantised(vector: Floats) -> bytes:
+    """Each vector uses the whole int8 range; a cosine does not depend on the scale."""
+    return bytes(np.rint(vector * (127 / max(float(np.abs(vector).max()), 1e-9))).astype(np.int8).data)
+
+
+def get(connection: Connection, chunk: int) -> bytes | None:
+    return connection.exec_driver_sql("SELECT embedding FROM vectors WHERE rowid = ?", (chunk,)).scalar()
+
+
+def remove(connection: Connection, chunk: int) -> None:
+    connection.exec_driver_sql("DELETE FROM vectors WHERE rowid = ?", (chunk,))
+
+
+def put(connection: Connection, chunk: int, vector: bytes) -> None:
+    if connection.exec_driver_sql("UPDATE chunks SET embedded = 1 WHERE id = ?", (chunk,)).rowcount:
+        remove(connection, chunk)
+        connection.exec_driver_sql("INSERT INTO vectors (rowid, embedding) VALUES (?, vec_int8(?))", (chunk, vector))
+
+
+def everything(connection: Connection) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int8]]]:
+    """Chunk ids and their vectors, read in blocks from sqlite-vec's own tables; row by row is far too slow."""
+    blocks = connection.exec_driver_sql(
+        "SELECT validity, rowids, vectors FROM vectors_chunks JOIN vectors_vector_chunks00 AS data"
+        " ON data.rowid = chunk_id"
+    )
+    for validity, rowids, data in blocks:
+        used = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little").astype(bool)
+        yield np.frombuffer(rowids, np.int64)[used], np.frombuffer(data, np.int8).reshape(len(used), -1)[used]

@@ -1,0 +1,163 @@
+"""Puts files into the index and takes them out. The caller owns the transaction."""
+
+import json
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection
+
+from teamrecall.database import fetch
+from teamrecall.index import vectors
+from teamrecall.index.passages import Passage, indexed
+from teamrecall.index.schema import card_column, note_changes, place_column
+from teamrecall.language.scripts import fold, is_japanese
+from teamrecall.memory.model import Memory, Problem, derived_id, digest
+from teamrecall.memory.place import Place
+from teamrecall.memory.sections import comparable, sections
+
+_NEVER = 2**62
+
+
+@dataclass
+class Reading:
+    """A file, prepared outside the transaction. It has no memory where it is unreadable or unchanged."""
+
+    path: str
+    stamp: str
+    version: str = ""
+    memory: Memory | None = None
+    problems: list[Problem] = field(default_factory=list)
+    passages: list[Passage] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, memory: Memory, stamp: str) -> "Reading":
+        return cls(memory.path, stamp, memory.version, memory, memory.problems, indexed(memory))
+
+
+def text_digest(place: Place, text: str) -> str:
+    """Equal for the same text in the same place."""
+    return digest(place_column(place) + comparable(text))
+
+
+def link_key(name: str) -> str:
+    """[[folder/Name.md]] means Name."""
+    return fold(name).rpartition("/")[2].removesuffix(".md")
+
+
+def restamp(connection: Connection, reading: Reading) -> None:
+    connection.exec_driver_sql("UPDATE files SET stamp = ? WHERE path = ?", (reading.stamp, reading.path))
+
+
+def put(connection: Connection, reading: Reading) -> None:
+    memory = reading.memory
+    if memory is None:
+        remove(connection, reading.path)
+    problems = json.dumps(reading.problems) if reading.problems else None
+    row = (reading.path, reading.stamp, reading.version, problems)
+    connection.exec_driver_sql("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", row)
+    if memory is None:
+        return
+    before = connection.exec_driver_sql("SELECT key, written_id FROM memories WHERE path = ?", (memory.path,)).first()
+    key = connection.exec_driver_sql(
+        "INSERT OR REPLACE INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            before and before.key,
+            memory.path,
+            memory.id,
+            memory.written_id,
+            place_column(memory.place),
+            memory.type or "",
+            int(memory.created.timestamp()),
+            int(memory.updated.timestamp()),
+            int(memory.expires.timestamp()) if memory.expires else _NEVER,
+            is_japanese(memory.title + memory.body[:4000]),
+            text_digest(memory.place, sections(memory.body)[-1].text),
+            card_column(memory),
+        ),
+    ).lastrowid
+    _settle_id(connection, memory.id)
+    if before and before.written_id != memory.written_id:
+        _settle_id(connection, before.written_id)
+    _put_labels(connection, key, memory)
+    _put_chunks(connection, key, reading.passages)
+    note_changes(connection, [key])
+
+
+def remove(connection: Connection, path: str) -> None:
+    connection.exec_driver_sql("DELETE FROM files WHERE path = ?", (path,))
+    gone = connection.exec_driver_sql("SELECT key, written_id FROM memories WHERE path = ?", (path,)).first()
+    if gone:
+        connection.exec_driver_sql("DELETE FROM memories WHERE key = ?", (gone.key,))
+        connection.exec_driver_sql("DELETE FROM labels WHERE memory = ?", (gone.key,))
+        _put_chunks(connection, gone.key, [])
+        _settle_id(connection, gone.written_id)
+        note_changes(connection, [gone.key])
+
+
+def _settle_id(connection: Connection, claimed: str | None) -> None:
+    """Among files that share an id, the first path keeps it and the others get derived ones.
+
+    A written id goes before a derived one, which a new file gets at the path that another was moved from.
+    A private copy never takes a team memory's id.
+    """
+    copies = fetch(
+        connection,
+        "SELECT key, path, id FROM memories WHERE written_id = ?1 OR id = ?1"
+        " ORDER BY written_id IS NOT ?1, place LIKE '%private', path",
+        claimed,
+    )
+    for number, (key, path, held) in enumerate(copies):
+        settled = derived_id(path) if number else claimed
+        while number and fetch(connection, "SELECT 1 FROM memories WHERE written_id = ?", settled):
+            settled = derived_id(f"{path} {settled}")
+        if settled != held:
+            connection.exec_driver_sql("UPDATE memories SET id = ? WHERE key = ?", (settled, key))
+
+
+def _put_labels(connection: Connection, key: int, memory: Memory) -> None:
+    labels = {
+        *(("tag", fold(tag)) for tag in memory.tags),
+        *(("name", fold(name)) for name in memory.names),
+        *(("link", fold(link)) for link in memory.links),
+        *(("link", link_key(link)) for link in memory.links),
+        *(("supersedes", older) for older in memory.supersedes),
+    }
+    if memory.source:
+        labels.add(("source", memory.source))
+    connection.exec_driver_sql("DELETE FROM labels WHERE memory = ?", (key,))
+    connection.exec_driver_sql("INSERT INTO labels VALUES (?, ?, ?)", [(*label, key) for label in labels])
+
+
+def _put_chunks(connection: Connection, key: int, passages: list[Passage]) -> None:
+    """Unchanged chunks keep their rows, and a text that was embedded anywhere keeps its vector."""
+    held: dict[tuple[str, str, str], list[tuple[int, tuple[object, ...]]]] = {}
+    for chunk, text_key, text, terms, *whereabouts in connection.exec_driver_sql(
+        "SELECT id, digest, text, terms, position, section, day, heading FROM chunks WHERE memory = ?", (key,)
+    ):
+        held.setdefault((text_key, text, terms), []).append((chunk, tuple(whereabouts)))
+    for position, passage in enumerate(passages):
+        text_key, terms = digest(passage.embedded), passage.terms
+        where = (position, passage.section, passage.day and str(passage.day), passage.heading)
+        if same := held.get((text_key, passage.text, terms)):
+            chunk, before = same.pop(0)
+            if before != where:
+                connection.exec_driver_sql(
+                    "UPDATE chunks SET position = ?, section = ?, day = ?, heading = ? WHERE id = ?", (*where, chunk)
+                )
+            continue
+        chunk = connection.exec_driver_sql(
+            "INSERT INTO chunks (memory, position, section, day, heading, length, embedded, digest, lead, text, terms)"
+            " VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?)",
+            (key, *where, len(terms.split()), text_key, passage.lead, passage.text, terms),
+        ).lastrowid
+        connection.exec_driver_sql("INSERT INTO words (rowid, terms) VALUES (?, ?)", (chunk, terms))
+        twin = connection.exec_driver_sql("SELECT id FROM chunks WHERE digest = ? AND embedded LIMIT 1", (text_key,))
+        if (twin_id := twin.scalar()) and (vector := vectors.get(connection, twin_id)):
+            vectors.put(connection, chunk, vector)
+    for (_, _, terms), rows in held.items():
+        for chunk, _ in rows:
+            connection.exec_driver_sql(
+                "INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", (chunk, terms)
+            )
+            connection.exec_driver_sql("DELETE FROM chunks WHERE id = ?", (chunk,))
+            if vectors.dimensions(connection):
+                vectors.remove(connection, chunk)

@@ -1,0 +1,1 @@
+"""Text in, signals out: terms, sentences, chunks, and the two models."""

@@ -1,0 +1,101 @@
+"""Converts a model to int8 ONNX: `python -m teamrecall.language.convert KIND NAME FOLDER`.
+
+It runs as a process of its own, so that the server never pays for importing torch.
+"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from onnxruntime.quantization import QuantType, quantize_dynamic
+
+from teamrecall.errors import ModelUnavailable
+from teamrecall.language.interfaces import NO_SUCH_MODEL
+from teamrecall.language.onnx_models import OnnxEmbedder, OnnxReranker
+from teamrecall.language.torch_models import TorchEmbedder, TorchReranker
+
+LEAST_COSINE = 0.97
+LARGEST_LOGIT_ERROR = 1.5
+
+QUESTION = "How often are failed payments retried?"
+PROBES = [
+    "Failed payments are retried three times, with the same idempotency key.",
+    "ステージング環境のデータベースは毎週月曜の朝に初期化される。",
+    "Run `make migrate` before starting src/worker/main.py, or the queue stays locked. " * 6,
+]
+
+
+class _Graph(torch.nn.Module):  # type: ignore[misc]
+    """A model as a function of token tensors. An embedder keeps its own pooling and projections."""
+
+    def __init__(self, model: Any, inputs: list[str], embeds: bool) -> None:
+        super().__init__()
+        self.model, self.inputs, self.embeds = model, inputs, embeds
+
+    def forward(self, *tensors: Any) -> Any:
+        features = dict(zip(self.inputs, tensors, strict=True))
+        return self.model(features)["sentence_embedding"] if self.embeds else self.model(**features).logits
+
+
+def export(model: Any, tokenizer: Any, folder: Path, embeds: bool) -> None:
+    sample = tokenizer(PROBES[:1], return_tensors="pt")
+    inputs = [name for name in ("input_ids", "attention_mask", "token_type_ids") if name in sample]
+    exact = folder / "float32.onnx"
+    torch.onnx.export(
+        _Graph(model, inputs, embeds).eval(),
+        tuple(sample[name] for name in inputs),
+        str(exact),
+        input_names=inputs,
+        output_names=["output"],
+        dynamic_axes={name: {1: "tokens"} for name in inputs},
+        opset_version=17,
+        dynamo=False,
+    )
+    # Weights keep to 7 bits, because processors without VNNI overflow on the full range.
+    quantize_dynamic(
+        exact,
+        folder / "model.onnx",
+        per_channel=True,
+        reduce_range=True,
+        weight_type=QuantType.QInt8,
+        use_external_data_format=True,  # mapped into memory, so unused vocabulary costs nothing
+    )
+    exact.unlink()
+    definition = json.loads(tokenizer.backend_tokenizer.to_str()) | {"padding": None, "truncation": None}
+    for token in definition["added_tokens"]:
+        if token["special"]:
+            token["normalized"] = False  # all that keeps the two default models from sharing a tokenizer
+    (folder / "tokenizer.json").write_text(json.dumps(definition, ensure_ascii=False), encoding="utf-8")
+
+
+def convert_embedder(name: str, folder: Path) -> None:
+    original = TorchEmbedder(name, "cpu", attention="eager")
+    expected = np.vstack([original.query(QUESTION), original.passages(PROBES)])
+    export(original.model, original.model.tokenizer, folder, embeds=True)
+    facts = {"max_tokens": original.model.max_seq_length, "dimensions": original.dimensions, **original.prompts}
+    (folder / "facts.json").write_text(json.dumps(facts))
+    converted = OnnxEmbedder(folder, name)
+    cosine = (expected * np.vstack([converted.query(QUESTION), converted.passages(PROBES)])).sum(axis=1).min()
+    if not cosine >= LEAST_COSINE:
+        raise SystemExit(f"the converted model agrees with the original only to a cosine of {cosine:.3f}")
+
+
+def convert_reranker(name: str, folder: Path) -> None:
+    original = TorchReranker(name, "cpu", attention="eager")
+    expected = original.logits(QUESTION, PROBES)
+    export(original.model, original.tokenizer, folder, embeds=False)
+    error = np.abs(expected - OnnxReranker(folder).logits(QUESTION, PROBES)).max()
+    if not error <= LARGEST_LOGIT_ERROR:
+        raise SystemExit(f"the converted model's logits are off by {error:.2f}")
+
+
+if __name__ == "__main__":
+    kind, model_name, target = sys.argv[1:]
+    try:
+        {"embedder": convert_embedder, "reranker": convert_reranker}[kind](model_name, Path(target))
+    except ModelUnavailable as missing:
+        print(missing, file=sys.stderr)
+        sys.exit(NO_SUCH_MODEL)

@@ -1,0 +1,53 @@
+"""Serves /mcp. The SDK is slow to import, so it is started by the first request rather than with the server."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from starlette.types import Receive, Scope, Send
+
+from teamrecall.services import Services
+
+
+class McpDoor:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._running: asyncio.Task[None] | None = None
+
+    @asynccontextmanager
+    async def lifespan(self) -> AsyncIterator[None]:
+        self._manager: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+        try:
+            yield
+        finally:
+            if self._running:
+                self._running.cancel()
+                with suppress(asyncio.CancelledError):
+                    await self._running
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._running = self._running or asyncio.create_task(self._run())
+        manager = await asyncio.shield(self._manager)
+        await manager.handle_request(scope, receive, send)
+
+    async def _run(self) -> None:
+        try:
+            manager = await asyncio.to_thread(self._build)
+        except Exception as error:
+            self._manager.set_exception(error)
+            return
+        async with manager.run():
+            self._manager.set_result(manager)
+            await asyncio.Event().wait()
+
+    def _build(self) -> Any:
+        from mcp.server.transport_security import TransportSecuritySettings
+
+        from teamrecall.mcp.tools import build
+
+        server = build(self._services)
+        # The guard has checked Host and Origin already, by the same rules as for every other route.
+        unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
+        server.streamable_http_app(stateless_http=True, json_response=True, transport_security=unchecked)
+        return server.session_manager

@@ -1,0 +1,151 @@
+"""The memory file: bytes to a Memory, and changes back to bytes."""
+
+import codecs
+import re
+import unicodedata
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import PurePosixPath
+from typing import Any
+
+from teamrecall.clock import Clock, iso
+from teamrecall.errors import Invalid
+from teamrecall.language.scripts import KANA
+from teamrecall.language.sentences import sentences, shorten
+from teamrecall.memory import header
+from teamrecall.memory.model import TYPES, Memory, Problem, derived_id, digest
+from teamrecall.memory.place import AXES, Place
+from teamrecall.memory.sections import headline, sections
+
+KEYS = ("id", "title", "summary", "tags", "type", *AXES, "created", "updated", "verified", "expires", "supersedes")
+SUMMARY_WEIGHT = 240
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+
+
+def decode(content: bytes) -> str:
+    """The text, with \\n line ends, whichever editor saved it. Raises Invalid for what is not text."""
+    return re.sub(r"\r+\n|\r", "\n", _characters(content)).lstrip("\ufeff").rstrip("\x1a")
+
+
+def _characters(content: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if content.startswith(mark):
+            return content.decode(encoding, errors="replace")
+    even, odd = content[0:2000:2].count(0), content[1:2000:2].count(0)
+    if even + odd > max(2, min(len(content), 2000) // 50):
+        if min(even, odd) * 10 > max(even, odd):
+            raise Invalid("this is not a text file; save it as UTF-8, or move it out of the store")
+        return content.decode("utf-16-le" if odd > even else "utf-16-be", errors="replace")
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        pass
+    for encoding in ("euc_jp", "cp932"):
+        try:
+            text = content.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        # Accented Latin text can decode too, but only to lone characters.
+        if re.search(f"[{KANA}]|[\u4e00-\u9fff]{{2}}", text):
+            return text
+    damaged = content.decode(errors="replace")
+    mostly_utf8 = len(re.findall("[^\x00-\x7f]", damaged)) > 2 * damaged.count("\ufffd")
+    return damaged if mostly_utf8 else content.decode("cp1252", errors="replace")
+
+
+def summary_of(text: str) -> str:
+    """The summary that a text gets when nobody gave one: its first sentence."""
+    return shorten(next(iter(sentences(text[:4000])), ""), SUMMARY_WEIGHT)
+
+
+def flatten(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [text for item in value for text in flatten(item)]
+    text = " ".join(str(value or "").split())
+    return [text] if text else []
+
+
+def _names(value: Any) -> list[str]:
+    if isinstance(value, str):
+        value = re.split(r"[,，、;]|\s+(?=#)", value.strip("[]"))
+    return list(dict.fromkeys(filter(None, (name.lstrip("#") for name in flatten(value)))))
+
+
+def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetime]) -> Memory:
+    """Reads as much as the person meant, and lists the rest as problems. `undated` dates a file that has no date."""
+    document = header.split(decode(content))
+    if len(document.header) > header.LARGEST_HEADER:
+        problem = Problem(1, f"frontmatter over {header.LARGEST_HEADER:,} characters is not read; shorten it")
+        head = header.Header({}, {}, [problem], document.header)
+    else:
+        head = header.read(document)
+    values = {header.key_of(key): value for key, value in head.values.items()}
+    problems = list(head.problems)
+    if not document.header and re.match(r"\s*---[ \t]*\n\w+:", document.body):
+        problems.append(Problem(1, "the frontmatter is never closed, so it counts as text; end it with a `---` line"))
+
+    def text(key: str) -> str:
+        return ", ".join(flatten(values.get(key)))
+
+    def moment(key: str) -> datetime | None:
+        try:
+            return clock.read(text(key), end_of_day=key == "expires") if text(key) else None
+        except ValueError as error:
+            problems.append(Problem(head.lines[key], f"{key}: {error}"))
+            return None
+
+    kind = text("type").casefold()
+    if kind and kind not in TYPES:
+        problems.append(Problem(head.lines["type"], f"type: {kind!r} is none of {', '.join(TYPES)}; choose one"))
+    filed = Place.of_path(path)
+    axes = {axis: text(axis) or value for axis, value in filed.axes().items()}
+    if filed.private:
+        axes["owner"] = filed.owner
+    body = document.body.strip("\n").rstrip()
+    parts = sections(body)
+    created, updated = moment("created"), moment("updated")
+    updated = updated or created or undated()
+    return Memory(
+        id=text("id") or derived_id(path),
+        written_id=text("id") or None,
+        dated=bool(text("created")),
+        path=path,
+        title=text("title") or headline(body) or unicodedata.normalize("NFC", PurePosixPath(path).stem),
+        summary=text("summary") or summary_of(parts[-1].text),
+        tags=_names(values.get("tags")),
+        type=kind if kind in TYPES else None,
+        place=Place.of(axes, filed.private),
+        created=created or updated,
+        updated=updated,
+        verified=moment("verified"),
+        expires=moment("expires"),
+        supersedes=_names(values.get("supersedes")),
+        version=digest(content),
+        size=len(body),
+        appends=len(parts) - 1,
+        body=body,
+        other_keys={key: value for key, value in head.values.items() if header.key_of(key) not in KEYS},
+        problems=problems,
+        unread_header=head.unread,
+    )
+
+
+def rewrite(content: bytes, changes: dict[str, Any], body: str | None = None) -> bytes:
+    """The file with these keys set (None or [] removes one), as UTF-8 with its own line ends. b"" starts a new file."""
+    document = header.split(text := decode(content))
+    if text.count("\ufffd") > content.count("\ufffd".encode()):
+        raise Invalid("part of this file is in another encoding, which a change would destroy; save it as UTF-8 first")
+    plain = {key: iso(value) if isinstance(value, datetime) else value or None for key, value in changes.items()}
+    edited = header.edit(document.header, plain)
+    if len(edited) > header.LARGEST_HEADER:
+        raise Invalid(f"the frontmatter would be over {header.LARGEST_HEADER:,} characters; shorten it")
+    text = f"---\n{edited}---\n{document.body if body is None else body + chr(10)}"
+    return (text.replace("\n", "\r\n") if b"\r\n" in content[:2000] else text).encode()

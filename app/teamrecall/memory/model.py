@@ -1,0 +1,101 @@
+"""A memory, as read from its file."""
+
+import hashlib
+import re
+import secrets
+import unicodedata
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+
+from teamrecall.memory.place import Place
+
+TYPES = ("user", "feedback", "project", "reference", "decision")
+_ID_LETTERS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+LINK = re.compile(r"\[\[([^\[\]|#\n]+)(?:#[^\[\]|\n]*)?(?:\|([^\[\]\n]*))?\]\]")  # [[name#heading|label]]
+
+
+def _as_id(noise: bytes) -> str:
+    return "".join(_ID_LETTERS[byte % 32] for byte in noise[:12])
+
+
+def new_id() -> str:
+    return _as_id(secrets.token_bytes(12))
+
+
+def derived_id(path: str) -> str:
+    return _as_id(hashlib.sha256(unicodedata.normalize("NFC", path).encode()).digest())
+
+
+def digest(content: bytes | str) -> str:
+    return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()[:24]
+
+
+class Problem(NamedTuple):
+    line: int
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    """What is known of a memory without its body."""
+
+    id: str
+    path: str
+    title: str
+    summary: str
+    tags: list[str]
+    type: str | None
+    place: Place
+    created: datetime
+    updated: datetime
+    verified: datetime | None
+    expires: datetime | None
+    supersedes: list[str]
+    version: str  # a digest of the file
+    size: int  # characters of the body
+    appends: int  # dated sections
+
+    @property
+    def slug(self) -> str:
+        return PurePosixPath(self.path).stem
+
+    @property
+    def checked(self) -> datetime:
+        """When somebody last stood behind it."""
+        return max(self.updated, self.verified or self.updated)
+
+    def age_days(self, now: datetime) -> int:
+        return max(0, (now - self.checked).days)
+
+    def is_expired(self, now: datetime) -> bool:
+        return self.expires is not None and self.expires < now
+
+
+@dataclass(frozen=True, kw_only=True)
+class Memory(Card):
+    body: str
+    written_id: str | None
+    dated: bool  # whether the file itself says when it was created
+    other_keys: dict[str, Any] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    unread_header: str = ""  # frontmatter lines that were not valid YAML; they stay searchable
+
+    @property
+    def source(self) -> str | None:
+        """The file that it was imported from. A note that has a `source` of its own keeps that."""
+        source = self.other_keys.get("imported_from") or self.other_keys.get("source")
+        return source if isinstance(source, str) else None
+
+    @property
+    def names(self) -> list[str]:
+        """What a [[link]] may call it, besides its id."""
+        aliases = self.other_keys.get("aliases")
+        given = [self.other_keys.get("name"), *(aliases if isinstance(aliases, list) else [aliases])]
+        names = [self.slug, self.title, *given, self.source and PurePosixPath(self.source).stem]
+        return [name for name in names if name and isinstance(name, str)]
+
+    @property
+    def links(self) -> list[str]:
+        return list(dict.fromkeys(link[1].strip() for link in LINK.finditer(self.body)))

@@ -1,0 +1,67 @@
+"""A body is an opening text, followed by the dated sections that appends have added."""
+
+import re
+import unicodedata
+from datetime import date
+from typing import NamedTuple
+
+from teamrecall.language.scripts import WIDE
+from teamrecall.language.sentences import blocks, fenced, pieces, shorten
+from teamrecall.memory.header import split
+
+_DATED = re.compile(r"^## (\d{4}-\d\d-\d\d) · (.+?)(?: · (.+))?$", re.MULTILINE)
+_SPACE_BESIDE_WIDE = re.compile(f"(?<=[{WIDE}、。]) | (?=[{WIDE}、。])")
+_OTHER_WIDTH = re.compile("[\u3000\uff00-\uffef]+")  # all of NFKC would take 10⁶ for 106
+TITLE_WEIGHT = 120
+
+
+class Section(NamedTuple):
+    text: str
+    day: date | None = None  # the opening text has none
+    author: str = ""
+    title: str = ""
+
+
+def sections(body: str) -> list[Section]:
+    found = []
+    current, start = Section(""), 0
+    for heading in _DATED.finditer(body):
+        try:
+            day = date.fromisoformat(heading[1])
+        except ValueError:
+            continue
+        found.append(current._replace(text=body[start : heading.start()].strip("\n")))
+        current, start = Section("", day, heading[2], heading[3] or ""), heading.end()
+    return [*found, current._replace(text=body[start:].strip("\n"))]
+
+
+def with_section(body: str, section: Section) -> str:
+    heading = " · ".join(filter(None, [str(section.day), section.author, section.title]))
+    return f"{body.rstrip()}\n\n## {heading}\n\n{section.text}"
+
+
+def as_one_section(text: str, already_in: str = "") -> str:
+    """Disarms what would pass for the file's own structure, and loses none of it.
+
+    A leading frontmatter block becomes code, and headings like ours are lowered, so that a saved text cannot put
+    words in a teammate's mouth.
+    """
+    document = split(text)
+    if document.header:
+        text = f"{document.body.strip()}\n\n{fenced(document.header.rstrip())}".lstrip()
+    genuine = {heading[0] for heading in _DATED.finditer(already_in)}
+    return _DATED.sub(lambda heading: heading[0] if heading[0] in genuine else f"#{heading[0]}", text)
+
+
+def comparable(text: str) -> str:
+    """The text without differences of width and spacing. Inside code, indentation is meaning and stays."""
+    text = _OTHER_WIDTH.sub(lambda run: unicodedata.normalize("NFKC", run[0]), unicodedata.normalize("NFC", text))
+    parts = [block.text if block.kind == "code" else " ".join(block.text.split()) for block in blocks(text)]
+    fence_labels = re.findall(r"(?m)^[ \t]*(?:`{3,}|~{3,})[ \t]*(\S.*)", text)
+    return _SPACE_BESIDE_WIDE.sub("", " ".join(parts + fence_labels)) or text.strip()
+
+
+def headline(text: str) -> str:
+    """The title that a text gets when nobody gave one: its first heading or sentence."""
+    first = next(pieces(text[:2000]), None)
+    return shorten(first.text if first else text, TITLE_WEIGHT).rstrip("。.:：")

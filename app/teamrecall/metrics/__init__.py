@@ -1,0 +1,1 @@
+"""The event log, and the figures that are counted from it."""

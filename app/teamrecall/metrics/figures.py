@@ -1,0 +1,164 @@
+"""The team's figures. Each is counted only from what the caller may see."""
+
+import statistics
+from collections import Counter
+from collections.abc import Callable, Iterable
+from datetime import date, datetime, timedelta
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection
+
+from teamrecall.clock import Clock, from_seconds
+from teamrecall.metrics.ledger import sums
+from teamrecall.state import ACTIONS, COUNTERS, DIRECTIONS, LATENCY_BOUNDS, STYLES
+
+Visible = Callable[[str, str], bool]  # a project and a private owner
+_ACTIVITY = (
+    *("recalls", "deliberate", "deliberate_silent", "delivered", "reuses"),
+    *("wanted_known", "wanted_in_top3", "created", "appended"),
+)
+_MOST_WEEKS = 520
+
+
+class Rate(BaseModel):
+    value: float | None = Field(description="null where `of` is 0.")
+    count: int
+    of: int
+
+
+def rate(count: int, of: int) -> Rate:
+    return Rate(value=count / of if of else None, count=count, of=of)
+
+
+class Activity(BaseModel):
+    recalls: int
+    zero_hit_rate: Rate = Field(description="Of deliberate recalls, those that returned nothing.")
+    top3_rate: Rate = Field(
+        description="Of recalls whose wanted memory became known. It flatters; see `own_questions`."
+    )
+    delivered: int
+    reuses: int
+    saved: int = Field(description="Saves that created or appended.")
+
+
+class Latency(BaseModel):
+    """Each is the upper end of the range that the percentile falls in."""
+
+    p50: int | None
+    p95: int | None
+    of: int
+
+
+class Characters(BaseModel):
+    returned: int
+    full: int = Field(description="The whole bodies of the memories that were returned.")
+
+
+class Stats(Activity):
+    memories: int
+    hook_silence_rate: Rate
+    opened: int
+    used: int
+    own_questions: Rate = Field(description="The top-3 rate on the questions marked on the Search page, asked daily.")
+    median_hours_to_first_reuse: float | None
+    never_reused_rate: Rate
+    reuse_rate_by_style: dict[str, Rate]
+    sharing: dict[str, int]
+    disagreements: int
+    saves: dict[str, int]
+    latency_ms: Latency
+    characters: Characters
+    by_week: dict[date, Activity] = Field(description="By each week's Monday.")
+    by_project: dict[str, Activity]
+    by_phase: dict[str, Activity]
+
+
+def _activity(n: Counter[str]) -> Activity:
+    return Activity(
+        recalls=n["recalls"],
+        zero_hit_rate=rate(n["deliberate_silent"], n["deliberate"]),
+        top3_rate=rate(n["wanted_in_top3"], n["wanted_known"]),
+        delivered=n["delivered"],
+        reuses=n["reuses"],
+        saved=n["created"] + n["appended"],
+    )
+
+
+def _percentile(n: Counter[str], share: float) -> int | None:
+    reached = 0
+    for bound in LATENCY_BOUNDS:
+        reached += n[f"within_{bound}_ms"]
+        if reached and reached >= share * n["recalls"]:
+            return bound
+    return None
+
+
+def _grouped(rows: Iterable[tuple[str, dict[str, int]]]) -> dict[str, Counter[str]]:
+    groups: dict[str, Counter[str]] = {}
+    for key, counts in rows:
+        groups.setdefault(key, Counter()).update(counts)
+    return dict(sorted(groups.items()))
+
+
+def totals(connection: Connection, clock: Clock, visible: Visible, since: datetime, before: datetime) -> Counter[str]:
+    rows = sums(connection, clock, since, before, "phase", COUNTERS)
+    return _grouped(("", row.counts) for row in rows if visible(row.project, row.private_to)).get("", Counter())
+
+
+def _weeks(
+    connection: Connection, clock: Clock, visible: Visible, since: datetime, before: datetime
+) -> dict[date, Activity]:
+    """From the first week with an event to the end of the period, quiet weeks included."""
+    rows = [
+        row
+        for row in sums(connection, clock, since, before, "start", _ACTIVITY)
+        if visible(row.project, row.private_to)
+    ]
+    days = {start: clock.day(from_seconds(float(start))) for start in {row.key for row in rows}}
+    weeks = _grouped((str(days[row.key] - timedelta(days[row.key].weekday())), row.counts) for row in rows)
+    if not weeks:
+        return {}
+    first = date.fromisoformat(min(weeks))
+    last = max(date.fromisoformat(max(weeks)), clock.day(min(before - timedelta(seconds=1), clock.now())))
+    mondays = [first + timedelta(weeks=number) for number in range((last - first).days // 7 + 1)][-_MOST_WEEKS:]
+    return {monday: _activity(weeks.get(str(monday), Counter())) for monday in mondays}
+
+
+def figures(
+    connection: Connection, clock: Clock, visible: Visible, since: datetime, before: datetime, memories: int
+) -> Stats:
+    rows = [
+        row for row in sums(connection, clock, since, before, "phase", COUNTERS) if visible(row.project, row.private_to)
+    ]
+    projects = _grouped((row.project, row.counts) for row in rows)
+    n = _grouped(("", counts) for counts in projects.values()).get("", Counter())
+    saved, hours = 0, list[float]()
+    for project, private_to, count, seconds in connection.exec_driver_sql(
+        "SELECT project, private_to, count(*), group_concat(CAST(round(first_reuse - at) AS INTEGER)) FROM saves"
+        " WHERE at >= ? AND at < ? GROUP BY project, private_to",
+        (since.timestamp(), before.timestamp()),
+    ):
+        if visible(project, private_to):
+            saved += count
+            hours += [int(wait) / 3600 for wait in seconds.split(",")] if seconds else []
+    questions = connection.exec_driver_sql("SELECT project, private_to, in_top3 FROM questions")
+    answered = [in_top3 for project, private_to, in_top3 in questions if visible(project, private_to)]
+    return Stats(
+        **dict(_activity(n)),
+        memories=memories,
+        hook_silence_rate=rate(n["hooks_silent"], n["hooks"]),
+        opened=n["opened"],
+        used=n["used"],
+        own_questions=rate(sum(answered), len(answered)),
+        median_hours_to_first_reuse=statistics.median(hours) if hours else None,
+        never_reused_rate=rate(saved - len(hours), saved),
+        reuse_rate_by_style={style: rate(n[f"{style}_reused"], n[f"{style}_shown"]) for style in STYLES},
+        sharing={direction: n[direction] for direction in DIRECTIONS},
+        disagreements=n["disagreements"],
+        saves={action: n[action] for action in ACTIONS},
+        latency_ms=Latency(p50=_percentile(n, 0.5), p95=_percentile(n, 0.95), of=n["recalls"]),
+        characters=Characters(returned=n["chars"], full=n["full_chars"]),
+        by_week=_weeks(connection, clock, visible, since, before),
+        by_project={project: _activity(counts) for project, counts in projects.items()},
+        by_phase={phase: _activity(counts) for phase, counts in _grouped((r.key, r.counts) for r in rows).items()},
+    )

@@ -1,0 +1,44 @@
+"""Runs a notebook operation for a caller who may."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any
+
+from teamrecall.errors import Conflict, Invalid, NotFound
+from teamrecall.language.redaction import redact
+from teamrecall.memory.caller import Caller
+from teamrecall.memory.disk import disk_faults
+from teamrecall.memory.store import Store
+from teamrecall.recall.loose_texts import TextRanker
+from teamrecall_notebook.notebook import Held, Missing, Notebook, NotebookError, locked, names_in
+from teamrecall_notebook.operations import OPERATIONS
+
+
+@dataclass
+class Notebooks:
+    store: Store
+    ranker: TextRanker
+
+    def names(self, caller: Caller) -> list[str]:
+        return [name for name in names_in(self.store.root) if caller.sees_notebook(name)]
+
+    def run(self, name: str, action: str, caller: Caller, **fields: Any) -> Any:
+        operation = OPERATIONS[action]
+        if name not in self.names(caller):
+            raise NotFound(f"there is no notebook {name[:60]!r} for this token; `teamrecall notebook init` makes one")
+        if not caller.notebook:  # a token that is limited to a notebook is for working in it
+            caller.require("write" if operation.writes else "read")
+        try:
+            notebook = replace(
+                Notebook.open(self.store.root, name), now=self.store.clock.now, clean=lambda text: redact(text)[0]
+            )
+            with disk_faults(), ExitStack() as locks:
+                if operation.writes:
+                    if notebook.settings.state_branch:
+                        raise Conflict("this notebook keeps its state on a git branch; run the command in a clone")
+                    locks.enter_context(self.store.locked())  # against a git merge
+                    locks.enter_context(locked(notebook.path))  # against the command, working on the files
+                return operation.run(notebook, **fields, **{"rank": self.ranker} if action == "brief" else {})
+        except NotebookError as error:
+            kind = NotFound if isinstance(error, Missing) else Conflict if isinstance(error, Held) else Invalid
+            raise kind(str(error)) from error

@@ -1,0 +1,1 @@
+"""From a question to a few short hits: gather, fuse, freshness, select, compress."""

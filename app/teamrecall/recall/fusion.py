@@ -1,0 +1,146 @@
+"""Turns evidence into scores. Scores are added, not ranks: words cannot match across languages, and
+rank fusion would punish every memory in the other language for that. docs/ranking.md gives the reasons.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from teamrecall.index.search import Evidence
+from teamrecall.language.interfaces import Floats
+from teamrecall.recall.question import Aspect
+
+COVERAGE = 0.10
+PRESENCE = 0.08
+BREADTH = 0.4  # the share of a memory's meaning that is the mean of all its chunks, rather than its best
+SYNONYM = 0.9
+IDENTIFIER = 0.04
+PASTED = -0.03
+RERANKER = 0.01  # a logit
+_K1, _B = 1.2, 0.75
+_LENDERS = 2
+
+SURE = 0.04  # a fit between 0 and this is weak
+UNASKED = 0.06  # a hook interrupts, and so needs this much
+_FLOOR = 0.47
+_FIT_OF_A_LOGIT = 0.015
+_USUAL_LOGIT = -3.0  # of a doubtful hit; stands in where the reranker has not run
+
+
+@dataclass
+class Candidate:
+    key: int
+    aspect: Aspect
+    signals: dict[str, float]
+    chunks: list[int]  # the best two
+    rarities: dict[str, float]
+    found_by: list[str]
+    named: set[str]  # the query's identifiers that it holds
+    fit_unread: float  # before the reranker
+    has_every_word: bool
+    logit: float | None = None
+
+    @property
+    def score(self) -> float:
+        return sum(self.signals.values())
+
+    @property
+    def fit(self) -> float:
+        """Whether it answers at all, as against how it ranks. Below 0 it does not."""
+        return self.fit_unread + (0 if self.logit is None else _FIT_OF_A_LOGIT * (self.logit - _USUAL_LOGIT))
+
+
+def _coverage(counts: Floats, synonyms: Floats, length: Floats, rarity: Floats) -> Floats:
+    """BM25 over the query's summed IDF: near 1 when its rare words are all there, whatever the query."""
+
+    def saturated(times: Floats) -> Floats:
+        return np.asarray(times * (_K1 + 1) / (times + _K1 * (1 - _B + _B * length)))
+
+    return _share(np.maximum(saturated(counts), SYNONYM * saturated(counts + synonyms)), rarity)
+
+
+def _share(by_concept: Floats, rarity: Floats) -> Floats:
+    return np.asarray(np.einsum("i,ij->j", rarity, by_concept) / max(float(rarity.sum()), 1e-9))
+
+
+def _chance(searched: int, presence: Floats) -> Floats:
+    """The best of many unrelated memories looks better than the best of a few.
+
+    A small store gets that benefit of the doubt only for memories that share some of the query's words.
+    """
+    fewest = 30 * 12 ** (1 - np.minimum(presence / 0.15, 1))
+    return np.asarray(0.03 * np.log(np.clip(searched, fewest, 5000)))
+
+
+def fuse(
+    aspect: Aspect, found: Evidence, cosine: Floats, favours: Sequence[tuple[str, float]], most: int
+) -> list[Candidate]:
+    """The best candidates first. `favours` names and weighs each of the evidence's favoured masks."""
+    if not len(found.keys):
+        return []
+    starts = np.searchsorted(found.owner, np.arange(len(found.keys)))
+    ends = np.append(starts[1:], len(found.chunks))
+
+    def best(by_chunk: Floats) -> Floats:
+        return np.asarray(np.maximum.reduceat(by_chunk, starts, axis=-1))
+
+    def total(by_chunk: Floats) -> Floats:
+        return np.asarray(np.add.reduceat(by_chunk, starts, axis=-1))
+
+    present = np.maximum(found.counts > 0, np.float32(SYNONYM) * (found.synonym_counts > 0))
+    chunk_presence, held = _share(present, found.chunk_rarity), best(present)
+    chunk_coverage = _coverage(found.counts, found.synonym_counts, found.length, found.chunk_rarity)
+    whole_coverage = _coverage(total(found.counts), total(found.synonym_counts), found.size, found.memory_rarity)
+    words = COVERAGE * (best(chunk_coverage) + whole_coverage) / 2 + PRESENCE * best(chunk_presence) ** 2
+
+    # A chunk without a vector is taken to be about as near as its words suggest.
+    embedded = ~np.isnan(cosine)
+    cosine = np.where(embedded, cosine, 0.5 + 0.3 * chunk_presence)
+    nearest, has_vector = best(cosine), total(embedded.astype(np.float32)) > 0
+    signals = {"meaning": (1 - BREADTH) * nearest + BREADTH * total(cosine) / (ends - starts), "words": words}
+
+    # A memory in the other language borrows what words earned the nearest memories in the query's own.
+    same = found.japanese == aspect.japanese
+    if same.any() and not same.all():
+        lenders = np.flatnonzero(same)[np.argsort(-nearest[same])[:_LENDERS]]
+        behind = nearest[lenders].mean() - nearest  # the loan fades for one that is much further off than they are
+        loan = words[lenders].mean() * np.clip(1.3 - behind / 0.1, 0, 1)
+        signals["lent"] = np.where(same | ~has_vector, 0, np.maximum(loan - words, 0))
+    names = [row for row, concept in enumerate(aspect.concepts) if concept.term in aspect.identifiers]
+    if names:
+        signals["identifier"] = IDENTIFIER * held[names].mean(axis=0)
+    favour = np.zeros(len(found.keys))
+    for (name, amount), mask in zip(favours, found.favoured, strict=True):
+        signals[name] = signals.get(name, 0) + amount * mask
+        favour += amount * mask
+    if aspect.pasted:
+        signals["pasted"] = np.full(len(found.keys), PASTED)
+
+    # The embedder puts any two Japanese texts closer together, and a translation further off, than two English ones.
+    language = np.where(same, -0.08 * aspect.japanese, 0.04) * has_vector
+    # A small store lacks most words, so there a missing word says less than its IDF would have it.
+    weights = found.chunk_rarity + np.float32(max(0, np.log(200 / found.searched_chunks)))
+    presence = _share(held, weights * np.array(aspect.emphasis, np.float32))
+    fit = nearest + 0.25 * presence + language + favour / 2 + _FIT_OF_A_LOGIT * _USUAL_LOGIT
+    fit += 2 * PASTED * aspect.pasted - _chance(found.searched, presence) - _FLOOR
+
+    chunk_scores = cosine + 0.15 * chunk_coverage
+    rarities = dict(zip((concept.term for concept in aspect.concepts), found.chunk_rarity.tolist(), strict=True))
+    shares = {name: values.tolist() for name, values in signals.items()}
+    every_word = (best(chunk_presence) >= SYNONYM - 1e-3).tolist()
+    return [
+        Candidate(
+            key=int(found.keys[i]),
+            aspect=aspect,
+            signals={name: values[i] for name, values in shares.items() if values[i]},
+            chunks=found.chunks[starts[i] + (-chunk_scores[starts[i] : ends[i]]).argsort()[:2]].tolist(),
+            rarities=rarities,
+            found_by=["words"] * bool(presence[i])
+            + ["meaning"] * bool(has_vector[i] and (nearest[i] > 0.6 or not presence[i])),
+            named={aspect.concepts[row].term for row in names if held[row, i]},
+            fit_unread=float(fit[i]),
+            has_every_word=every_word[i],
+        )
+        for i in np.argsort(-np.sum(list(signals.values()), axis=0), kind="stable")[:most].tolist()
+    ]

@@ -1,0 +1,102 @@
+"""What a recall takes and gives."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from teamrecall.access.aliases import Aliases
+from teamrecall.clock import Clock
+from teamrecall.fields import Axes, MemoryType, Name, Names, Query, moment
+from teamrecall.index.catalog import Scope
+from teamrecall.index.follower import Meaning
+
+
+class Filters(Axes):
+    tags: Names = Field(default=[], description="A memory must have all of them.")
+    type: MemoryType | None = None
+    since: Name | None = Field(default=None, description="A date or time; compared with `updated`, inclusive.")
+    until: Name | None = None
+
+    def scope(self, clock: Clock, aliases: Aliases) -> Scope:
+        return Scope(
+            axes={axis: aliases.keys(axis, value) for axis, value in self.axes().items() if value},
+            tags=tuple(self.tags),
+            type=self.type,
+            since=moment(clock, "since", self.since),
+            until=moment(clock, "until", self.until, end_of_day=True),
+        )
+
+
+class RecallOptions(Filters):
+    limit: int = Field(default=3, ge=1, le=20)
+    budget: int | None = Field(
+        default=None, ge=1, le=100_000, description="Characters of `text`; 600 for each of `limit`."
+    )
+    include_outdated: bool = False
+    depth: Literal["fast", "auto", "deep"] = Field(
+        default="auto", description="Rerank never, when in doubt, or always."
+    )
+    explain: bool = False
+    caller: Name | None = Field(default=None, description="Who asks, where there are no tokens.")
+    session: Name | None = None
+    origin: Literal["agent", "hook", "person"] = "agent"
+    shown: Names = Field(
+        default=[], description="Hits to leave out as already shown: `id`, or `id@updated` for one version."
+    )
+    style: Literal["hint", "instruct", "inject"] | None = None
+
+
+class RecallRequest(RecallOptions):
+    query: Query
+    near: Axes | None = Field(default=None, description="The caller's own axes: a preference, not a filter.")
+
+
+class Placed(BaseModel):
+    id: str
+    title: str
+    summary: str
+    project: str
+    role: str
+    owner: str
+    work_unit: str | None
+    phase: str | None
+    path: str
+    updated: str
+    age_days: int
+
+
+class Hit(Placed):
+    key_points: list[str]
+    headings: list[str]
+    warnings: list[str]
+    score: float
+    found_by: list[str] = Field(description="`words`, `meaning` or both.")
+    weak: bool
+    outdated: bool
+    replaces: list[str]
+
+
+class Funnel(BaseModel):
+    searched: int = 0
+    candidates: int = 0
+    shortlisted: int = 0
+    returned: int = 0
+
+
+class Explanation(BaseModel):
+    id: str
+    title: str
+    score: float
+    signals: dict[str, float] = Field(description="Each signal's share; they add up to `score`.")
+    fit: float = Field(description="Below 0, the memory does not answer the query.")
+    dropped: str | None
+
+
+class RecallReply(BaseModel):
+    recall_id: str
+    hits: list[Hit]
+    funnel: Funnel
+    text: str
+    meaning: Meaning
+    notice: str | None = Field(description="Why the search was less than complete.")
+    explain: list[Explanation] | None = None

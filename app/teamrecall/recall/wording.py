@@ -1,0 +1,58 @@
+"""The few words that a recall adds of its own, in the query's language."""
+
+from typing import NamedTuple
+
+
+class Words(NamedTuple):
+    today: str
+    age: str
+    stale: str
+    stale_once: str
+    weak: str
+    replaces: str
+    superseded: str
+    superseded_by: str
+    expired: str
+    flagged: str
+    disagrees: str
+    decisions: str
+    catching_up: str
+    unavailable: str
+
+
+ENGLISH = Words(
+    today="today",
+    age="{days}d old",
+    stale="An observation from {day}, {days} days old; check it against the current code.",
+    stale_once="Memories over {days} days old are observations from their time; check them against the current code.",
+    weak="Weak match; it may not answer this.",
+    replaces="Replaces {id}, which is superseded.",
+    superseded="Superseded.",
+    superseded_by="Superseded by {id}.",
+    expired="Expired on {day}.",
+    flagged="Reported as outdated.",
+    disagrees="Disagrees with {id}, of {day}.",
+    decisions="Latest decisions:",
+    catching_up="Search by meaning is still catching up, so some memories are found by their words only.",
+    unavailable="Searched by words only: the embedding model is unavailable.",
+)
+JAPANESE = Words(
+    today="今日",
+    age="{days}日前",
+    stale="{day}（{days}日前）時点の記録です。現在のコードと照合してください。",
+    stale_once="{days}日より古い記憶は当時の記録です。現在のコードと照合してください。",
+    weak="弱い一致です。答えではないかもしれません。",
+    replaces="{id} を置き換えた記憶です。",
+    superseded="置き換え済みです。",
+    superseded_by="{id} に置き換えられました。",
+    expired="{day} に期限切れになりました。",
+    flagged="内容が古いと報告されています。",
+    disagrees="{id}（{day}）と食い違っています。",
+    decisions="最近の決定:",
+    catching_up="意味検索は準備中です。一部の記憶は単語だけで検索しました。",
+    unavailable="埋め込みモデルが使えないため、単語だけで検索しました。",
+)
+
+
+def words_in(japanese: bool) -> Words:
+    return JAPANESE if japanese else ENGLISH

@@ -1,0 +1,1 @@
+"""Carries the store in git: commits in the background, and merges with a remote."""

@@ -1,0 +1,114 @@
+"""What saving and editing take and give."""
+
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from teamrecall.fields import Axes, Body, Line, MemoryType, Name, Names
+from teamrecall.language.redaction import redact
+from teamrecall.recall.shapes import Placed
+
+_TEXT_FIELDS = ("body", "title", "summary", "tags", *Axes.model_fields)
+
+
+class Described(Axes):
+    title: Line | None = None
+    summary: Line | None = None
+    tags: Names | None = None
+    type: MemoryType | None = None
+    supersedes: Names | None = Field(default=None, description="The ids of the memories that this one replaces.")
+    expires: Name | None = Field(default=None, description="A date or time after which recall leaves it out.")
+    caller: Name | None = Field(default=None, description="Who acts, where there are no tokens.")
+
+
+class SaveRequest(Described):
+    body: Body
+    visibility: Literal["team", "private"] = "team"
+    mode: Literal["auto", "create", "append"] = "auto"
+    append_to: Name | None = None
+    dry_run: bool = False
+    session: Name | None = None
+
+
+class Changes(Described):
+    """Only the fields that are given change; null removes one."""
+
+    body: Body | None = None
+    visibility: Literal["team", "private"] | None = None
+    verified: bool | Name | None = Field(default=None, description="true for now, or a date.")
+
+
+class Differing(BaseModel):
+    ours: str
+    theirs: str
+    kind: Literal["number", "name", "negation"]
+
+
+class Related(BaseModel):
+    id: str
+    title: str
+    owner: str
+    path: str
+    differs: list[Differing]
+
+
+class SaveReply(BaseModel):
+    action: Literal["created", "appended", "duplicate"]
+    id: str
+    path: str
+    reason: str
+    related: list[Related]
+    redacted: list[str] = Field(description="The kinds of credential that were replaced.")
+
+
+class Listed(Placed):
+    tags: list[str]
+    type: str | None
+    visibility: Literal["team", "private"]
+    created: str
+    verified: str | None
+    expires: str | None
+    supersedes: list[str]
+
+
+class Page(BaseModel):
+    items: list[Listed]
+    next: str | None = Field(description="Pass it as `cursor` for the next page.")
+
+
+class Link(BaseModel):
+    name: str
+    id: str | None = Field(description="null where no memory has that name.")
+    title: str | None
+
+
+class Whole(Listed):
+    """The frontmatter's other keys come along under their own names."""
+
+    model_config = ConfigDict(extra="allow")
+
+    body: str
+    warnings: list[str]
+    superseded_by: str | None
+    links: list[Link]
+    backlinks: list[Link]
+    version: str = Field(description="The ETag, without its quotes.")
+    redacted: list[str]
+
+
+R = TypeVar("R", bound=Described)
+
+
+def without_secrets(request: R) -> tuple[R, list[str]]:
+    """The request with its credentials replaced, and their kinds."""
+    kinds: list[str] = []
+
+    def clean(value: Any) -> Any:
+        if isinstance(value, list):
+            return [clean(item) for item in value]
+        text, found = redact(value)
+        kinds.extend(found)
+        return text
+
+    cleaned = {name: clean(value) for name in (*_TEXT_FIELDS, "caller") if (value := getattr(request, name))}
+    return request.model_copy(update=cleaned), list(dict.fromkeys(kinds))

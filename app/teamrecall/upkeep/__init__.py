@@ -1,0 +1,1 @@
+"""What a team should write or mend next, and the daily chores."""
