@@ -1,0 +1,1 @@
+"""Measures quality and speed from outside. `scripts/benchmark --help` lists the measurements."""

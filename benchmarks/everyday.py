@@ -1,0 +1,119 @@
+"""The other promises of speed: the dashboard, a first index, the hook, importing, and reading transcripts."""
+
+import json
+import random
+import statistics
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from benchmarks import corpus
+from benchmarks.build import embedded_texts, open_index
+from benchmarks.running import BIN, Server, report, spread, timed
+from teamrecall.clock import Clock
+from teamrecall.config import Settings
+from teamrecall.index import sync
+from teamrecall.language.models import load_embedder
+from teamrecall.memory.place import USUAL_PHASES
+from teamrecall.metrics.ledger import Account, Entries
+from teamrecall.state import DIRECTIONS, open_state
+
+
+def overview(folder: Path) -> None:
+    """A year of a million events over 12 projects and 8 phases: 800,000 recalls, 170,000 reuses, 30,000 saves.
+
+    They are written straight into the tables that the overview reads.
+    """
+    clock, chance, state = Clock(Settings().zone()), random.Random(0), open_state(folder / "data")
+    start = time.time() - 365 * 86400
+    for batch in range(100):
+        entries, uses, saves = Entries(), [], []
+        for number in range(batch * 10_000, (batch + 1) * 10_000):
+            at, account = (
+                start + number * 31.5,
+                Account(chance.choice(corpus.PROJECTS), "", chance.choice(USUAL_PHASES)),
+            )
+            if number % 100 < 80:
+                entries.add(
+                    at, account, recalls=1, deliberate=1, within_20_ms=1, delivered=2, chars=400, full_chars=3000
+                )
+            elif number % 100 < 97:
+                entries.add(at, account, opened=1, reuses=1, wanted_known=1, **{chance.choice(DIRECTIONS): 1})
+                uses.append((at, account.project, f"filler-{int(chance.paretovariate(0.3)) % 30_000}"))
+            else:
+                entries.add(at, account, created=1)
+                saves.append((str(number), at, account.project, at + chance.randrange(10**6)))
+        with state.write() as connection:
+            entries.write(connection, clock)
+            connection.exec_driver_sql("INSERT INTO uses VALUES (NULL, ?, ?, '', ?, 'opened', '', '', 1)", uses)
+            connection.exec_driver_sql("INSERT INTO saves VALUES (?, ?, ?, '', '', ?)", saves)
+            connection.exec_driver_sql("INSERT OR REPLACE INTO meta VALUES ('zone', ?)", (str(clock.zone),))
+    server = Server(folder, embedder="none")
+    with server.running(until="meaning"):
+        for name, weeks in (("12 weeks", 12), ("all time", 0)):
+            times = [timed(server.call, "GET", f"/dashboard?weeks={weeks}")[1] for _ in range(7)]
+            report(f"overview over a million events, {name}: p50", f"{statistics.median(times):.0f} ms")
+
+
+def indexing(folder: Path) -> None:
+    memories, embedder = list(map(corpus.filler, range(200))), load_embedder(Settings())
+    texts = embedded_texts(memories)
+    bare = timed(embedder.passages, texts, bulk=True)[1]
+    for row in memories:
+        corpus.write_memory(folder / "memories", row)
+    index, began = open_index(folder), time.perf_counter()
+    sync.sync(index)
+    sync.adopt(index, embedder)
+    while sync.embed_pending(index, embedder):
+        pass
+    report("the bare model", f"{len(texts) / bare * 1000:.0f} chunks a second")
+    report("a full index, against the bare model", f"{bare / 1000 / (time.perf_counter() - began):.0%}")
+
+
+def client(folder: Path) -> None:
+    for row in corpus.store_of(1000):
+        corpus.write_memory(folder / "notes", row)
+    (folder / ".teamrecall.json").write_text("{}")
+    server, queries = Server(folder), [query["query"] for query in corpus.planted()[1]]
+    report(
+        "bare Python starts in: p50 / p95", spread([timed(server.command, "python", "-c", "")[1] for _ in range(20)])
+    )
+    report(
+        "teamrecall --help: p50 / p95", spread([timed(server.command, "teamrecall", "--help")[1] for _ in range(20)])
+    )
+    with server.running(), ThreadPoolExecutor() as pool:
+        for row in corpus.planted()[0][:30]:
+            server.post("/save", body=row["body"], project="hook")
+        events = [
+            {"hook_event_name": "UserPromptSubmit", "session_id": query, "prompt": query} for query in queries[:30]
+        ]
+        report(
+            "the prompt hook: p50 / p95",
+            spread([timed(server.command, "teamrecall", "hook", feed=json.dumps(e))[1] for e in events]),
+        )
+        importing, meanwhile = pool.submit(timed, server.command, "teamrecall", "import", "notes"), list[float]()
+        while not importing.done():
+            meanwhile.append(
+                timed(server.post, "/recall", query=queries[len(meanwhile) % len(queries)], depth="fast")[1]
+            )
+            time.sleep(0.1)
+        report("import of 1,000 notes", f"{importing.result()[1] / 1000:.0f} s")
+        report("recalls during it: p50 / p95", spread(meanwhile))
+
+
+def transcript(folder: Path) -> None:
+    (file := folder / "projects" / "sample" / "long.jsonl").parent.mkdir(parents=True)
+    with file.open("w") as output:
+        for number in range(4000):
+            output.write(
+                json.dumps({"type": "user", "text": "x" * (12_000_000 if number % 100 == 0 else 135_000)}) + "\n"
+            )
+    peak = "import resource, subprocess, sys; subprocess.run(sys.argv[1:]); print(resource.getrusage(-1).ru_maxrss)"
+    command = [sys.executable, "-S", "-c", peak, str(BIN / "teamrecall"), "decisions", "enable"]
+    printed, took = timed(subprocess.check_output, command, env=Server(folder).env | {"CLAUDE_CONFIG_DIR": str(folder)})
+    report(
+        f"a transcript of {file.stat().st_size / 1e9:.1f} GB",
+        f"{took / 1000:.1f} s, {int(printed.split()[-1]) / 1000:.0f} MB",
+    )

@@ -1,0 +1,80 @@
+"""Speed, memory and quality on a generated store, over HTTP."""
+
+import shutil
+import statistics
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from benchmarks import corpus
+from benchmarks.running import Server, report, spread, timed
+
+_CLIENTS, _REQUESTS = 32, 500
+_WRITTEN_TO = "benchmark-saves"
+# The same server, rescoring every vector and gathering by every term.
+_EXACT = (
+    "from teamrecall.index import nearest, search; nearest.RESCORED = search._FEW_CHUNKS = 10**9;"
+    "import sys; sys.argv[1:] = ['serve']; from teamrecall.cli import main; main()"
+)
+
+
+def _ask(server: Server, name: str, queries: list[corpus.Row], filtered: bool = False, depth: str = "fast") -> float:
+    """One pass, so that most terms are read for the first time. Returns the median."""
+    server.post("/recall", query="warm up", depth=depth)
+    results = [
+        timed(server.post, "/recall", query=q["query"], depth=depth, project=q["home"] if filtered else None)
+        for q in queries
+    ]
+    found = [
+        ({hit["id"] for hit in reply["hits"]}, set(query["wanted"]))
+        for query, (reply, _) in zip(queries, results, strict=True)
+    ]
+    top3 = statistics.fmean(bool(hits & wanted) for hits, wanted in found if wanted)
+    silent = statistics.fmean(not hits for hits, wanted in found if not wanted)
+    report(
+        f"{name}: p50 / p95", f"{spread([took for _, took in results])}, top-3 {top3:.3f}, rightly silent {silent:.2f}"
+    )
+    return float(statistics.median(took for _, took in results))
+
+
+def _save(server: Server, number: int) -> float:
+    body = corpus.filler(-1 - number)["body"].split("\n\n")[1]
+    return timed(server.post, "/save", body=body, project=_WRITTEN_TO, work_unit=f"TASK-{number % 20}")[1]
+
+
+def _load(server: Server, queries: list[corpus.Row]) -> None:
+    def request(number: int) -> float:
+        if number % 10 == 0:
+            return _save(server, 1000 + number)
+        return timed(server.post, "/recall", query=queries[number % len(queries)]["query"], depth="fast")[1]
+
+    began = time.perf_counter()
+    with ThreadPoolExecutor(_CLIENTS) as clients:
+        milliseconds = list(clients.map(request, range(_REQUESTS)))  # any error ends the run
+    report(
+        f"{_CLIENTS} clients, one save in ten",
+        f"{_REQUESTS / (time.perf_counter() - began):.0f} a second, {spread(milliseconds)}",
+    )
+
+
+def measure(folder: Path, compare: bool) -> None:
+    server, queries = Server(folder), corpus.planted()[1]
+    shutil.rmtree(folder / "memories" / _WRITTEN_TO, ignore_errors=True)
+    server.command("teamrecall-server", "reindex")
+    report("reindex, nothing changed", f"{timed(server.command, 'teamrecall-server', 'reindex')[1] / 1000:.1f} s")
+    if compare:
+        with server.running([sys.executable, "-m", "benchmarks.baseline"]):
+            baseline = _ask(server, "baseline (every third query)", queries[::3])
+        with server.running([sys.executable, "-c", _EXACT]):
+            _ask(server, "exact search", queries)
+    with server.running() as seconds:
+        report("restart until ready", f"{seconds:.1f} s")
+        median = _ask(server, "recall, fast", queries)
+        if compare:
+            report("against the baseline's p50", f"{baseline / median:.1f} times faster")
+        _ask(server, "recall, fast, one project", queries, filtered=True)
+        _ask(server, "recall, auto", queries, depth="auto")
+        report("save of one chunk: p50 / p95", spread([_save(server, number) for number in range(60)]))
+        _load(server, queries)
+        report("resident memory, both models loaded", f"{server.resident_megabytes():.0f} MB")

@@ -1,0 +1,151 @@
+"""Import and export."""
+
+import os
+import shutil
+
+import pytest
+import yaml
+
+from tests.support import Server
+
+
+@pytest.fixture
+def sato(person, running, request):
+    """In a project of the test's own."""
+    sato = person(url=running.url).repository(remote=f"git.example:{request.node.name}")
+    sato.memories = lambda: {
+        item["title"]: running.get(f"/memories/{item['id']}", caller="sato", origin="person")
+        for item in running.get("/memories", project=request.node.name, caller="sato")["items"]
+    }
+    return sato
+
+
+def fill(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def test_a_vault_keeps_its_dates_tags_keys_and_links(sato):
+    files = {
+        "Daily/My Plan.md": "---\nid: intro\ndate: 2024-03-05\ntags: a, b\n"
+        "source: https://site.example\nmood: fine # really\n---\nSee [[会議メモ]].",
+        "会議メモ.MD": "決済は3回まで。パスワードはTr0ub4dorです。\r\n".encode("cp932"),
+        ".obsidian/x.md": "no",
+        "empty.md": "",
+        "binary.md": bytes(300),
+        "huge.md": "x" * 1_000_001,
+    }
+    vault = fill(sato.folder / "vault", files)
+    os.utime(vault / "会議メモ.MD", (1_600_000_000, 1_600_000_000))
+    assert "2 created" in sato.run("import", vault, "--dry-run", status=1)
+    assert sato.memories() == {}
+    report = sato.run("import", vault, status=1)
+    assert all(
+        part in report
+        for part in (
+            "binary.md this is not a text",
+            "huge.md it is over 1 MB",
+            "2 created, 0 updated, 0 unchanged, 1 skipped, 2 failed",
+        )
+    )
+    plan, minutes = (sato.memories()[title] for title in ("My Plan", "会議メモ"))
+    assert (plan["tags"], plan["mood"], plan["source"], plan["original_id"]) == (
+        ["a", "b"],
+        "fine",
+        "https://site.example",
+        "intro",
+    )
+    assert (plan["created"][:7], minutes["updated"]) == ("2024-03", "2020-09-13T12:26:40Z")
+    assert (plan["links"][0]["id"], minutes["backlinks"][0]["id"]) == (minutes["id"], plan["id"])
+    assert minutes["body"] == "決済は3回まで。パスワードは[REDACTED password]です。"
+    assert sato.json("import", vault, status=1)["unchanged"] == 2
+    assert (vault / "Daily/My Plan.md").read_text() == files["Daily/My Plan.md"]
+
+
+def test_auto_memory(sato, running):
+    folder = fill(
+        sato.folder / "memory",
+        {
+            "MEMORY.md": "- [x](old.md) — index",
+            "old.md": "---\nname: Test runner\ndescription: Use vitest: never jest\n"
+            "type: feedback\n---\nSee [[who-i-am]].",
+            "user_me.md": "---\nname: who-i-am\ndescription: d\nmetadata:\n"
+            "  type: user\n  modified: 2026-01-02T03:04:05.678Z\n---\nI like tabs.",
+        },
+    )
+    assert "2 created, 0 updated, 0 unchanged, 0 skipped, 0 failed; 1 private" in sato.run("import", folder)
+    old, me = (sato.memories()[title] for title in ("Test runner", "who-i-am"))
+    assert (old["summary"], old["type"], old["links"][0]["id"]) == ("Use vitest: never jest", "feedback", me["id"])
+    assert yaml.safe_load(running.text_of(old).split("---")[1])["description"] == old["summary"]
+    assert (me["visibility"], me["updated"], me["metadata"]["type"]) == ("private", "2026-01-02T03:04:05Z", "user")
+    assert running.get("/stats", project=old["project"])["never_reused_rate"]["of"] == 0
+
+
+def test_adrs_supersede_and_a_second_clone_adds_nothing(sato, person, running):
+    def adr(title, status):
+        return f"# {title}\n\nDate: 2022-01-05\n\n## Status\n\n{status}\n\n## Decision\n\nWe go with that.\n"
+
+    files = {f"00{n:02}-filler.md": adr(f"Filler {n}", "Accepted") for n in range(4, 34)}
+    files["0001-rabbit.md"] = adr("Use RabbitMQ", "Superseded by [2. Use Kafka](0002-kafka.md)")
+    files["0002-kafka.md"] = "---\nstatus: superseded by ADR-0040\n---\n# Use Kafka\n\nIt scales."
+    files["0003-lost.md"] = adr("Lost", "**Superseded by** ADR-99 on 2023-01-01")
+    files["0040-sqs.md"] = adr("Use SQS", "Accepted")
+    fill(sato.cwd / "docs/adr", files)
+    assert "0003-lost.md: superseded by 99, which is not among" in sato.run("import", "docs/adr")
+    [hit] = sato.json("recall", "RabbitMQ")["hits"]
+    assert (hit["title"], hit["updated"][:6], sato.memories()["Use SQS"]["type"]) == ("Use SQS", "2022-0", "decision")
+    kato = person("kato", running.url)
+    kato.cwd = shutil.copytree(sato.cwd, kato.folder / "clone")
+    assert kato.json("import", "docs")["unchanged"] == 34
+
+
+def test_a_changed_file_keeps_what_teammates_added(sato, running):
+    folder = fill(sato.folder / "notes", {"a.md": "First wording."})
+    saved = sato.json("import", folder)["items"][0]["id"]
+    running.save("A teammate's addition.", append_to=saved, owner="kato")
+    assert sato.json("import", fill(folder, {"a.md": "Second wording."}))["updated"] == 1
+    body = sato.memories()["a"]["body"]
+    assert body.startswith("Second wording.\n\n## ")
+    assert body.endswith("· kato\n\nA teammate's addition.")
+    running.patch(saved, body=body.replace("Second", "Corrected"))
+    sato.run("import", fill(folder, {"a.md": "Third wording."}))
+    assert all(part in sato.memories()["a"]["body"] for part in ("Third wording.", "Corrected wording.", "addition."))
+
+
+def test_export_fits_what_gets_loaded_and_overwrites_only_its_own(person, tmp_path):
+    with Server(tmp_path / "server") as server:
+        for number in range(230):
+            server.note(
+                f"m{number}", "本文", "shop", title=f"題名 [{number}]", summary="長い要約" * 60, updated="2026-01-01"
+            )
+        server.note("new", "text", "shop", supersedes="m3")
+        server.start()
+        for memory_id in ("m7", "m7", "m5", "m3"):
+            server.get(f"/memories/{memory_id}")
+        sato = person(url=server.url).repository()
+        out = fill(sato.folder / "out", {"m5.md": "The person's own."})
+        names = sato.json("export", "--format", "auto-memory", out)["files"]
+        index = (out / "MEMORY.md").read_text()
+        assert (names[0], names[1][:3], "m3.md" in names) == ("m7.md", "m5-", False)
+        assert len(index.splitlines()) == len(names) <= 200
+        assert max(map(len, index.splitlines())) <= 150
+        assert 24_000 < len(index.encode()) <= 25_000
+        assert yaml.safe_load((out / "m7.md").read_text().split("---")[1])["metadata"]["type"] == "project"
+        assert server.get("/stats")["reuses"] == 4
+        assert sato.json("import", out, "--dry-run")["created"] == 1
+
+        fill(out, {"MEMORY.md": index + "- [Mine](mine.md)\n", names[5]: "Edited since."})
+        assert "Left MEMORY.md alone" in sato.run("export", out, "--limit", "2")
+        assert {file.name for file in out.glob("*.md")} == {
+            *names[:2],
+            names[5],
+            "m5.md",
+            "MEMORY.md",
+            "teamrecall-index.md",
+        }
+        assert ((out / "m5.md").read_text(), (out / "MEMORY.md").read_text()[-18:]) == (
+            "The person's own.",
+            "- [Mine](mine.md)\n",
+        )

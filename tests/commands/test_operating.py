@@ -1,0 +1,47 @@
+from tests.support import Server, eventually
+
+
+def test_moving_keeps_ids_links_and_token_limits(server):
+    token = server.run("token", "create", "sato", "--projects", "shop")
+    server.write("shop/My Plan.md", "The plan has no frontmatter.")
+    server.start()
+    [plan] = server.get("/memories", token)["items"]
+    saved = server.save("See [[My Plan]].", token=token)
+    private = server.save("Pelicans are mine.", token=token, visibility="private")
+    assert "3 memories would move" in server.run("move", "--project", "shop", "mall", "--dry-run")
+    assert (server.store / saved["path"]).exists()
+    server.run("move", "--project", "shop", "mall")
+    server.run("move", "--owner", "sato", "suzuki")
+
+    memory = server.get(f"/memories/{saved['id']}", token)
+    assert (memory["project"], memory["owner"], memory["links"][0]["id"]) == ("mall", "suzuki", plan["id"])
+    assert server.get(f"/memories/{plan['id']}", token)["updated"] == plan["updated"]
+    assert server.ids("pelicans", token=token, project="shop", owner="sato") == [private["id"]]
+    assert server.save("New.", token=token, project="shop", owner="sato")["path"].startswith("mall/general/suzuki/")
+    server.save("x", token=token, project="other", status=403)
+    assert "former name" in server.run("token", "create", "sato", status=1)
+
+
+def test_a_deleted_memory_can_be_restored_without_git(server):
+    saved = server.start().save("Deleted by mistake.")
+    before = server.text_of(saved)
+    server.call("DELETE", f"/memories/{saved['id']}")
+    assert saved["id"] in server.run("undelete")
+    server.run("undelete", saved["id"])
+    assert server.text_of(saved) == before
+    assert eventually(lambda: server.ids("deleted by mistake")) == [saved["id"]]
+
+
+def test_a_backup_of_a_running_server_restores_elsewhere(server, tmp_path):
+    token = server.run("token", "create", "sato")
+    saved = server.start().save("Pelicans are mine.", token=token, visibility="private")
+    archive = tmp_path / "backup.tar.gz"
+    server.run("backup", str(archive))
+    assert archive.stat().st_mode & 0o077 == 0
+    assert "overwrites nothing" in server.run("restore", str(archive), status=1)
+    with Server(tmp_path / "elsewhere") as other:
+        (cut := tmp_path / "cut.tar.gz").write_bytes(archive.read_bytes()[:-200])
+        assert "damaged" in other.run("restore", str(cut), status=1)
+        other.run("restore", str(archive))
+        other.start().get("/memories", status=401)
+        assert other.ids("pelicans", token=token) == [saved["id"]]

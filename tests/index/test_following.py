@@ -1,0 +1,142 @@
+"""The index follows the files."""
+
+import os
+import shutil
+import unicodedata
+
+import numpy as np
+
+from teamrecall.index import sync, vectors
+from teamrecall.index.nearest import Nearest
+from teamrecall.index.problems import all_problems
+from teamrecall.language.models import Models
+from tests.support import Team, eventually, git
+
+
+def test_a_running_server_follows_edits_by_words_and_by_meaning(team):
+    def paths(query):
+        return [hit["path"] for hit in team.recall(query, depth="fast")["hits"] if "meaning" in hit["found_by"]]
+
+    file = team.write("notes/a.md", "The cafeteria serves noodles.")
+    git(team.store, "init")
+    git(team.store, "add", ".")
+    git(team.store, "commit", "-m", "First")
+    eventually(lambda: paths("cafeteria noodles") == ["notes/a.md"], 30)
+    team.write("notes/.a.md.swp", "Invoices are printed on Fridays.").replace(file)
+    eventually(lambda: paths("請求書の印刷は何曜日？") == ["notes/a.md"], 30)
+    file.parent.rename(team.store / "moved")
+    eventually(lambda: paths("invoices printed") == ["moved/a.md"], 30)
+    shutil.rmtree(team.store / "moved")
+    eventually(lambda: not team.ids("invoices printed"), 30)
+    git(team.store, "checkout", ".")
+    eventually(lambda: paths("cafeteria noodles") == ["notes/a.md"], 30)
+
+
+def test_which_files_are_memories(plain, tmp_path):
+    memories = ["a.MD", "deep/er/b.markdown", unicodedata.normalize("NFD", "ガイド.md")]
+    for name in [*memories, ".git/x.md", ".obsidian/x.md", ".#x.md", "x.md~", "x.txt", "_notebooks/n/rule.md"]:
+        plain.write(name, "text")
+    (outside := tmp_path / "outside").mkdir()
+    (outside / "secret.md").write_text("text")
+    (plain.store / "link.md").symlink_to(outside / "secret.md")
+    (plain.store / "linked").symlink_to(outside)
+    plain.settle()
+    assert sorted(item["path"] for item in plain.get("/memories")["items"]) == sorted(memories)
+    assert "symbolic link" in plain.save("x", project="linked", status=422)["error"]["message"]
+
+
+def test_all_text_is_searchable_whatever_the_frontmatter(plain):
+    files = {
+        "none.md": "aardvark",
+        "broken.md": "---\ntitle: ok\nnote: [badger\n---\ncaribou",
+        "rules.md": "---\nJust a dingo between rules.\n---\nelephant",
+        "open.md": "---\ntitle: ferret\n\ngazelle",
+        "brace.md": "{\nheron",
+    }
+    for name, content in files.items():
+        plain.write(name, content)
+    plain.write("binary.md", bytes(500))
+    plain.write(os.fsdecode(b"\x93\xfa.md"), "a name in Shift_JIS")
+    plain.settle()
+    for word in ["aardvark", "badger", "caribou", "dingo", "elephant", "ferret", "gazelle", "heron"]:
+        assert word in files[plain.recall(word)["hits"][0]["path"]]
+    found = [finding[:2] for finding in all_problems(plain.services.index)]
+    assert found == [("??.md", 1), ("binary.md", 1), ("broken.md", 3), ("open.md", 1)]
+    assert all((plain.store / name).read_text() == content for name, content in files.items())
+
+
+def test_among_copies_the_first_path_keeps_the_id(plain):
+    plain.write("b.md", "---\nid: same\n---\nbadger")
+    plain.settle()
+    first = plain.write("a.md", "---\nid: same\n---\naardvark")
+    plain.settle()
+    assert plain.ids("aardvark") == ["same"] != plain.ids("badger") != []
+    first.unlink()
+    plain.settle()
+    assert plain.ids("badger") == ["same"]
+
+
+def test_an_undated_file_is_as_old_as_its_last_commit(tmp_path):
+    team = Team(tmp_path)
+    team.write("日本語/a.md", "text")
+    git(team.store, "init")
+    git(team.store, "add", ".")
+    git(team.store, "commit", "-m", "Old", env=os.environ | {"GIT_COMMITTER_DATE": "2020-05-05T00:00:00Z"})
+    with team:
+        assert team.get("/memories")["items"][0]["updated"] == "2020-05-05T00:00:00Z"
+
+
+class Halved:
+    """Another model: other dimensions, under another signature."""
+
+    signature, dimensions = "halved", 192
+
+    def __init__(self, whole):
+        self.whole = whole
+
+    def passages(self, texts, bulk=False):
+        halves = self.whole.passages(texts)[:, :192]
+        return halves / np.linalg.norm(halves, axis=1, keepdims=True)
+
+    def query(self, text):
+        return self.passages([text])[0]
+
+
+def test_vectors_are_filled_in_later_and_rebuilt_for_another_model(tmp_path, models):
+    with Team(tmp_path) as team:
+        team.save("Invoices are printed on Fridays.")
+    for embedder in (models.embedder, Halved(models.embedder)):
+        with Team(tmp_path, Models(embedder)) as team:
+            assert "meaning" in team.recall("請求書の印刷は何曜日？")["hits"][0]["found_by"]
+            with team.services.index.database.read() as connection:
+                assert [rows.shape for _, rows in vectors.everything(connection)] == [(1, embedder.dimensions)]
+
+
+def test_reading_vectors_in_blocks_equals_reading_them_through_sqlite_vec(team):
+    team.add_samples()
+    (team.store / "sample/tax.md").unlink()
+    team.settle()
+    assert not sync.pending(team.services.index)
+    with team.services.index.database.read() as connection:
+        blocks = {
+            int(chunk): row.tobytes()
+            for block in vectors.everything(connection)
+            for chunk, row in zip(*block, strict=True)
+        }
+        assert blocks == dict(connection.exec_driver_sql("SELECT rowid, embedding FROM vectors").all())
+    assert len(blocks) == 29
+
+
+def test_sign_bits_keep_the_nearest_vector_under_any_filter():
+    random = np.random.default_rng(0)
+    rows = (random.normal(size=(20_000, 384)) * 15 + 30).clip(-127, 127).astype(np.int8)
+    nearest = Nearest(384)
+    nearest.reserve(len(rows))
+    nearest.put(np.arange(len(rows)), rows)
+    nearest.settle()
+    for step in (1, 2, 5, 100):
+        allowed = np.arange(len(rows)) % step == 0
+        query = nearest.vectors(np.array([700]))[0] + random.normal(size=384).astype(np.float32) * 0.03
+        chunks, cosines = nearest.around(query, allowed)
+        assert allowed[chunks].all()
+        assert chunks[cosines.argmax()] == 700

@@ -1,0 +1,62 @@
+import subprocess
+import sys
+
+import pytest
+
+from teamrecall.config import Settings
+from teamrecall.errors import ModelUnavailable
+from teamrecall.language.models import fingerprint, load_embedder, stretch_of
+
+
+@pytest.fixture(scope="module")
+def own_model(tmp_path_factory):
+    """A folder with a tiny model that has its own pooling and prompts."""
+    from sentence_transformers import SentenceTransformer
+    from transformers import BertConfig, BertModel, BertTokenizer, set_seed
+
+    set_seed(0)
+    folder = tmp_path_factory.mktemp("model")
+    letters = "abcdefghijklmnopqrstuvwxyz"
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{letter}" for letter in letters)]
+    BertTokenizer(vocab={word: number for number, word in enumerate(words)}).save_pretrained(folder / "bert")
+    size = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
+    BertModel(BertConfig(vocab_size=len(words), **size)).save_pretrained(folder / "bert")
+    prompts = {"query": "asking ", "document": "telling "}
+    original = SentenceTransformer(str(folder / "bert"), prompts=prompts, device="cpu")
+    original.save(str(folder / "model"))
+    return str(folder / "model"), original
+
+
+@pytest.mark.parametrize("conversion_failed", [False, True])
+def test_any_model_folder_keeps_its_pooling_and_prompts(own_model, tmp_path, conversion_failed):
+    folder, original = own_model
+    if conversion_failed:
+        (cached := tmp_path / "models" / fingerprint(folder)).mkdir(parents=True)
+        (cached / "failed.txt").touch()
+    embedder = load_embedder(Settings(embedder=folder, cache_dir=tmp_path))
+    assert ("float32" if conversion_failed else "int8") in embedder.signature
+    asked, told = (original.encode("ab", prompt_name=name, normalize_embeddings=True) for name in ("query", "document"))
+    assert embedder.query("ab") @ asked > max(0.999, embedder.query("ab") @ told)
+    assert embedder.passages(["ab", "cd"])[0] @ told > max(0.999, asked @ told)
+
+
+def test_a_converted_model_starts_without_torch(models):
+    script = (
+        "import sys, teamrecall.main; from teamrecall.language.models import *;"
+        "load_embedder(Settings()).query('hello'); load_reranker(Settings()); print('torch' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
+
+
+def test_a_missing_folder_is_named_as_the_cause():
+    with pytest.raises(ModelUnavailable, match="folder that does not exist"):
+        load_embedder(Settings(embedder="/no/such/model"))
+
+
+def test_a_vector_does_not_depend_on_its_batch(models):
+    alone, together = models.embedder.passages(["決済API"]), models.embedder.passages(["決済API", "x " * 90], bulk=True)
+    assert alone[0] @ together[0] > 0.9995
+
+
+def test_the_default_model_is_the_scale_for_all_others(models):
+    assert stretch_of(models.embedder, "another name") == pytest.approx(1, abs=0.05)

@@ -1,0 +1,70 @@
+import pytest
+
+from teamrecall.language.redaction import redact
+
+# Made-up values, put together here so that scanners do not take this file for a leak.
+NOISE = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+AWS = "AKIA" + "Q3EGRZ7XK2M4N5PB"
+
+
+@pytest.mark.parametrize(
+    ("text", "secret", "kind"),
+    [
+        ("キーは{}です", AWS, "aws_access_key"),
+        ("aws_secret_access_key = {}", "/Jal/" + NOISE[1:], "aws_secret_key"),
+        ("DB_PASSWORD={}", "correcthorse;battery", "password"),
+        ("password  :\t{}", "48151623", "password"),
+        ("postgres://u:{}@h/db", "ab/cd9X", "url_password"),
+        ("use {}.", "ghp_" + NOISE, "github_token"),
+        ("{}", "sk-ant-" + "api03-" + NOISE, "model_api_key"),
+        ("{}", "xoxb-" + "123456789012-" + NOISE, "slack_token"),
+        ("{}", "eyJhbGciOiJIUzI1NiJ9." + "eyJzdWIiOiIxIn0." + NOISE, "jwt"),
+        ("postgres://u:{}@h/db", "pw", "url_password"),
+        ("redis://:{}@host:6379", "p@ss:word", "url_password"),
+        ("a\n{}\nb", "-----BEGIN RSA " + f"PRIVATE KEY-----\n{NOISE}\n-----END RSA PRIVATE KEY-----", "private_key"),
+        ("{}\n\nIt was cut off.", "-----BEGIN " + f"PRIVATE KEY-----\n{NOISE}", "private_key"),
+        ("curl -H 'Authorization: Bearer {}'", NOISE, "authorization_header"),
+        ("DB_PASSWORD={}", "hunter2hunter", "password"),
+        ('{{"password": "{}"}}', "correcthorse", "password"),
+        ("管理画面のパスワードは{}です", "Tr0ub4dor", "password"),
+    ],
+)
+def test_credentials_are_replaced(text, secret, kind):
+    replaced = text.format(f"[REDACTED {kind}]")
+    assert redact(text.format(secret)) == (replaced, [kind])
+    assert redact(replaced) == (replaced, [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Fixed in 9fceb02d0ae598e95dc970b74767f19372d61af8, request 550e8400-e29b-41d4-a716-446655440000.",
+        'password = os.environ["DB_PASSWORD"]\ntoken = get_token()\napi_key: str = settings.api_key2',
+        "postgres://app:${DB_PASSWORD}@db/app, http://host:8080/@user and git@host:team/repo.git",
+        "The token is valid for 15 minutes. Password: required. max_token=409600, secret: /run/secrets/db1",
+        "Authorization: Bearer $TOKEN, or Bearer authentication",
+        "トークンは15分で切れる。パスワードはbcryptで保存する。トークンはRS256で署名する。",
+        "APIキーは1Passwordに保管する。token = base64url_token",
+        "idempotency_token: 550e8400-e29b-41d4-a716-446655440000",
+        "the task-runner-with-a-very-long-descriptive-name",
+    ],
+)
+def test_ordinary_text_and_code_stay(text):
+    assert redact(text) == (text, [])
+
+
+def test_no_secret_reaches_the_disk_or_the_log(server):
+    server.start()
+    saved = server.save(f"Key {AWS}", title=f"t {AWS}", summary=AWS, tags=[AWS], work_unit=AWS, session=AWS)
+    assert saved["redacted"] == server.patch(saved["id"], body=f"Again {AWS}")["redacted"] == ["aws_access_key"]
+    server.get("/recall", q=f"where is {AWS}", caller=AWS, project=AWS, session=AWS)
+    server.recall("key", near={"work_unit": AWS, "phase": AWS})
+    server.stop()
+    assert "Again" not in server.log()
+    for file in filter(lambda path: path.is_file(), server.folder.rglob("*")):
+        assert AWS.lower().encode() not in (str(file).encode() + file.read_bytes()).lower(), file
+
+    file = server.write("typed.md", f"line one\nkey: {AWS}\n")
+    report = server.run("doctor", status=1)
+    assert "typed.md:2: holds a secret (aws_access_key)" in report
+    assert AWS not in report + server.run("doctor", "--fix") + file.read_text()

@@ -1,0 +1,53 @@
+"""The docs and the packages, as a newcomer meets them."""
+
+import re
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from teamrecall.cli import app
+from teamrecall.config import Settings
+from teamrecall_client.cli import parser
+from tests.support import ROOT, Server
+
+PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]
+MANUAL = "\n".join(page.read_text() for page in PAGES)
+
+
+def test_the_readmes_examples_run_as_printed(tmp_path, models):
+    with Server(tmp_path, meaning=True, memories_dir=tmp_path / "memories") as server:
+        subprocess.run(["cp", "-r", ROOT / "memories/sample", server.store], check=True)
+        server.start()
+        examples = re.findall(r"^\$ (.+)\n(.+)", MANUAL, re.MULTILINE)
+        assert len(examples) == 4
+        for command, printed in examples:
+            command = command.replace("localhost:8000", f"--noproxy '*' {server.url}")
+            output = subprocess.run(command, shell=True, capture_output=True, text=True).stdout
+            assert re.fullmatch(".*".join(map(re.escape, printed.split("…"))), output), output
+        assert server.run("doctor") == "No problems."
+
+
+def test_every_setting_and_command_is_documented():
+    server = [command.callback.__name__ for command in app.registered_commands]
+    client = re.findall(r"^    (\w+)", parser().format_help(), re.MULTILINE)
+    wanted = [f"TEAMRECALL_{name.upper()}" for name in Settings.model_fields]
+    wanted += [f"teamrecall-server {name}" for name in server] + [f"teamrecall {name}" for name in client]
+    assert [name for name in wanted if name not in MANUAL] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    assert [to for to in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text()) if not (page.parent / to).exists()] == []
+
+
+def test_the_wheel_saves_and_recalls_outside_the_checkout(tmp_path):
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "installed")
+    with Server(tmp_path / "empty") as server:
+        server.env["PYTHONPATH"] = str(tmp_path / "installed")
+        saved = server.start().save("障害の連絡は当番へ。")
+        assert server.ids("outage") == [saved["id"]]
+        assert "<svg" in server.get("/dashboard")
+    assert (tmp_path / "installed/teamrecall_notebook/starter/rule.md").exists()
