@@ -29,11 +29,21 @@ def driver() -> Any:
     raise Unavailable("this Python cannot load SQLite extensions; run `pip install pysqlite3`")
 
 
-def fetch(connection: Connection, statement: str, *values: Any) -> list[Any]:
-    """Plain rows, straight from the driver. On a recall's path, SQLAlchemy's results cost more than the queries."""
+def execute(connection: Connection, statement: str, *values: Any) -> Any:
+    """The driver's own cursor. For a recall or a save, SQLAlchemy's results cost more than the statements."""
     raw: Any = connection.connection.driver_connection
-    rows: list[Any] = raw.execute(statement, values).fetchall()
+    return raw.execute(statement, values)
+
+
+def fetch(connection: Connection, statement: str, *values: Any) -> list[Any]:
+    rows: list[Any] = execute(connection, statement, *values).fetchall()
     return rows
+
+
+def fetch_value(connection: Connection, statement: str, *values: Any) -> Any:
+    """The first column of the first row, or None."""
+    rows = fetch(connection, statement, *values)
+    return rows[0][0] if rows else None
 
 
 class Database:

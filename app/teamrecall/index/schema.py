@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from teamrecall.clock import from_seconds
-from teamrecall.database import fetch
+from teamrecall.database import execute, fetch_value
 from teamrecall.language import tokens
 from teamrecall.memory.model import Card
 from teamrecall.memory.place import AXES, Place
@@ -54,17 +54,17 @@ def listed(values: Iterable[Any]) -> str:
 
 
 def get_meta(connection: Connection, name: str) -> str:
-    return "".join(value for (value,) in fetch(connection, "SELECT value FROM meta WHERE name = ?", name))
+    return fetch_value(connection, "SELECT value FROM meta WHERE name = ?", name) or ""
 
 
 def set_meta(connection: Connection, name: str, value: str) -> None:
-    connection.exec_driver_sql("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))
+    execute(connection, "INSERT OR REPLACE INTO meta VALUES (?, ?)", name, value)
 
 
 def note_changes(connection: Connection, keys: Iterable[int]) -> None:
     """Tells every process's catalog to reload these memories."""
-    if rows := [(key,) for key in set(keys)]:
-        connection.exec_driver_sql("INSERT OR REPLACE INTO changes (memory) VALUES (?)", rows)
+    for key in set(keys):
+        execute(connection, "INSERT OR REPLACE INTO changes (memory) VALUES (?)", key)
 
 
 def place_column(place: Place) -> str:

@@ -9,6 +9,7 @@ import sqlite_vec
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
+from teamrecall.database import execute, fetch_value
 from teamrecall.index.schema import get_meta, set_meta
 from teamrecall.language.interfaces import Floats
 
@@ -44,17 +45,18 @@ def quantised(vector: Floats) -> bytes:
 
 
 def get(connection: Connection, chunk: int) -> bytes | None:
-    return connection.exec_driver_sql("SELECT embedding FROM vectors WHERE rowid = ?", (chunk,)).scalar()
+    vector: bytes | None = fetch_value(connection, "SELECT embedding FROM vectors WHERE rowid = ?", chunk)
+    return vector
 
 
 def remove(connection: Connection, chunk: int) -> None:
-    connection.exec_driver_sql("DELETE FROM vectors WHERE rowid = ?", (chunk,))
+    execute(connection, "DELETE FROM vectors WHERE rowid = ?", chunk)
 
 
 def put(connection: Connection, chunk: int, vector: bytes) -> None:
-    if connection.exec_driver_sql("UPDATE chunks SET embedded = 1 WHERE id = ?", (chunk,)).rowcount:
+    if execute(connection, "UPDATE chunks SET embedded = 1 WHERE id = ?", chunk).rowcount:
         remove(connection, chunk)
-        connection.exec_driver_sql("INSERT INTO vectors (rowid, embedding) VALUES (?, vec_int8(?))", (chunk, vector))
+        execute(connection, "INSERT INTO vectors (rowid, embedding) VALUES (?, vec_int8(?))", chunk, vector)
 
 
 def everything(connection: Connection) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int8]]]:

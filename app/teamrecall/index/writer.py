@@ -2,10 +2,11 @@
 
 import json
 from dataclasses import dataclass, field
+from typing import Any
 
 from sqlalchemy import Connection
 
-from teamrecall.database import fetch
+from teamrecall.database import execute, fetch, fetch_value
 from teamrecall.index import vectors
 from teamrecall.index.passages import Passage, indexed
 from teamrecall.index.schema import card_column, note_changes, place_column
@@ -44,7 +45,7 @@ def link_key(name: str) -> str:
 
 
 def restamp(connection: Connection, reading: Reading) -> None:
-    connection.exec_driver_sql("UPDATE files SET stamp = ? WHERE path = ?", (reading.stamp, reading.path))
+    execute(connection, "UPDATE files SET stamp = ? WHERE path = ?", reading.stamp, reading.path)
 
 
 def put(connection: Connection, reading: Reading) -> None:
@@ -53,44 +54,50 @@ def put(connection: Connection, reading: Reading) -> None:
         remove(connection, reading.path)
     problems = json.dumps(reading.problems) if reading.problems else None
     row = (reading.path, reading.stamp, reading.version, problems)
-    connection.exec_driver_sql("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", row)
+    execute(connection, "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", *row)
     if memory is None:
         return
-    before = connection.exec_driver_sql("SELECT key, written_id FROM memories WHERE path = ?", (memory.path,)).first()
-    key = connection.exec_driver_sql(
+    key, id_before = _held_at(connection, memory.path)
+    is_new = key is None
+    key = execute(
+        connection,
         "INSERT OR REPLACE INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            before and before.key,
-            memory.path,
-            memory.id,
-            memory.written_id,
-            place_column(memory.place),
-            memory.type or "",
-            int(memory.created.timestamp()),
-            int(memory.updated.timestamp()),
-            int(memory.expires.timestamp()) if memory.expires else _NEVER,
-            is_japanese(memory.title + memory.body[:4000]),
-            text_digest(memory.place, sections(memory.body)[-1].text),
-            card_column(memory),
-        ),
+        key,
+        memory.path,
+        memory.id,
+        memory.written_id,
+        place_column(memory.place),
+        memory.type or "",
+        int(memory.created.timestamp()),
+        int(memory.updated.timestamp()),
+        int(memory.expires.timestamp()) if memory.expires else _NEVER,
+        is_japanese(memory.title + memory.body[:4000]),
+        text_digest(memory.place, sections(memory.body)[-1].text),
+        card_column(memory),
     ).lastrowid
     _settle_id(connection, memory.id)
-    if before and before.written_id != memory.written_id:
-        _settle_id(connection, before.written_id)
+    if not is_new and id_before != memory.written_id:
+        _settle_id(connection, id_before)
     _put_labels(connection, key, memory)
     _put_chunks(connection, key, reading.passages)
     note_changes(connection, [key])
 
 
 def remove(connection: Connection, path: str) -> None:
-    connection.exec_driver_sql("DELETE FROM files WHERE path = ?", (path,))
-    gone = connection.exec_driver_sql("SELECT key, written_id FROM memories WHERE path = ?", (path,)).first()
-    if gone:
-        connection.exec_driver_sql("DELETE FROM memories WHERE key = ?", (gone.key,))
-        connection.exec_driver_sql("DELETE FROM labels WHERE memory = ?", (gone.key,))
-        _put_chunks(connection, gone.key, [])
-        _settle_id(connection, gone.written_id)
-        note_changes(connection, [gone.key])
+    execute(connection, "DELETE FROM files WHERE path = ?", path)
+    key, written_id = _held_at(connection, path)
+    if key is not None:
+        execute(connection, "DELETE FROM memories WHERE key = ?", key)
+        execute(connection, "DELETE FROM labels WHERE memory = ?", key)
+        _put_chunks(connection, key, [])
+        _settle_id(connection, written_id)
+        note_changes(connection, [key])
+
+
+def _held_at(connection: Connection, path: str) -> tuple[Any, str | None]:
+    """The key and the written id of the memory that is indexed at a path; both None where there is none."""
+    rows = fetch(connection, "SELECT key, written_id FROM memories WHERE path = ?", path)
+    return rows[0] if rows else (None, None)
 
 
 def _settle_id(connection: Connection, claimed: str | None) -> None:
@@ -110,7 +117,7 @@ def _settle_id(connection: Connection, claimed: str | None) -> None:
         while number and fetch(connection, "SELECT 1 FROM memories WHERE written_id = ?", settled):
             settled = derived_id(f"{path} {settled}")
         if settled != held:
-            connection.exec_driver_sql("UPDATE memories SET id = ? WHERE key = ?", (settled, key))
+            execute(connection, "UPDATE memories SET id = ? WHERE key = ?", settled, key)
 
 
 def _put_labels(connection: Connection, key: int, memory: Memory) -> None:
@@ -123,15 +130,16 @@ def _put_labels(connection: Connection, key: int, memory: Memory) -> None:
     }
     if memory.source:
         labels.add(("source", memory.source))
-    connection.exec_driver_sql("DELETE FROM labels WHERE memory = ?", (key,))
-    connection.exec_driver_sql("INSERT INTO labels VALUES (?, ?, ?)", [(*label, key) for label in labels])
+    execute(connection, "DELETE FROM labels WHERE memory = ?", key)
+    for kind, value in labels:
+        execute(connection, "INSERT INTO labels VALUES (?, ?, ?)", kind, value, key)
 
 
 def _put_chunks(connection: Connection, key: int, passages: list[Passage]) -> None:
     """Unchanged chunks keep their rows, and a text that was embedded anywhere keeps its vector."""
     held: dict[tuple[str, str, str], list[tuple[int, tuple[object, ...]]]] = {}
-    for chunk, text_key, text, terms, *whereabouts in connection.exec_driver_sql(
-        "SELECT id, digest, text, terms, position, section, day, heading FROM chunks WHERE memory = ?", (key,)
+    for chunk, text_key, text, terms, *whereabouts in fetch(
+        connection, "SELECT id, digest, text, terms, position, section, day, heading FROM chunks WHERE memory = ?", key
     ):
         held.setdefault((text_key, text, terms), []).append((chunk, tuple(whereabouts)))
     for position, passage in enumerate(passages):
@@ -140,24 +148,22 @@ def _put_chunks(connection: Connection, key: int, passages: list[Passage]) -> No
         if same := held.get((text_key, passage.text, terms)):
             chunk, before = same.pop(0)
             if before != where:
-                connection.exec_driver_sql(
-                    "UPDATE chunks SET position = ?, section = ?, day = ?, heading = ? WHERE id = ?", (*where, chunk)
-                )
+                moved = "UPDATE chunks SET position = ?, section = ?, day = ?, heading = ? WHERE id = ?"
+                execute(connection, moved, *where, chunk)
             continue
-        chunk = connection.exec_driver_sql(
+        chunk = execute(
+            connection,
             "INSERT INTO chunks (memory, position, section, day, heading, length, embedded, digest, lead, text, terms)"
             " VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?)",
-            (key, *where, len(terms.split()), text_key, passage.lead, passage.text, terms),
+            *(key, *where, len(terms.split()), text_key, passage.lead, passage.text, terms),
         ).lastrowid
-        connection.exec_driver_sql("INSERT INTO words (rowid, terms) VALUES (?, ?)", (chunk, terms))
-        twin = connection.exec_driver_sql("SELECT id FROM chunks WHERE digest = ? AND embedded LIMIT 1", (text_key,))
-        if (twin_id := twin.scalar()) and (vector := vectors.get(connection, twin_id)):
+        execute(connection, "INSERT INTO words (rowid, terms) VALUES (?, ?)", chunk, terms)
+        twin = fetch_value(connection, "SELECT id FROM chunks WHERE digest = ? AND embedded LIMIT 1", text_key)
+        if twin and (vector := vectors.get(connection, twin)):
             vectors.put(connection, chunk, vector)
     for (_, _, terms), rows in held.items():
         for chunk, _ in rows:
-            connection.exec_driver_sql(
-                "INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", (chunk, terms)
-            )
-            connection.exec_driver_sql("DELETE FROM chunks WHERE id = ?", (chunk,))
+            execute(connection, "INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", chunk, terms)
+            execute(connection, "DELETE FROM chunks WHERE id = ?", chunk)
             if vectors.dimensions(connection):
                 vectors.remove(connection, chunk)

@@ -40,6 +40,14 @@ class _Graph(torch.nn.Module):  # type: ignore[misc]
         return self.model(features)["sentence_embedding"] if self.embeds else self.model(**features).logits
 
 
+def _first_token_only(encoder: Any) -> None:
+    """For a model whose result is its first token: after the last attention, the other tokens are wasted work."""
+    if encoder.config.model_type in ("bert", "roberta", "xlm-roberta"):
+        encoder.encoder.layer[-1].attention.output.register_forward_pre_hook(
+            lambda _, tensors: tuple(tensor[:, :1] for tensor in tensors)
+        )
+
+
 def export(model: Any, tokenizer: Any, folder: Path, embeds: bool) -> None:
     sample = tokenizer(PROBES[:1], return_tensors="pt")
     inputs = [name for name in ("input_ids", "attention_mask", "token_type_ids") if name in sample]
@@ -74,6 +82,8 @@ def export(model: Any, tokenizer: Any, folder: Path, embeds: bool) -> None:
 def convert_embedder(name: str, folder: Path) -> None:
     original = TorchEmbedder(name, "cpu", attention="eager")
     expected = np.vstack([original.query(QUESTION), original.passages(PROBES)])
+    if any(getattr(module, "pooling_mode", None) == "cls" for module in list(original.model)[1:2]):
+        _first_token_only(original.model[0].auto_model)
     export(original.model, original.model.tokenizer, folder, embeds=True)
     facts = {"max_tokens": original.model.max_seq_length, "dimensions": original.dimensions, **original.prompts}
     (folder / "facts.json").write_text(json.dumps(facts))
@@ -86,6 +96,7 @@ def convert_embedder(name: str, folder: Path) -> None:
 def convert_reranker(name: str, folder: Path) -> None:
     original = TorchReranker(name, "cpu", attention="eager")
     expected = original.logits(QUESTION, PROBES)
+    _first_token_only(original.model.base_model)
     export(original.model, original.tokenizer, folder, embeds=False)
     error = np.abs(expected - OnnxReranker(folder).logits(QUESTION, PROBES)).max()
     if not error <= LARGEST_LOGIT_ERROR:

@@ -23,6 +23,7 @@ _DEEPEST = 20
 _BLOCK = re.compile(r"(\s*)---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
 _KEY = re.compile(r"""(["']?)([^\W\d][\w.-]*(?: [\w.-]+)?|\d+)\1[ \t]*(:(?=\s|\Z)|：|:(?![/\d]))[ \t]*(.*)""")
 _PLAIN = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)\Z)[^\W\d_][\w ./。、ー-]*(?<! )", re.IGNORECASE)
+_OBVIOUS = re.compile(r'(\w+): (?:"([^"\\]*)"|(\w(?:[\w ./+。、-]|:(?=\d))*(?<! )))\n')  # most lines; YAML is slow
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _HASH_IS_TEXT = ("title", "summary", "description", "tags")  # "fix #12" and "#payment #retry" are no comments
@@ -72,6 +73,8 @@ def _entries(header: str) -> Iterator[tuple[str, str]]:
 
 
 def _load(text: str) -> dict[str, Any]:
+    if (obvious := _OBVIOUS.fullmatch(text)) and text[:-1].isprintable():
+        return {obvious[1]: obvious[3] or obvious[2]}
     if "*" in text or sum(map(text.count, "[{-?")) > _DEEPEST:
         depth = 0
         for event in yaml.parse(text, _LOADER):
