@@ -3,7 +3,7 @@
 import importlib
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -63,19 +63,36 @@ class Database:
         self.damaged = False
         self._writing = threading.RLock()  # SQLite's own waiting is by sleeping, which is slow and unfair
         self._engine = create_engine(
-            "sqlite://", module=driver(), creator=connect, poolclass=QueuePool, pool_size=8, max_overflow=-1
+            "sqlite://",
+            module=driver(),
+            creator=connect,
+            poolclass=QueuePool,
+            pool_size=8,
+            max_overflow=-1,
+            pool_use_lifo=True,  # the connection used last has the warmest cache
         )
 
     @contextmanager
-    def read(self) -> Iterator[Connection]:
+    def _faults(self) -> Iterator[None]:
         try:
-            with self._engine.connect() as connection:
-                yield connection
+            yield
         except (DBAPIError, driver().Error) as error:
             cause = getattr(error, "orig", error)  # SQLAlchemy's own message would quote the values
             self.damaged |= any(sign in str(cause) for sign in _SIGNS_OF_DAMAGE)
             advice = "run `teamrecall-server doctor`" if self.damaged else "check its disk, then try again"
             raise Unavailable(f"{self.file.name}: {cause}; {advice}") from cause
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._faults(), self._engine.connect() as connection:
+            yield connection
+
+    def fetch(self, statement: str, *values: Any) -> list[Any]:
+        """One query on its own, for much less than `read` costs."""
+        with self._faults(), closing(self._engine.raw_connection()) as pooled:
+            raw: Any = pooled.driver_connection
+            rows: list[Any] = raw.execute(statement, values).fetchall()
+            return rows
 
     @contextmanager
     def write(self) -> Iterator[Connection]:

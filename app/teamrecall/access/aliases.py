@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from teamrecall.database import Database, fetch
+from teamrecall.database import Database
 from teamrecall.language.scripts import fold
 from teamrecall.memory.place import axis_key
 
@@ -23,8 +23,7 @@ class Aliases:
 
 
 def load_aliases(state: Database) -> Aliases:
-    with state.read() as connection:
-        return Aliases({(axis, old): new for axis, old, new in fetch(connection, "SELECT * FROM aliases")})
+    return Aliases({(axis, old): new for axis, old, new in state.fetch("SELECT axis, old, new FROM aliases")})
 
 
 def add_alias(connection: Connection, axis: str, old: str, new: str) -> None:

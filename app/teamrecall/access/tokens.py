@@ -14,7 +14,7 @@ from sqlalchemy import Row, insert, select, update
 
 from teamrecall.access.aliases import load_aliases
 from teamrecall.clock import Clock
-from teamrecall.database import Database, fetch
+from teamrecall.database import Database
 from teamrecall.errors import Invalid, NotFound, RateLimited, Unauthorized
 from teamrecall.language.scripts import fold
 from teamrecall.memory.caller import SCOPES, Caller
@@ -54,8 +54,7 @@ class Tokens:
         if not self._seen_required:
             self._seen_required = (self.store.root / LOCAL_FOLDER / _MARKER).exists()
         if not self._seen_required:
-            with self.state.read() as connection:
-                self._seen_required = bool(fetch(connection, "SELECT 1 FROM tokens LIMIT 1"))
+            self._seen_required = bool(self.state.fetch("SELECT 1 FROM tokens LIMIT 1"))
         return self._seen_required
 
     def mark_store(self) -> None:

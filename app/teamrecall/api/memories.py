@@ -1,5 +1,6 @@
 """Save, recall, and the memories themselves."""
 
+from asyncio import wrap_future
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Response
@@ -37,7 +38,7 @@ async def recall(
     caller: Who,
 ) -> RecallReply:
     """A few short hits, or none when nothing fits. `text` is ready for a prompt."""
-    return await run_in_threadpool(services.recaller.recall, request, caller)
+    return await wrap_future(services.recaller.submit(request, caller))
 
 
 @router.get("/recall", tags=["save and recall"])

@@ -21,3 +21,8 @@ def with_room(array: NDArray[Any], rows: int) -> NDArray[Any]:
 def largest(values: NDArray[Any], count: int) -> Ints:
     """The positions of the largest values, in no order."""
     return np.argpartition(values, -count)[-count:] if len(values) > count else np.arange(len(values))
+
+
+def numbers_in(listing: str | None, kind: Any = np.intp) -> Ints:
+    """From SQLite's group_concat, which NumPy reads many times faster than rows."""
+    return np.fromstring(listing or "", kind, sep=",")

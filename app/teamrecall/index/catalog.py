@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection
 
-from teamrecall.database import fetch
+from teamrecall.database import execute, fetch, fetch_value
 from teamrecall.index import vectors
-from teamrecall.index.arrays import Mask, with_room
+from teamrecall.index.arrays import Ints, Mask, numbers_in, with_room
 from teamrecall.index.nearest import Nearest
 from teamrecall.index.postings import Postings
 from teamrecall.index.schema import IN_LIST, SEPARATOR, get_meta, listed
@@ -19,6 +19,7 @@ from teamrecall.memory.caller import Caller
 from teamrecall.memory.place import AXES, Place
 
 _MOST_CHANGES = 5000  # past this, loading everything anew is quicker
+_ROWS_AT_ONCE = 20_000
 _TIMES = ("created", "updated", "expires")
 _MEMORY_COLUMNS = {"place": "i4", "type": "i4", "japanese": "?"} | dict.fromkeys(_TIMES, "i8")
 
@@ -49,6 +50,12 @@ def _numbered(numbers: dict[Any, int], values: Sequence[Any]) -> list[int]:
     return list(map(numbers.__getitem__, values))
 
 
+def _select(connection: Connection, query: str, column: str, keys: list[int] | None) -> Any:
+    if keys is None:
+        return execute(connection, query)
+    return execute(connection, f"{query} WHERE {column} {IN_LIST}", listed(keys))
+
+
 class Catalog:
     """Not safe between threads: Index hands it out under a lock."""
 
@@ -58,7 +65,8 @@ class Catalog:
         self._reset(0)
 
     def _reset(self, dimensions: int) -> None:
-        self.memory = {name: np.zeros(1, kind) for name, kind in _MEMORY_COLUMNS.items()}  # place 0: no such memory
+        columns = _MEMORY_COLUMNS | {"chunks": "i4", "length": "i4"}
+        self.memory = {name: np.zeros(1, kind) for name, kind in columns.items()}  # place 0: no such memory
         self.chunk_memory = np.zeros(1, np.intp)  # 0: no such chunk
         self.chunk_length = np.zeros(1, np.float32)
         self.last_chunk = 0
@@ -80,8 +88,8 @@ class Catalog:
             return
         complete, self._epoch = epoch == self._epoch, ""  # stays empty if loading fails halfway
         if complete and latest - self._seen <= _MOST_CHANGES:
-            changed = connection.exec_driver_sql("SELECT memory FROM changes WHERE number > ?", (self._seen,))
-            self._load(connection, list(changed.scalars()))
+            changed = fetch(connection, "SELECT memory FROM changes WHERE number > ?", self._seen)
+            self._load(connection, [key for (key,) in changed])
         else:
             self._reset(vectors.dimensions(connection))
             self.model = get_meta(connection, "model")
@@ -89,46 +97,58 @@ class Catalog:
         self._epoch, self._seen = epoch, latest
 
     def _load(self, connection: Connection, keys: list[int] | None) -> None:
-        def rows(query: str, column: str) -> list[Any]:
-            if keys is None:
-                return fetch(connection, query)
-            return fetch(connection, f"{query} WHERE {column} {IN_LIST}", listed(keys))
+        """These memories, or all."""
+        self._load_memories(connection, keys)
+        chunks = self._load_chunks(connection, keys)
+        if not self.nearest:
+            return
+        self.nearest.reserve(self.last_chunk + 1)
+        if keys is None:
+            for block in vectors.everything(connection):
+                self.nearest.put(*block)
+        else:
+            fetched = {c: vectors.get(connection, c) for c in chunks.tolist() if not self.nearest.has(c)}
+            if present := {chunk: vector for chunk, vector in fetched.items() if vector}:
+                stacked = np.frombuffer(b"".join(present.values()), np.int8).reshape(len(present), -1)
+                self.nearest.put(np.array(list(present)), stacked)
+        self.nearest.settle()
 
-        found = rows(f"SELECT key, {', '.join(_MEMORY_COLUMNS)} FROM memories", "key")
-        room = 1 + max([0, *(keys or ()), *(row[0] for row in found)])
+    def _load_memories(self, connection: Connection, keys: list[int] | None) -> None:
+        room = 1 + (max(keys) if keys else fetch_value(connection, "SELECT max(key) FROM memories") or 0)
         self.memory = {name: with_room(column, room) for name, column in self.memory.items()}
         if keys:
             self.memory["place"][keys] = 0
-            reloaded = np.zeros(len(self.memory["place"]), bool)
-            reloaded[keys] = True
-            self.chunk_memory[reloaded[self.chunk_memory]] = 0
-        if found:
+        rows = _select(connection, f"SELECT key, {', '.join(_MEMORY_COLUMNS)} FROM memories", "key", keys)
+        while found := rows.fetchmany(_ROWS_AT_ONCE):
             at, places, types, *plain = zip(*found, strict=True)
             columns = [self._numbered_places(places), _numbered(self._codes, types), *plain]
+            positions = np.array(at)
             for name, values in zip(_MEMORY_COLUMNS, columns, strict=True):
-                self.memory[name][list(at)] = values
+                self.memory[name][positions] = values
 
-        # As one string, which NumPy reads many times faster than rows.
-        listing = rows("SELECT group_concat(id || ',' || memory || ',' || length) FROM chunks", "memory")[0][0]
-        chunks, owners, lengths = np.fromstring(listing or "", np.int64, sep=",").reshape(-1, 3).T
+    def _load_chunks(self, connection: Connection, keys: list[int] | None) -> Ints:
+        query = "SELECT group_concat(id || ',' || memory || ',' || length) FROM chunks"
+        [(listing,)] = _select(connection, query, "memory", keys)
+        chunks, owners, lengths = numbers_in(listing).reshape(-1, 3).T
         known, self.last_chunk = self.last_chunk, max(self.last_chunk, int(chunks.max(initial=0)))
         self.chunk_memory = with_room(self.chunk_memory, self.last_chunk + 1)
         self.chunk_length = with_room(self.chunk_length, self.last_chunk + 1)
+        if keys:
+            if np.count_nonzero(chunks <= known) < self.memory["chunks"][keys].sum():  # some were deleted
+                self.chunk_memory[np.isin(self.chunk_memory, keys, kind="table")] = 0
+            self.memory["chunks"][keys] = self.memory["length"][keys] = 0
         self.chunk_memory[chunks], self.chunk_length[chunks] = owners, lengths
-        if keys is not None and self.last_chunk > known:
-            added = connection.exec_driver_sql("SELECT id, terms FROM chunks WHERE id > ? ORDER BY id", (known,))
-            self.postings.extend([(chunk, terms) for chunk, terms in added])
-        if self.nearest:
-            self.nearest.reserve(self.last_chunk + 1)
-            if keys is None:
-                for block in vectors.everything(connection):
-                    self.nearest.put(*block)
-            else:
-                fetched = {c: vectors.get(connection, c) for c in chunks.tolist() if not self.nearest.has(c)}
-                if present := {chunk: vector for chunk, vector in fetched.items() if vector}:
-                    stacked = np.frombuffer(b"".join(present.values()), np.int8).reshape(len(present), -1)
-                    self.nearest.put(np.array(list(present)), stacked)
-            self.nearest.settle()
+        np.add.at(self.memory["chunks"], owners, np.int32(1))
+        np.add.at(self.memory["length"], owners, lengths.astype(np.int32))
+        if keys and self.last_chunk > known:
+            self.postings.extend(fetch(connection, "SELECT id, terms FROM chunks WHERE id > ? ORDER BY id", known))
+        return np.asarray(chunks)
+
+    def chunks_of(self, connection: Connection, keys: Ints) -> Ints:
+        """Grouped by memory, and ascending."""
+        [(listing,)] = _select(connection, "SELECT group_concat(id) FROM chunks", "memory", keys.tolist())
+        chunks = numbers_in(listing, np.int32)
+        return chunks[np.lexsort((chunks, self.chunk_memory[chunks]))]
 
     def _numbered_places(self, places: Sequence[str]) -> list[int]:
         first = len(self._place_numbers) + 1
@@ -168,8 +188,8 @@ class Catalog:
             chosen &= np.logical_or(*((self.memory[at] >= start) & (self.memory[at] < end) for at in _TIMES[:2]))
         for tag in scope.tags:
             query = "SELECT group_concat(memory) FROM labels WHERE kind = 'tag' AND value = ?"
-            listing = connection.exec_driver_sql(query, (fold(tag).lstrip("#"),)).scalar()
-            chosen &= np.bincount(np.fromstring(listing or "", np.intp, sep=","), minlength=len(chosen)) > 0
+            tagged = numbers_in(fetch_value(connection, query, fold(tag).lstrip("#")))
+            chosen &= np.bincount(tagged, minlength=len(chosen)) > 0
         return chosen
 
     def axis_counts(self, chosen: Mask, axis: str) -> dict[int, int]:

@@ -114,7 +114,8 @@ class Follower:
                         raise ModelUnavailable("another process changed the index's model; restart the server")
                     self._models.problem = ""
                     self._behind = bool(sync.pending(self._index, 1))
-                    if self._behind and sync.embed_pending(self._index, embedder):
+                    # Words come first: they take a twentieth of the time, and make every memory findable.
+                    if self._behind and self.words_ready and sync.embed_pending(self._index, embedder):
                         return
                 except ModelUnavailable as error:
                     self._models.problem = str(error)
@@ -156,6 +157,7 @@ class Follower:
             self._sync({""})
         finally:
             self.words_ready = not self._index.database.damaged  # on a full disk, what is indexed still answers
+            self._wake.set()
         return time.monotonic() + max(at_least, min(600, (time.monotonic() - began) * at_least * 5))
 
     def _sync(self, paths: set[str]) -> None:

@@ -8,17 +8,17 @@ from teamrecall.language.interfaces import Floats
 
 RESCORED = 1500
 _BLOCK = 4096
-_CACHED_WORDS = 16_384
+_CACHED_WORDS, _CACHED_ROWS = 16_384, 192  # blocks that stay in the processor's cache
 _FAR = 8200  # more bits than any vector has
 
 
-def _reach(distance: Ints) -> int:
-    """A distance within which about RESCORED lie. A sample gives it nearly, and counting makes sure."""
+def _closest(distance: Ints) -> Ints:
+    """About RESCORED positions. A sample gives their distance nearly, and counting makes sure."""
     step = len(distance) // 10_000 + 1
-    reach = int(np.bincount(distance[::step]).cumsum().searchsorted(RESCORED / step))
-    while reach < _FAR - 1 and np.count_nonzero(distance <= reach) < RESCORED * 0.9:
+    reach = min(int(np.bincount(distance[::step]).cumsum().searchsorted(RESCORED / step)), _FAR - 1)
+    while len(found := np.flatnonzero(distance <= reach)) < RESCORED * 0.9 and reach < _FAR - 1:
         reach += 1
-    return min(reach, _FAR - 1)
+    return found[: RESCORED * 4]
 
 
 class Nearest:
@@ -58,29 +58,31 @@ class Nearest:
 
     def cosines(self, chunks: Ints, vector: Floats) -> Floats:
         """NaN for a chunk that has no vector yet."""
-        scale = self._scale[chunks]
-        products = np.einsum("ij,j->i", self._rows.take(chunks, axis=0).astype(np.float32), vector)
+        scale, products = self._scale[chunks], np.empty(len(chunks), np.float32)
+        for start in range(0, len(chunks), _CACHED_ROWS):
+            rows = self._rows.take(chunks[start : start + _CACHED_ROWS], axis=0)
+            np.einsum("ij,j->i", rows.astype(np.float32), vector, out=products[start : start + _CACHED_ROWS])
         return np.where(scale > 0, products * scale, np.float32("nan"))
 
     def around(self, vector: Floats, allowed: Mask) -> tuple[Ints, Floats]:
         """Allowed chunks that include the nearest ones, with their cosines."""
         size = len(allowed)
         allowed = allowed & (self._scale[:size] > 0)
-        count = np.count_nonzero(allowed)
-        if count <= RESCORED:
-            chunks = np.flatnonzero(allowed)
-        else:
-            among = np.flatnonzero(allowed) if count < size // 4 else None
-            distance = self._distances(vector, among, size)
-            if among is None:
-                distance[~allowed] = _FAR
-            closest = np.flatnonzero(distance <= _reach(distance))[: RESCORED * 4]
-            chunks = closest if among is None else among[closest]
+        if np.count_nonzero(allowed) < max(size // 4, RESCORED):
+            return self.among(vector, np.flatnonzero(allowed))
+        distance = self._distances(vector, [column[:size] for column in self._bits])
+        distance[~allowed] = _FAR
+        chunks = _closest(distance)
         return chunks, self.cosines(chunks, vector)
 
-    def _distances(self, vector: Floats, among: Ints | None, size: int) -> Ints:
-        """In blocks that stay in the processor's cache."""
-        columns = [column[:size] if among is None else column.take(among) for column in self._bits]
+    def among(self, vector: Floats, chunks: Ints) -> tuple[Ints, Floats]:
+        """The same, for a small part of the store."""
+        chunks = chunks[self._scale[chunks] > 0]
+        if len(chunks) > RESCORED:
+            chunks = chunks[_closest(self._distances(vector, [column.take(chunks) for column in self._bits]))]
+        return chunks, self.cosines(chunks, vector)
+
+    def _distances(self, vector: Floats, columns: list[NDArray[np.uint64]]) -> Ints:
         distance, words = np.zeros(len(columns[0]), np.uint16), self._signs(vector[np.newaxis])[0]
         for start in range(0, len(distance), _CACHED_WORDS):
             block = distance[start : start + _CACHED_WORDS]

@@ -12,10 +12,11 @@ import numpy as np
 from sqlalchemy import Connection
 
 from teamrecall.database import fetch
-from teamrecall.index.arrays import Ints
+from teamrecall.index.arrays import Ints, numbers_in
 from teamrecall.index.schema import listed
 
 _MOST_HELD = 6_000_000  # chunk ids, at six bytes each
+_HELD_FOR_A_CHUNK = 20  # where that allows more
 _COST_OF_A_TERM = 100
 
 
@@ -35,7 +36,7 @@ _NOWHERE = Posting(np.zeros(0, np.int32), np.zeros(0, np.int16))
 
 def _counted(listing: str, last_chunk: int) -> Posting:
     """FTS5 lists a chunk once for each time that it holds the term, in ascending order."""
-    found = np.fromstring(listing, np.int32, sep=",")
+    found = numbers_in(listing, np.int32)
     found = found[: found.searchsorted(last_chunk, "right")]
     if not len(found):
         return _NOWHERE
@@ -65,7 +66,7 @@ class Postings:
         for term in wanted:
             self._held.move_to_end(term)
         found = [reduce(_in_both, [self._held[term] for term in phrase]) for phrase in phrases]
-        while self._size > _MOST_HELD:
+        while self._size > max(_MOST_HELD, _HELD_FOR_A_CHUNK * last_chunk):
             self._size -= len(self._held.popitem(last=False)[1].chunks) + _COST_OF_A_TERM
         return found
 

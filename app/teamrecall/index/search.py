@@ -15,6 +15,7 @@ from teamrecall.index.postings import Posting
 from teamrecall.language.interfaces import Floats
 
 CANDIDATES = 30  # from each side
+_FEW_MEMORIES = 200  # up to here, a scope is gone through by itself rather than masked out of the whole
 _COMMON = 0.05  # a term in more of the chunks than this still scores candidates, but finds none
 _FEW_CHUNKS = 3000  # ... unless it is in so few that using it costs nothing
 
@@ -60,39 +61,40 @@ def search(
     favoured: Sequence[Mask],
 ) -> Evidence:
     """The memories of each `favoured` mask get places of their own among the candidates."""
-    memory_of = catalog.chunk_memory[: catalog.last_chunk + 1]
-    in_scope = allowed.take(memory_of)
-    searched, chunk_count = int(np.count_nonzero(allowed)), int(np.count_nonzero(in_scope))
-    total_length = max(float(np.einsum("i,i", catalog.chunk_length[: len(in_scope)], in_scope.astype(np.float32))), 1)
+    memory_of, searched = catalog.chunk_memory, int(np.count_nonzero(allowed))
+    few = np.flatnonzero(allowed) if searched <= _FEW_MEMORIES else None
+    chunk_count, total_length = (
+        int(np.einsum("i,i", column, allowed, dtype=np.int64) if few is None else column[few].sum())
+        for column in (catalog.memory["chunks"], catalog.memory["length"])
+    )
+    total_length = max(total_length, 1)
     mean_length = total_length / max(chunk_count, 1)
 
-    def within(whole: Posting) -> Posting:
-        kept = in_scope.take(whole.chunks)
-        return whole if kept.all() else Posting(whole.chunks[kept], whole.counts[kept])
+    def within(whole: Posting) -> tuple[Posting, int]:
+        """And in how many memories."""
+        if not len(whole.chunks):
+            return whole, 0
+        owners = memory_of.take(whole.chunks)
+        kept = allowed.take(owners)
+        if np.count_nonzero(kept) == len(kept):
+            return whole, _runs(owners)
+        return Posting(whole.chunks[kept], whole.counts[kept]), _runs(owners[kept])
 
     groups = [[(concept.term,), *concept.synonyms] if searched else [] for concept in concepts]
     read = map(within, catalog.postings.of(connection, list(chain(*groups)), catalog.last_chunk))
-    postings = [list(islice(read, len(group))) for group in groups]
-    chunk_rarity = [rarity(sum(len(p.chunks) for p in group), chunk_count) for group in postings]
-    memory_rarity = [rarity(sum(_runs(memory_of.take(p.chunks)) for p in group), searched) for group in postings]
+    scoped = [list(islice(read, len(group))) for group in groups]
+    postings = [[found for found, _ in group] for group in scoped]
+    chunk_rarity = [rarity(sum(len(found.chunks) for found in group), chunk_count) for group in postings]
+    memory_rarity = [rarity(sum(memories for _, memories in group), searched) for group in scoped]
 
     sides = [_by_words(catalog, postings, chunk_rarity, mean_length, chunk_count)]
     if vector is not None and catalog.nearest:
-        near, cosines = catalog.nearest.around(vector, in_scope)
-        sides.append((near, cosines + 2))
-    is_candidate = np.zeros(len(allowed), bool)
-    for found, scores in sides:
-        best = np.zeros(len(allowed), np.float32)
-        np.maximum.at(best, memory_of.take(found), scores)
-        holders = np.flatnonzero(best > 0)
-        is_candidate[holders[largest(best[holders], CANDIDATES)]] = True
-        for mask in favoured:
-            among = holders[mask[holders]]
-            is_candidate[among[largest(best[among], CANDIDATES // 6)]] = True
-
-    keys = np.flatnonzero(is_candidate)
-    chunks = np.flatnonzero(is_candidate.take(memory_of))
-    chunks = chunks[np.argsort(memory_of[chunks], kind="stable")].astype(np.int32)
+        if few is None:
+            sides.append(catalog.nearest.around(vector, allowed.take(memory_of[: catalog.last_chunk + 1])))
+        else:
+            sides.append(catalog.nearest.among(vector, catalog.chunks_of(connection, few)))
+    keys = np.unique(np.concatenate([_best(memory_of.take(found), scores, favoured) for found, scores in sides]))
+    chunks = catalog.chunks_of(connection, keys)
     owner = np.searchsorted(keys, memory_of[chunks])
     counts = np.zeros((2, len(concepts), len(chunks)), np.float32)
     for row, group in enumerate(postings):
@@ -119,9 +121,28 @@ def search(
     )
 
 
+def _best(owners: Ints, scores: Floats, favoured: Sequence[Mask]) -> Ints:
+    """The memories with the best chunks, and some more from each favoured mask."""
+
+    def leading(keys: Ints, values: Floats, count: int) -> list[int]:
+        looked_at = count * 8
+        while True:
+            top = largest(values, looked_at)
+            distinct = list(dict.fromkeys(keys[top[np.argsort(-values[top], kind="stable")]].tolist()))
+            if len(distinct) >= count or looked_at >= len(keys):
+                return distinct[:count]
+            looked_at *= 8
+
+    found = leading(owners, scores, CANDIDATES)
+    for mask in favoured:
+        inside = mask.take(owners)
+        found += leading(owners[inside], scores[inside], CANDIDATES // 6)
+    return np.array(found, np.intp)
+
+
 def _runs(owners: Ints) -> int:
     """How many memories these are, near enough: a memory's chunks are mostly neighbours."""
-    return int(np.count_nonzero(owners[1:] != owners[:-1])) + 1 if len(owners) else 0
+    return int(np.count_nonzero(owners[1:] != owners[:-1])) + bool(len(owners))
 
 
 def _by_words(

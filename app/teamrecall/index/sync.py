@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from teamrecall.database import fetch
+from teamrecall.database import execute, fetch, fetch_value
 from teamrecall.errors import Invalid, ModelUnavailable
 from teamrecall.index import vectors, writer
 from teamrecall.index.index import Index
@@ -18,6 +18,8 @@ from teamrecall.memory.store import Store
 Progress = Callable[[int, int], None]  # done, of
 _FILES_AT_ONCE = 50
 _CHUNKS_AT_ONCE = 32
+_PAGES_AT_ONCE = 100
+_WORTH_MERGING = 1000  # files
 
 
 @dataclass
@@ -66,7 +68,21 @@ def sync(index: Index, paths: Iterable[str] = ("",), progress: Progress | None =
                 if not any(found == path for found, _ in store.scan(path)):
                     writer.remove(connection, path)
                     tally.removed += 1
+    if len(stale) >= _WORTH_MERGING:
+        _merge_words(index)
     return tally
+
+
+def _merge_words(index: Index) -> None:
+    """Many small transactions leave FTS5 in pieces, and a term is looked up in each. Saves get in between steps."""
+    pages = -_PAGES_AT_ONCE  # negative: start on all pieces, however few there are
+    while True:
+        with index.database.write() as connection:
+            before = fetch_value(connection, "SELECT total_changes()")
+            execute(connection, "INSERT INTO words (words, rank) VALUES ('merge', ?)", pages)
+            if fetch_value(connection, "SELECT total_changes()") - before < 2:
+                return
+        pages = _PAGES_AT_ONCE
 
 
 def _notice_time_zone(index: Index) -> None:
@@ -123,9 +139,8 @@ def model_of(index: Index) -> str:
 
 def pending(index: Index, most: int = -1) -> int:
     """How many chunks wait for a vector."""
-    with index.database.read() as connection:
-        query = "SELECT count(*) FROM (SELECT 1 FROM chunks WHERE NOT embedded LIMIT ?)"
-        return int(connection.exec_driver_sql(query, (most,)).scalar_one())
+    [(count,)] = index.database.fetch("SELECT count(*) FROM (SELECT 1 FROM chunks WHERE NOT embedded LIMIT ?)", most)
+    return int(count)
 
 
 def embed_pending(index: Index, embedder: Embedder, path: str | None = None, *, newest_first: bool = True) -> int:
@@ -135,15 +150,14 @@ def embed_pending(index: Index, embedder: Embedder, path: str | None = None, *, 
     """
     columns = "SELECT digest, text, lead FROM chunks"
     order = f"ORDER BY id {'DESC' if newest_first else ''} LIMIT {_CHUNKS_AT_ONCE}"
-    with index.database.read() as connection:
-        if path:
-            of_file = "INDEXED BY chunks_by_memory WHERE memory = (SELECT key FROM memories WHERE path = ?)"
-            rows = connection.exec_driver_sql(f"{columns} {of_file} AND NOT embedded {order}", (path,)).all()
-        else:
-            rows = connection.exec_driver_sql(f"{columns} WHERE NOT embedded {order}").all()
+    if path:
+        of_file = "INDEXED BY chunks_by_memory WHERE memory = (SELECT key FROM memories WHERE path = ?)"
+        rows = index.database.fetch(f"{columns} {of_file} AND NOT embedded {order}", path)
+    else:
+        rows = index.database.fetch(f"{columns} WHERE NOT embedded {order}")
     if not rows:
         return 0
-    texts = {row.digest: Passage(row.text, row.lead).embedded for row in rows}
+    texts = {key: Passage(text, lead).embedded for key, text, lead in rows}
     digests = sorted(texts, key=lambda key: -len(texts[key]))  # the longest first, so that all cores finish together
     embedded = embedder.passages([texts[key] for key in digests], bulk=not path)
     with index.database.write() as connection:
@@ -156,10 +170,7 @@ def embed_pending(index: Index, embedder: Embedder, path: str | None = None, *, 
                 vectors.put(connection, chunk, vectors.quantised(vector))
                 filled.append(memory)
         note_changes(connection, filled)
-        if (
-            get_meta(connection, "rebuilding")
-            and not connection.exec_driver_sql(f"{columns} WHERE NOT embedded").first()
-        ):
+        if get_meta(connection, "rebuilding") and not fetch(connection, f"{columns} WHERE NOT embedded LIMIT 1"):
             set_meta(connection, "rebuilding", "")
             set_meta(connection, "epoch", secrets.token_hex(8))  # catalogs still hold the old vectors
     return max(len(filled), len(rows))

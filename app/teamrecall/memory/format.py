@@ -11,7 +11,7 @@ from typing import Any
 from teamrecall.clock import Clock, iso
 from teamrecall.errors import Invalid
 from teamrecall.language.scripts import KANA
-from teamrecall.language.sentences import sentences, shorten
+from teamrecall.language.sentences import pieces, shorten
 from teamrecall.memory import header
 from teamrecall.memory.model import TYPES, Memory, Problem, derived_id, digest
 from teamrecall.memory.place import AXES, Place
@@ -61,7 +61,7 @@ def _characters(content: bytes) -> str:
 
 def summary_of(text: str) -> str:
     """The summary that a text gets when nobody gave one: its first sentence."""
-    return shorten(next(iter(sentences(text[:4000])), ""), SUMMARY_WEIGHT)
+    return shorten(next((piece.text for piece in pieces(text[:4000]) if piece.kind == "prose"), ""), SUMMARY_WEIGHT)
 
 
 def flatten(value: Any) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, delete
 
 from teamrecall import state
-from teamrecall.database import Database, fetch
+from teamrecall.database import Database
 from teamrecall.errors import NotFound
 from teamrecall.language.scripts import fold
 from teamrecall.memory.caller import Caller
@@ -117,10 +117,9 @@ class Used:
 def flagged(database: Database, cards: Iterable[Card]) -> set[str]:
     """The ids of those that were reported as outdated, and have not changed since."""
     versions = {card.id: card.version for card in cards}
-    with database.read() as connection:
-        query = "SELECT memory_id, version FROM flags WHERE memory_id IN (SELECT value FROM json_each(?))"
-        rows = fetch(connection, query, json.dumps(list(versions)))
-        return {memory_id for memory_id, version in rows if versions[memory_id] == version}
+    query = "SELECT memory_id, version FROM flags WHERE memory_id IN (SELECT value FROM json_each(?))"
+    rows = database.fetch(query, json.dumps(list(versions)))
+    return {memory_id for memory_id, version in rows if versions[memory_id] == version}
 
 
 def unflag(database: Database, memory_id: str) -> None:

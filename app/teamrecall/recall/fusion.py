@@ -125,22 +125,27 @@ def fuse(
     fit = nearest + 0.25 * presence + language + favour / 2 + _FIT_OF_A_LOGIT * _USUAL_LOGIT
     fit += 2 * PASTED * aspect.pasted - _chance(found.searched, presence) - _FLOOR
 
-    chunk_scores = cosine + 0.15 * chunk_coverage
     rarities = dict(zip((concept.term for concept in aspect.concepts), found.chunk_rarity.tolist(), strict=True))
     shares = {name: values.tolist() for name, values in signals.items()}
-    every_word = (best(chunk_presence) >= SYNONYM - 1e-3).tolist()
+    ranked_chunks = found.chunks[np.lexsort((-(cosine + 0.15 * chunk_coverage), found.owner))].tolist()
+    holds = {aspect.concepts[row].term: held[row].tolist() for row in names}
+    by_words, by_meaning = presence > 0, has_vector & ((nearest > 0.6) | (presence == 0))
+    every_word = best(chunk_presence) >= SYNONYM - 1e-3
+    order = np.argsort(-sum(signals.values(), np.zeros(len(starts))), kind="stable")[:most]
+    columns = (found.keys, starts, np.minimum(starts + 2, ends), by_words, by_meaning, fit, every_word)
     return [
         Candidate(
-            key=int(found.keys[i]),
+            key=key,
             aspect=aspect,
             signals={name: values[i] for name, values in shares.items() if values[i]},
-            chunks=found.chunks[starts[i] + (-chunk_scores[starts[i] : ends[i]]).argsort()[:2]].tolist(),
+            chunks=ranked_chunks[start:end],
             rarities=rarities,
-            found_by=["words"] * bool(presence[i])
-            + ["meaning"] * bool(has_vector[i] and (nearest[i] > 0.6 or not presence[i])),
-            named={aspect.concepts[row].term for row in names if held[row, i]},
-            fit_unread=float(fit[i]),
-            has_every_word=every_word[i],
+            found_by=["words"] * worded + ["meaning"] * meant,
+            named={term for term, values in holds.items() if values[i]},
+            fit_unread=fit_unread,
+            has_every_word=has_every_word,
         )
-        for i in np.argsort(-np.sum(list(signals.values()), axis=0), kind="stable")[:most].tolist()
+        for i, key, start, end, worded, meant, fit_unread, has_every_word in zip(
+            order.tolist(), *(column[order].tolist() for column in columns), strict=True
+        )
     ]

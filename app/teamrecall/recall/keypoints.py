@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from teamrecall.index.passages import Passage
 from teamrecall.index.search import Concept
-from teamrecall.language.sentences import Piece, pieces
+from teamrecall.language.sentences import pieces
 from teamrecall.language.tokens import terms
 from teamrecall.recall.disagreement import differences
 
@@ -24,25 +24,25 @@ class Point(NamedTuple):
     worth: float
 
 
-@lru_cache(4096)
-def _pieces(text: str) -> list[tuple[Piece, frozenset[str]]]:
-    return [(piece, frozenset(terms(piece.text))) for piece in pieces(text)]
+@lru_cache(16_384)
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(terms(text))
+
+
+def _found_in(held: frozenset[str], concepts: Sequence[Concept]) -> list[Concept]:
+    return [concept for concept in concepts if concept.term in held or any(map(held.issuperset, concept.synonyms))]
 
 
 def weigh(passages: Sequence[Passage], concepts: Sequence[Concept], rarities: dict[str, float]) -> list[Point]:
     """Every sentence and code block of the passages, the one with the most of the query's rare words first."""
     points: dict[str, Point] = {}
     for number, passage in enumerate(passages):
-        heading = passage.heading
-        for position, (piece, held) in enumerate(_pieces(passage.text)):
+        heading, present = passage.heading, _found_in(frozenset(passage.terms.split()), concepts)
+        for position, piece in enumerate(pieces(passage.text)):
             if piece.kind == "heading":
                 heading = piece.text
                 continue
-            worth = sum(
-                rarities[concept.term]
-                for concept in concepts
-                if concept.term in held or any(held.issuperset(phrase) for phrase in concept.synonyms)
-            )
+            worth = sum(rarities[concept.term] for concept in present and _found_in(_terms(piece.text), present))
             is_code = piece.kind == "code"
             # Long code holds many words by its size alone, and a question is seldom the answer.
             worth *= 0.5 if (is_code and len(piece.text) > _SHORT_CODE) or piece.text.endswith(("?", "？")) else 1

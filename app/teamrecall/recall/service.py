@@ -1,10 +1,10 @@
 """Answers a recall, and logs it."""
 
 import logging
-import threading
 import time
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from teamrecall.access.aliases import Aliases, load_aliases
@@ -31,11 +31,11 @@ from teamrecall.recall.record import Answered, as_event
 from teamrecall.recall.selection import select
 from teamrecall.recall.shapes import Explanation, Funnel, Hit, RecallReply, RecallRequest
 from teamrecall.recall.shortlist import SHORTLIST, Entry, in_doubt, rerank, shortlist
+from teamrecall.recall.turns import Turns
 from teamrecall.recall.wording import Words, words_in
 
 log = logging.getLogger(__name__)
 _BUDGET_OF_A_HIT = 600
-_CROWD = 4  # recalls at once, beyond which `auto` does without the reranker
 
 
 def placed(card: Card, clock: Clock) -> dict[str, Any]:
@@ -52,20 +52,21 @@ class Recaller:
     events: EventLog
     settings: Settings
     clock: Clock
-    _running: set[str] = field(default_factory=set)
-    _reranking: threading.Lock = field(default_factory=threading.Lock)
+    _turns: Turns = field(default_factory=Turns)
 
     def recall(self, request: RecallRequest, caller: Caller, *, logged: bool = True) -> RecallReply:
-        began, recall_id = time.perf_counter(), new_id()
+        return self.submit(request, caller, logged=logged).result()
+
+    def submit(self, request: RecallRequest, caller: Caller, *, logged: bool = True) -> Future[RecallReply]:
+        work = partial(self._recall, request, caller, logged, time.perf_counter())
+        return self._turns.take(work, slow=request.depth == "deep")
+
+    def _recall(self, request: RecallRequest, caller: Caller, logged: bool, began: float) -> RecallReply:
         aliases = self.aliases()
         caller = caller.named(aliases.current("owner", request.caller))
         caller.require("read")
-        self._running.add(recall_id)
-        try:
-            with self.index.view(caller) as view:
-                reply, cards = self._answer(view, request, aliases, recall_id)
-        finally:
-            self._running.discard(recall_id)
+        with self.index.view(caller) as view:
+            reply, cards = self._answer(view, request, aliases)
         if logged:
             answered = Answered(request, caller, reply, cards, self.clock.now(), (time.perf_counter() - began) * 1000)
             self.events.add(as_event(answered, aliases, keep_query=self.settings.query_days > 0))
@@ -85,10 +86,8 @@ class Recaller:
             log.error("reports of outdated memories are not shown: %s", error)
             return set()
 
-    def _answer(
-        self, view: View, request: RecallRequest, aliases: Aliases, recall_id: str
-    ) -> tuple[RecallReply, list[Card]]:
-        now, query, meaning = self.clock.now(), request.query, self.follower.meaning
+    def _answer(self, view: View, request: RecallRequest, aliases: Aliases) -> tuple[RecallReply, list[Card]]:
+        now, query, meaning, recall_id = self.clock.now(), request.query, self.follower.meaning, new_id()
         scope = replace(request.scope(self.clock, aliases), unexpired_at=None if request.include_outdated else now)
         near = request.near.axes() if request.near else {}
         favours = favour_near({axis: aliases.keys(axis, value) for axis, value in near.items() if value})
@@ -101,9 +100,12 @@ class Recaller:
         entries = shortlist(view, gathered.candidates, size, request.include_outdated, now, self.flagged)
         self._rerank(entries, request.depth)
 
-        @cache
+        weighed = cache(partial(_weigh, view))
+
         def points(entry: Entry, count: int) -> list[Point]:
-            return self._points(view, entry, count)
+            chosen = keypoints.choose(weighed(entry)[0], count, weighed(entry)[1])
+            opened = self.clock.day(entry.card.created) if entry.card.appends else None
+            return [point._replace(day=point.day or opened) for point in chosen]
 
         chosen, weak = select(
             entries, request.limit, request.origin == "hook", lambda entry: [p.text for p in points(entry, 1)[:1]]
@@ -139,23 +141,10 @@ class Recaller:
 
     def _rerank(self, entries: list[Entry], depth: str) -> None:
         reranker = self.models.reranker
-        if not reranker or depth == "fast" or (depth == "auto" and len(self._running) > _CROWD):
-            return
-        doubtful = in_doubt(entries, deep=depth == "deep")
-        if doubtful and self._reranking.acquire(blocking=depth == "deep"):
-            try:
-                rerank(reranker, entries, doubtful)
-            finally:
-                self._reranking.release()
-
-    def _points(self, view: View, entry: Entry, count: int) -> list[Point]:
-        card, concepts, rarities = entry.card, entry.candidate.aspect.concepts, entry.candidate.rarities
-        best = keypoints.weigh(entry.passages, concepts, rarities)
-        if not card.appends:
-            return keypoints.choose(best, count, [])
-        later = keypoints.weigh(view.passages_of(card, 12), concepts, rarities)
-        opened = self.clock.day(card.created)
-        return [point._replace(day=point.day or opened) for point in keypoints.choose(best, count, later)]
+        if reranker and depth != "fast" and (doubtful := in_doubt(entries, deep=depth == "deep")):
+            with self._turns.reranking(insist=depth == "deep") as granted:
+                if granted:
+                    rerank(reranker, entries, doubtful)
 
     def _hit(self, entry: Entry, points: list[Point], weak: bool, words: Words) -> tuple[Hit, text.Digest]:
         card, now = entry.card, self.clock.now()
@@ -180,6 +169,13 @@ class Recaller:
         # A note of one sentence is its own title, and need not be said twice.
         points = [point for point in points if point.day or point.text.rstrip("。.") != title or len(title) > 30]
         return hit, text.Digest(title, f"id: {card.id}, {age}", warnings, points)
+
+
+def _weigh(view: View, entry: Entry) -> tuple[list[Point], list[Point]]:
+    """The points of its best passages, and of its last ones where it was appended to."""
+    concepts, rarities = entry.candidate.aspect.concepts, entry.candidate.rarities
+    later = view.passages_of(entry.card, 12) if entry.card.appends else []
+    return keypoints.weigh(entry.passages, concepts, rarities), keypoints.weigh(later, concepts, rarities)
 
 
 def _explain(entry: Entry) -> Explanation:
