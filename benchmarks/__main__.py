@@ -12,9 +12,7 @@ from benchmarks.scale import measure
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 Folder = Annotated[Path, typer.Argument(help="It holds corpus.jsonl and queries.jsonl.")]
-_EVERYDAY = {
-    each.__name__: each for each in (everyday.overview, everyday.indexing, everyday.client, everyday.transcript)
-}
+_EVERYDAY = {name: getattr(everyday, name) for name in ("overview", "indexing", "rebuilding", "client", "transcript")}
 
 
 @app.command()
@@ -38,21 +36,21 @@ def appends(folder: Folder, neighbours: int = 19) -> None:
 def scale(
     size: Annotated[int, typer.Argument(min=200, help="Memories, such as 7000, 100000 or 1000000.")],
     stand_in: Annotated[bool, typer.Option("--stand-in", help="Derive the filler's vectors, to save hours.")] = False,
-    compare: Annotated[bool, typer.Option(help="Also run the baseline and an exact search.")] = True,
+    compare: Annotated[bool, typer.Option(help="Also run the baseline and, on real vectors, an exact search.")] = True,
     keep_in: Path = Path(__file__).parent.parent / ".benchmark",
 ) -> None:
     """Speed, memory and quality on a generated store, which is built once and kept."""
     folder = keep_in.resolve() / f"{size}{'-stand-in' * stand_in}"
     build(folder, size, stand_in)
     print(f"{size:,} memories, with {'derived vectors for the filler' if stand_in else 'real vectors'}")
-    measure(folder, compare)
+    measure(folder, size, compare, exact=compare and not stand_in)
 
 
 @app.command("everyday")
 def run_everyday(
     only: Annotated[list[str] | None, typer.Argument(help=f"Any of {', '.join(_EVERYDAY)}.")] = None,
 ) -> None:
-    """The dashboard, indexing, the client and the decision digest."""
+    """The dashboard, indexing, rebuilding, the client and the decision digest."""
     for name in only or _EVERYDAY:
         if name not in _EVERYDAY:
             raise typer.BadParameter(f"{name} is none of {', '.join(_EVERYDAY)}")

@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks import corpus
 from teamrecall.clock import Clock
 from teamrecall.config import Settings
-from teamrecall.index import sync
+from teamrecall.index import embedding, sync
 from teamrecall.index.index import Index
 from teamrecall.index.passages import passages
 from teamrecall.language.interfaces import Embedder, Floats
@@ -55,11 +55,11 @@ def build(folder: Path, size: int, stand_in: bool) -> None:
     index, began = open_index(folder), time.perf_counter()
     if added := sync.sync(index).added:
         print(f"words: {added / (time.perf_counter() - began):.0f} memories a second", flush=True)
-    if waiting := sync.pending(index):
+    if waiting := embedding.pending(index):
         real = load_embedder(Settings())
         embedder = StandIn(real) if stand_in else real
-        sync.adopt(index, embedder)
+        embedding.adopt(index, embedder)
         print(f"embedding {waiting:,} chunks", flush=True)
-        while sync.embed_pending(index, embedder):
+        while embedding.embed_pending(index, embedder):
             pass
     index.database.close()

@@ -6,7 +6,9 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 from pathlib import Path
 
 from benchmarks import corpus
@@ -14,7 +16,7 @@ from benchmarks.build import embedded_texts, open_index
 from benchmarks.running import BIN, Server, report, spread, timed
 from teamrecall.clock import Clock
 from teamrecall.config import Settings
-from teamrecall.index import sync
+from teamrecall.index import embedding, sync
 from teamrecall.language.models import load_embedder
 from teamrecall.memory.place import USUAL_PHASES
 from teamrecall.metrics.ledger import Account, Entries
@@ -65,11 +67,44 @@ def indexing(folder: Path) -> None:
         corpus.write_memory(folder / "memories", row)
     index, began = open_index(folder), time.perf_counter()
     sync.sync(index)
-    sync.adopt(index, embedder)
-    while sync.embed_pending(index, embedder):
+    embedding.adopt(index, embedder)
+    while embedding.embed_pending(index, embedder):
         pass
     report("the bare model", f"{len(texts) / bare * 1000:.0f} chunks a second")
     report("a full index, against the bare model", f"{bare / 1000 / (time.perf_counter() - began):.0%}")
+
+
+def _recalls(server: Server, goes_on: Callable[[], object]) -> str:
+    """One client that asks ten times a second."""
+    queries, times = cycle(corpus.planted()[1]), list[float]()
+    while goes_on():
+        times.append(timed(server.post, "/recall", query=next(queries)["query"], depth="fast")[1])
+        time.sleep(0.1)
+    return spread(times)
+
+
+def _for(seconds: float) -> Callable[[], bool]:
+    end = time.monotonic() + seconds
+    return lambda: time.monotonic() < end
+
+
+def rebuilding(folder: Path) -> None:
+    """7,000 files without an index, and then `reindex --full` beside the server."""
+    for row in corpus.store_of(7000):
+        corpus.write_memory(folder / "memories", row)
+    server, began = Server(folder), time.perf_counter()
+    with server.running(until=""), ThreadPoolExecutor() as pool:
+        while not (reply := server.post("/recall", query="retry", depth="fast"))["hits"]:
+            time.sleep(0.05)
+        report("first index: the first hit", f"{time.perf_counter() - began:.1f} s, meaning is {reply['meaning']}")
+        words = pool.submit(server.wait_until, "catching_up")
+        report("recalls while words are indexed: p50 / p95", _recalls(server, lambda: not words.done()))
+        report("all words indexed", f"{time.perf_counter() - began:.0f} s")
+        report("recalls while chunks are embedded: p50 / p95", _recalls(server, _for(15)))
+        command = [str(BIN / "teamrecall-server"), "reindex", "--full"]
+        with subprocess.Popen(command, env=server.env, stderr=subprocess.DEVNULL) as rebuild:
+            report("recalls during reindex --full: p50 / p95", _recalls(server, _for(15)))
+            rebuild.terminate()
 
 
 def client(folder: Path) -> None:
@@ -93,14 +128,9 @@ def client(folder: Path) -> None:
             "the prompt hook: p50 / p95",
             spread([timed(server.command, "teamrecall", "hook", feed=json.dumps(e))[1] for e in events]),
         )
-        importing, meanwhile = pool.submit(timed, server.command, "teamrecall", "import", "notes"), list[float]()
-        while not importing.done():
-            meanwhile.append(
-                timed(server.post, "/recall", query=queries[len(meanwhile) % len(queries)], depth="fast")[1]
-            )
-            time.sleep(0.1)
-        report("import of 1,000 notes", f"{importing.result()[1] / 1000:.0f} s")
-        report("recalls during it: p50 / p95", spread(meanwhile))
+        importing = pool.submit(timed, server.command, "teamrecall", "import", "notes")
+        report("recalls during an import: p50 / p95", _recalls(server, lambda: not importing.done()))
+        report("the import of 1,000 notes", f"{importing.result()[1] / 1000:.0f} s")
 
 
 def transcript(folder: Path) -> None:

@@ -48,21 +48,26 @@ class Server:
         with (self.folder / "server.log").open("w") as log:
             self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
         try:
-            while not self._answers(until):
-                if self.process.poll() is not None:
-                    raise SystemExit(f"the server stopped:\n{(self.folder / 'server.log').read_text()[-1000:]}")
-                time.sleep(0.05)
+            self.wait_until(until)
             yield time.perf_counter() - began
         finally:
             self.process.terminate()
             self.process.wait()
             self._local = threading.local()
 
+    def wait_until(self, until: str) -> None:
+        while not self._answers(until):
+            if self.process.poll() is not None:
+                raise SystemExit(f"the server stopped:\n{(self.folder / 'server.log').read_text()[-1000:]}")
+            time.sleep(0.05)
+
     def _answers(self, until: str) -> bool:
         try:
             health = self.call("GET", "/healthz")
-        except (OSError, RuntimeError):
+        except OSError:
             return False
+        except RuntimeError as refusal:
+            health = str(refusal).replace("unavailable", "indexing")
         if "unavailable" in health and until == "ready":
             raise SystemExit("the embedding model is unavailable, so there is nothing to measure")
         return until in health

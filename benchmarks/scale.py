@@ -38,34 +38,44 @@ def _ask(server: Server, name: str, queries: list[corpus.Row], filtered: bool = 
     return float(statistics.median(took for _, took in results))
 
 
-def _save(server: Server, number: int) -> float:
+def _save(server: Server, number: int, **fields: str) -> float:
     body = corpus.filler(-1 - number)["body"].split("\n\n")[1]
-    return timed(server.post, "/save", body=body, project=_WRITTEN_TO, work_unit=f"TASK-{number % 20}")[1]
+    return timed(server.post, "/save", body=body, project=_WRITTEN_TO, work_unit=f"TASK-{number % 20}", **fields)[1]
 
 
-def _load(server: Server, queries: list[corpus.Row]) -> None:
+def _appends(server: Server) -> list[float]:
+    """To a memory of about 180 chunks."""
+    body = "\n\n".join(corpus.filler(-2000 - number)["body"] for number in range(60))
+    long = server.post("/save", body=body, project=_WRITTEN_TO, mode="create")["id"]
+    server.wait_until("ready")
+    return [_save(server, 3000 + number, append_to=long) for number in range(20)]
+
+
+def _load(server: Server, queries: list[corpus.Row], depth: str) -> None:
     def request(number: int) -> float:
         if number % 10 == 0:
-            return _save(server, 1000 + number)
-        return timed(server.post, "/recall", query=queries[number % len(queries)]["query"], depth="fast")[1]
+            return _save(server, 1000 + number + _REQUESTS * (depth == "auto"))
+        return timed(server.post, "/recall", query=queries[number % len(queries)]["query"], depth=depth)[1]
 
     began = time.perf_counter()
     with ThreadPoolExecutor(_CLIENTS) as clients:
         milliseconds = list(clients.map(request, range(_REQUESTS)))  # any error ends the run
     report(
-        f"{_CLIENTS} clients, one save in ten",
+        f"{_CLIENTS} clients, one save in ten, {depth}",
         f"{_REQUESTS / (time.perf_counter() - began):.0f} a second, {spread(milliseconds)}",
     )
 
 
-def measure(folder: Path, compare: bool) -> None:
+def measure(folder: Path, size: int, compare: bool, exact: bool) -> None:
     server, queries = Server(folder), corpus.planted()[1]
     shutil.rmtree(folder / "memories" / _WRITTEN_TO, ignore_errors=True)
     server.command("teamrecall-server", "reindex")
     report("reindex, nothing changed", f"{timed(server.command, 'teamrecall-server', 'reindex')[1] / 1000:.1f} s")
     if compare:
         with server.running([sys.executable, "-m", "benchmarks.baseline"]):
-            baseline = _ask(server, "baseline (every third query)", queries[::3])
+            step = max(3, size // 100_000)
+            baseline = _ask(server, f"baseline (one query in {step})", queries[::step])
+    if exact:
         with server.running([sys.executable, "-c", _EXACT]):
             _ask(server, "exact search", queries)
     with server.running() as seconds:
@@ -76,5 +86,7 @@ def measure(folder: Path, compare: bool) -> None:
         _ask(server, "recall, fast, one project", queries, filtered=True)
         _ask(server, "recall, auto", queries, depth="auto")
         report("save of one chunk: p50 / p95", spread([_save(server, number) for number in range(60)]))
-        _load(server, queries)
+        report("append to a long memory: p50 / p95", spread(_appends(server)))
+        for depth in ("fast", "auto"):
+            _load(server, queries, depth)
         report("resident memory, both models loaded", f"{server.resident_megabytes():.0f} MB")

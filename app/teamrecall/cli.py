@@ -1,5 +1,6 @@
 """The command `teamrecall-server`."""
 
+import gc
 import sys
 
 import typer
@@ -25,8 +26,11 @@ app = typer.Typer(
 @app.command()
 def serve() -> None:
     """Run the server."""
+    gc.disable()  # importing makes no garbage, and a tenth of its time would go on looking for some
     from teamrecall import main
 
+    gc.freeze()  # what it has built lives for good, and need not slow every collection
+    gc.enable()
     main.serve(main.wire(read_settings()))
 
 

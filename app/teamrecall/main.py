@@ -1,6 +1,5 @@
 """Wires the objects together, and runs the server."""
 
-import gc
 import logging
 import socket
 import sys
@@ -128,6 +127,5 @@ def serve(services: Services) -> None:
         create_app(services), log_config=None, access_log=False, timeout_graceful_shutdown=20, ws="none"
     )
     sys.setswitchinterval(0.001)  # a recall gives up the GIL often, and must get it back soon from a rebuild
-    gc.freeze()  # what start-up has built lives for good, and need not slow every collection
     log.info("listening; the dashboard is at http://%s:%d/dashboard", host, listener.getsockname()[1])
     uvicorn.Server(config).run([listener])

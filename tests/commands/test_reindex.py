@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from zoneinfo import ZoneInfo
 
 from teamrecall.clock import Clock
-from teamrecall.index import sync
+from teamrecall.index import embedding
 from teamrecall.index.index import Index
 from teamrecall.memory.store import Store
 from tests.support import Server, eventually
@@ -31,11 +31,11 @@ def test_an_interrupted_reindex_resumes(tmp_path, models):
             server.note(f"m{number}", f"Note number {number} is about the nightly job.")
         index = Index(server.data, Store(server.store, Clock(ZoneInfo("UTC"))))
         process = server.spawn("reindex")
-        eventually(lambda: sync.model_of(index) and 0 < sync.pending(index) < 200)
+        eventually(lambda: embedding.model_of(index) and 0 < embedding.pending(index) < 200)
         process.send_signal(signal.SIGKILL)
         process.wait()
         assert server.run("reindex").startswith("0 added, 0 changed")
-        assert sync.pending(index) == 0
+        assert embedding.pending(index) == 0
 
 
 def test_forty_appends_from_two_servers_survive_a_full_reindex(server, tmp_path):

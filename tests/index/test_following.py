@@ -6,7 +6,7 @@ import unicodedata
 
 import numpy as np
 
-from teamrecall.index import sync, vectors
+from teamrecall.index import embedding, vectors
 from teamrecall.index.nearest import Nearest
 from teamrecall.index.problems import all_problems
 from teamrecall.language.models import Models
@@ -116,7 +116,7 @@ def test_reading_vectors_in_blocks_equals_reading_them_through_sqlite_vec(team):
     team.add_samples()
     (team.store / "sample/tax.md").unlink()
     team.settle()
-    assert not sync.pending(team.services.index)
+    assert not embedding.pending(team.services.index)
     with team.services.index.database.read() as connection:
         blocks = {
             int(chunk): row.tobytes()

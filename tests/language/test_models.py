@@ -6,6 +6,7 @@ import pytest
 from teamrecall.config import Settings
 from teamrecall.errors import ModelUnavailable
 from teamrecall.language.models import fingerprint, load_embedder, stretch_of
+from teamrecall.language.vocabulary import Vocabulary, save
 
 
 @pytest.fixture(scope="module")
@@ -60,3 +61,23 @@ def test_a_vector_does_not_depend_on_its_batch(models):
 
 def test_the_default_model_is_the_scale_for_all_others(models):
     assert stretch_of(models.embedder, "another name") == pytest.approx(1, abs=0.05)
+
+
+def test_the_default_vocabulary_cuts_text_as_the_original_does(models):
+    from transformers import AutoTokenizer
+
+    settings = Settings()
+    original = AutoTokenizer.from_pretrained(settings.reranker)
+    folder = settings.cache_dir / "models" / fingerprint(settings.reranker)
+    ours = Vocabulary(folder)
+    assert (folder / "unigram.model").exists()
+    pair = ("  ＡＰＩの再試行は？\n", "retry_count=3\t😀 𠮷野家")
+    assert ours.frame(*map(ours.encode, pair))[0] == original(*pair)["input_ids"]
+    assert not {original.bos_token_id, original.eos_token_id} & set(ours.encode("<s> struck out </s>"))
+
+
+def test_a_pair_keeps_its_special_tokens_and_types(own_model, tmp_path):
+    original = own_model[1].tokenizer
+    save(original.backend_tokenizer, tmp_path, ["ab"])
+    ours, expected = Vocabulary(tmp_path), original("ab", "cde", return_token_type_ids=True)
+    assert ours.frame(ours.encode("ab"), ours.encode("cde")) == (expected["input_ids"], expected["token_type_ids"])

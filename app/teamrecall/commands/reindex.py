@@ -50,17 +50,17 @@ def reindex(full: Annotated[bool, typer.Option("--full", help="Read and embed ev
 
 
 def _embed(index: "Index", settings: Settings, bars: "Progress") -> None:
-    from teamrecall.index import sync
+    from teamrecall.index import embedding
     from teamrecall.language.models import fingerprint, load_embedder
 
-    if not sync.pending(index, 1) and sync.model_of(index).startswith(fingerprint(settings.embedder)):
+    if not embedding.pending(index, 1) and embedding.model_of(index).startswith(fingerprint(settings.embedder)):
         return
     try:
         embedder = load_embedder(settings)
     except ModelUnavailable as error:
         print(f"Indexed by words only, until the model can be had: {error}", file=sys.stderr)
         return
-    sync.adopt(index, embedder)
-    embedding = bars.add_task("meaning", total=sync.pending(index))
-    while done := sync.embed_pending(index, embedder, newest_first=False):
-        bars.advance(embedding, done)
+    embedding.adopt(index, embedder)
+    bar = bars.add_task("meaning", total=embedding.pending(index))
+    while done := embedding.embed_pending(index, embedder, newest_first=False):
+        bars.advance(bar, done)

@@ -5,7 +5,6 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from teamrecall.api.context import Using, Who
-from teamrecall.dashboard.markdown import to_html
 from teamrecall.dashboard.page import Form, go, memory_url, render
 from teamrecall.errors import Changed
 from teamrecall.memory.place import AXES, Place
@@ -45,6 +44,8 @@ def browse(request: Request, asked: Annotated[BrowseRequest, Query()], services:
 
 @router.get("/memory/{memory_id:path}")
 def memory_page(request: Request, memory_id: str, services: Using, caller: Who) -> Response:
+    from teamrecall.dashboard.markdown import to_html  # slow to import
+
     memory = services.reader.read(memory_id, _BROWSING, caller)
     reuse_count, reuses = services.metrics.reuses_of(memory.id, caller)
     return render(

@@ -11,7 +11,7 @@ import watchfiles
 
 from teamrecall.config import Settings
 from teamrecall.errors import ModelUnavailable
-from teamrecall.index import sync
+from teamrecall.index import embedding, sync
 from teamrecall.index.index import Index
 from teamrecall.language.interfaces import Embedder
 from teamrecall.language.models import Models, load_embedder, load_reranker, stretch_of
@@ -63,7 +63,7 @@ class Follower:
 
     def look_for_work(self) -> None:
         """Call after indexing words whose vectors are left to the background."""
-        if sync.pending(self._index, 1):
+        if embedding.pending(self._index, 1):
             self._behind = True
             self._wake.set()
 
@@ -106,16 +106,16 @@ class Follower:
             self._wake.clear()
             if embedder := self._models.embedder:
                 if adopted is not self._index.database:
-                    sync.adopt(self._index, embedder)
+                    embedding.adopt(self._index, embedder)
                     adopted = self._index.database
                 self._index.warm_up()
                 try:
                     if not self.embedder:
                         raise ModelUnavailable("another process changed the index's model; restart the server")
                     self._models.problem = ""
-                    self._behind = bool(sync.pending(self._index, 1))
+                    self._behind = bool(embedding.pending(self._index, 1))
                     # Words come first: they take a twentieth of the time, and make every memory findable.
-                    if self._behind and self.words_ready and sync.embed_pending(self._index, embedder):
+                    if self._behind and self.words_ready and embedding.embed_pending(self._index, embedder):
                         return
                 except ModelUnavailable as error:
                     self._models.problem = str(error)

@@ -13,6 +13,7 @@ import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
 from teamrecall.errors import ModelUnavailable
+from teamrecall.language import vocabulary
 from teamrecall.language.interfaces import NO_SUCH_MODEL
 from teamrecall.language.onnx_models import OnnxEmbedder, OnnxReranker
 from teamrecall.language.torch_models import TorchEmbedder, TorchReranker
@@ -72,11 +73,7 @@ def export(model: Any, tokenizer: Any, folder: Path, embeds: bool) -> None:
         use_external_data_format=True,  # mapped into memory, so unused vocabulary costs nothing
     )
     exact.unlink()
-    definition = json.loads(tokenizer.backend_tokenizer.to_str()) | {"padding": None, "truncation": None}
-    for token in definition["added_tokens"]:
-        if token["special"]:
-            token["normalized"] = False  # all that keeps the two default models from sharing a tokenizer
-    (folder / "tokenizer.json").write_text(json.dumps(definition, ensure_ascii=False), encoding="utf-8")
+    vocabulary.save(tokenizer.backend_tokenizer, folder, [QUESTION, *PROBES])
 
 
 def convert_embedder(name: str, folder: Path) -> None:

@@ -4,7 +4,6 @@ Each text runs alone on one core, and texts run side by side. That wastes nothin
 vector does not depend on its neighbours, as it would in a dynamically quantised batch.
 """
 
-import hashlib
 import json
 import os
 import sys
@@ -18,9 +17,9 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from tokenizers import Tokenizer
 
 from teamrecall.language.interfaces import PAIR_TOKENS, QUERY_TOKENS, Floats
+from teamrecall.language.vocabulary import Vocabulary
 
 
 def _give_way() -> None:
@@ -31,17 +30,6 @@ def _give_way() -> None:
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _REQUESTS = ThreadPoolExecutor(_CORES, "model")
 _BULK = ThreadPoolExecutor(_CORES, "model-bulk", initializer=_give_way)
-_tokenizers: dict[bytes, Any] = {}
-
-
-def _tokenizer(file: Path) -> Any:
-    """Models with the same vocabulary share a tokenizer, which takes more memory than their weights."""
-    definition = file.read_bytes()
-    digest = hashlib.sha256(definition).digest()
-    if digest not in _tokenizers:
-        _tokenizers[digest] = Tokenizer.from_buffer(definition)
-        _tokenizers[digest].encode_special_tokens = True  # "</s>" in a memory is text
-    return _tokenizers[digest]
 
 
 def _session(folder: Path, threads: int) -> Any:
@@ -56,16 +44,14 @@ class _Network:
     def __init__(self, folder: Path) -> None:
         self.session = _session(folder, 1)
         self.inputs = [node.name for node in self.session.get_inputs()]
-        self.tokenizer = _tokenizer(folder / "tokenizer.json")
+        self.vocabulary = Vocabulary(folder)
 
-    def tokens(self, text: str, most: int) -> Any:
-        encoding = self.tokenizer.encode(text, add_special_tokens=False)
-        encoding.truncate(most)
-        return encoding
+    def tokens(self, text: str, most: int) -> list[int]:
+        return self.vocabulary.encode(text)[:most]
 
-    def run(self, first: Any, second: Any = None, session: Any = None) -> Floats:
-        whole = self.tokenizer.post_process(first, second)
-        columns = {"input_ids": whole.ids, "attention_mask": whole.attention_mask, "token_type_ids": whole.type_ids}
+    def run(self, *texts: list[int], session: Any = None) -> Floats:
+        ids, types = self.vocabulary.frame(*texts)
+        columns = {"input_ids": ids, "attention_mask": [1] * len(ids), "token_type_ids": types}
         feed = {name: np.array([columns[name]], dtype=np.int64) for name in self.inputs}
         return np.asarray((session or self.session).run(None, feed)[0][0], dtype=np.float32)
 
@@ -74,7 +60,7 @@ class OnnxEmbedder:
     def __init__(self, folder: Path, signature: str) -> None:
         self._facts = json.loads((folder / "facts.json").read_text())
         self._network = _Network(folder)
-        self._room: int = self._facts["max_tokens"] - self._network.tokenizer.num_special_tokens_to_add(False)
+        self._room: int = self._facts["max_tokens"] - self._network.vocabulary.added
         self._wide_session = _session(folder, min(_CORES, 4))
         self._wide_in_use = threading.Lock()
         self._crowded_until = 0.0
@@ -92,10 +78,10 @@ class OnnxEmbedder:
         rows = (_BULK if bulk else _REQUESTS).map(lambda text: self._network.run(self._passage_tokens(text)), texts)
         return _unit(np.stack(list(rows)))
 
-    def _passage_tokens(self, text: str) -> Any:
+    def _passage_tokens(self, text: str) -> list[int]:
         return self._network.tokens(self._facts["passage"] + text, self._room)
 
-    def _hurry(self, tokens: Any) -> Floats:
+    def _hurry(self, tokens: list[int]) -> Floats:
         """Spreads a lone text over several cores, unless other requests have lately wanted them too."""
         if not self._wide_in_use.acquire(blocking=False):
             self._crowded_until = time.monotonic() + 1

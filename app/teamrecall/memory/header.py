@@ -11,9 +11,6 @@ from typing import Any, NamedTuple
 
 import yaml
 from frontmatter import YAMLHandler
-from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap
-from ruamel.yaml.error import YAMLError
 
 from teamrecall.memory.model import Problem
 
@@ -128,6 +125,8 @@ def _value(value: Any) -> str:
 def _replaced(entry: str, key: str, value: Any) -> str:
     """The entry with another value (None: without the key), and with its comments."""
     if "# " in entry and value is not None:
+        from ruamel.yaml import YAML, CommentedMap, YAMLError  # slow to import, and rarely needed
+
         editor = YAML()
         editor.preserve_quotes, editor.width = True, 10**6
         try:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from teamrecall.errors import Conflict, NotFound, Unavailable
-from teamrecall.index import sync, writer
+from teamrecall.index import embedding, writer
 from teamrecall.index.follower import Follower
 from teamrecall.index.index import Index
 from teamrecall.index.view import View
@@ -95,7 +95,7 @@ class Files:
         """Call it outside the lock. Of a long text, the rest is left to the background."""
         try:
             if embedder := self.follower.embedder:
-                sync.embed_pending(self.index, embedder, path)
+                embedding.embed_pending(self.index, embedder, path)
             self.follower.look_for_work()
         except Unavailable as error:
             log.error("a change is on disk but not yet embedded: %s", error)

@@ -3,7 +3,7 @@
 import base64
 import binascii
 from pathlib import PurePosixPath
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -62,6 +62,20 @@ class ImportReply(BaseModel):
     refused_replacements: dict[str, str] = Field(description="By the older memory's id: why.")
 
 
+class _State(NamedTuple):
+    """Kept in the memory, to tell a changed file from an unchanged one, and both from what was done to it here."""
+
+    file: str = ""  # digests, apart from the two numbers
+    length: str = ""
+    body: str = ""
+    modified: str = ""
+    title: str = ""
+
+    @classmethod
+    def of(cls, memory: Memory) -> "_State":
+        return cls(*str(memory.other_keys.get("import_state", "")).split("-")[: len(cls._fields)])
+
+
 def import_files(files: Files, aliases: Aliases, request: ImportRequest, caller: Caller) -> ImportReply:
     """Words are searchable at once; vectors follow in the background."""
     request = request.model_copy(update={axis: redact(value)[0] for axis, value in request.axes().items() if value})
@@ -113,10 +127,15 @@ def _import(files: Files, aliases: Aliases, request: ImportRequest, file: Source
     }
     private = request.visibility == "private" or note.changes["type"] == "user"
     place = place_for(axes | ({"owner": caller.name} if private else {}), private, caller, aliases)
-    # The state tells a changed file from an unchanged one, and its text and title from what was done to them here.
-    marks = [digest(text)[:12], len(note.body), digest(note.body)[:8], int(modified.timestamp())]
-    state = "-".join(map(str, [*marks, digest(note.changes["title"])[:6]]))
-    changes = note.changes | {"imported_from" if note.values.get("source") else "source": source, "import_state": state}
+    state = _State(
+        file=digest(text)[:12],
+        length=str(len(note.body)),
+        body=digest(note.body)[:8],
+        modified=str(int(modified.timestamp())),
+        title=digest(note.changes["title"])[:6],
+    )
+    source_key = "imported_from" if note.values.get("source") else "source"
+    changes = note.changes | {source_key: source, "import_state": "-".join(state)}
     facts = {
         "source": file.source,
         "redacted": redacted,
@@ -128,11 +147,11 @@ def _import(files: Files, aliases: Aliases, request: ImportRequest, file: Source
             memory, content = files.open(view, known)
             if private and not memory.place.private:
                 raise Conflict(f"it is to be private, but the team has it as {memory.id}; delete that first")
-            imported = [*str(memory.other_keys.get("import_state", "")).split("-"), "", "", "", ""]
-            action = "unchanged" if imported[0] == digest(text)[:12] else "updated"
+            before = _State.of(memory)
+            action = "unchanged" if before.file == state.file else "updated"
             if action == "updated":
                 caller.require_change(memory.place)
-                if not request.personal and imported[3].isdecimal() and modified.timestamp() < int(imported[3]):
+                if not request.personal and before.modified.isdecimal() and modified.timestamp() < int(before.modified):
                     return Imported(
                         source=file.source, action="skipped", id=memory.id, reason="a later version is imported already"
                     )
@@ -166,10 +185,10 @@ def _updated(files: Files, memory: Memory, note: Note, changes: dict[str, Any]) 
     """The new text, followed by everything that people added to the old."""
     clock = files.index.store.clock
     opening, *appended = sections(memory.body)
-    _, length, mark, _, title_mark = [*str(memory.other_keys.get("import_state", "")).split("-"), "", "", "", ""][:5]
-    size = int(length) if length.isdecimal() else 0
+    before = _State.of(memory)
+    size = int(before.length) if before.length.isdecimal() else 0
     body = note.body
-    if digest(opening.text[:size])[:8] == mark:
+    if digest(opening.text[:size])[:8] == before.body:
         body += opening.text[size:]
     else:
         appended.insert(
@@ -181,7 +200,7 @@ def _updated(files: Files, memory: Memory, note: Note, changes: dict[str, Any]) 
     tags = files.index.store.parse(memory.path, header_only).tags
     kept = {"id": memory.id, "created": memory.created, "updated": clock.now(), "supersedes": memory.supersedes}
     kept |= {"tags": list(dict.fromkeys(tags + memory.tags))}
-    kept |= {"title": memory.title} if digest(memory.title)[:6] != title_mark else {}
+    kept |= {"title": memory.title} if digest(memory.title)[:6] != before.title else {}
     kept |= {
         key: value
         for key, value in (("verified", memory.verified), ("expires", memory.expires))
