@@ -15,8 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    Result = tuple[Any, str]
-
+Result = tuple[object, str]
 AXES = ("project", "role", "owner", "work_unit", "phase")
 
 
@@ -43,15 +42,15 @@ def filing(options: Namespace) -> dict[str, Any]:
 
 def read_text(name: str | None) -> str:
     """A file, or standard input, as whichever editor or shell wrote it."""
+    from teamrecall_notebook.notebook import NotebookError, decode  # slow to import
+
     if name in (None, "-") and sys.stdin.isatty():
         raise ClientError("there is no text; pipe it in, or name a file")
     content = Path(name).read_bytes() if name and name != "-" else sys.stdin.buffer.read()
-    for encoding in ["utf-16"] if content[:2] in (b"\xff\xfe", b"\xfe\xff") else ["utf-8-sig", "cp932"]:
-        try:
-            return content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    raise ClientError("the text is not UTF-8, UTF-16 or Shift_JIS; save it as UTF-8")
+    try:
+        return decode(content, name or "the input")
+    except NotebookError as error:
+        raise ClientError(str(error)) from None
 
 
 def recall(options: Namespace) -> Result:

@@ -12,17 +12,17 @@ from argparse import Namespace
 from datetime import datetime
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from teamrecall_client import home
-from teamrecall_client.commands import connected, filing, here
+from teamrecall_client.commands import Result, connected, filing, here
 from teamrecall_client.errors import ClientError
 from teamrecall_client.place import Workspace, git
 from teamrecall_client.transcripts import Answered, read_new, transcripts
+from teamrecall_notebook.brief import rough_words
 
-Result = tuple[Any, str]
 CAUTION = "These are dated records of past answers, not rules."
 _MOST_SHOWN = 20
+_QUESTION_WORDS = {"a", "the", "or", "to", "of", "which", "what"}
 _ID = re.compile(r"^## .* · (\w{8})$", re.MULTILINE)
 
 
@@ -104,16 +104,8 @@ def _refresh() -> int:
                 for answered in read_new(Path(file), reached):
                     # A resumed conversation repeats a question with its id, or at least with its time.
                     entry_id = _digest(answered.call_id, answered.question)
-                    marks = {
-                        entry_id,
-                        _digest(
-                            answered.timestamp or entry_id,
-                            answered.question,
-                            answered.folder,
-                            *answered.chosen,
-                            answered.own_words,
-                        ),
-                    }
+                    said = (answered.question, answered.folder, *answered.chosen, answered.own_words)
+                    marks = {entry_id, _digest(answered.timestamp or entry_id, *said)}
                     if not marks & seen:
                         new.setdefault(_project_of(answered.folder), {})[entry_id] = _entry(answered, entry_id)
                     seen |= marks
@@ -136,21 +128,6 @@ def _entries(options: Namespace) -> list[str]:
     file = _file(options.project or here()["project"] or "general")
     entries = re.split(r"^(?=## )", file.read_text("utf-8"), flags=re.MULTILINE)[1:] if file.exists() else []
     return sorted((entry.strip() for entry in reversed(entries)), key=lambda entry: entry[:13], reverse=True)
-
-
-def _words(text: str) -> set[str]:
-    """Latin words by their first five letters, and Japanese in pairs of characters."""
-    text = unicodedata.normalize("NFKC", text).casefold()
-    pairs = {run[i : i + 2] for run in re.findall(r"[^\W\x00-\x7f]+", text) for i in range(max(1, len(run) - 1))}
-    return pairs | {word[:5] for word in re.findall(r"[a-z0-9]+", text)} - {
-        "a",
-        "the",
-        "or",
-        "to",
-        "of",
-        "which",
-        "what",
-    }
 
 
 def enable(_: Namespace) -> Result:
@@ -182,15 +159,14 @@ def show(options: Namespace) -> Result:
     if time.time() - (_folder() / "enabled").stat().st_mtime > home.DECISIONS_GO_STALE:
         _refresh()
     entries = _entries(options)
-    if wanted := _words(" ".join(options.query)):
-        scores = {entry: len(wanted & _words(entry)) for entry in entries}
+    if wanted := rough_words(" ".join(options.query)) - _QUESTION_WORDS:
+        scores = {entry: len(wanted & rough_words(entry)) for entry in entries}
         entries = sorted(
             (e for e in entries if scores[e] >= max(1, max(scores.values()) / 2)), key=lambda e: -scores[e]
         )
     more = [f"({len(entries) - _MOST_SHOWN} more; narrow it with a query.)"] * (len(entries) > _MOST_SHOWN)
-    return {"entries": entries}, "\n\n".join(
-        [CAUTION, *entries[:_MOST_SHOWN], *more]
-    ) if entries else "No past answer fits."
+    shown = [CAUTION, *entries[:_MOST_SHOWN], *more] if entries else ["No past answer fits."]
+    return {"entries": entries}, "\n\n".join(shown)
 
 
 def share(options: Namespace) -> Result:

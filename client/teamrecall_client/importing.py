@@ -112,9 +112,8 @@ def _link_decisions(client: Client, settings: Item, items: list[Item]) -> list[s
                     )
     listed = [{"older": older, "newer": newer} for older, newer in pairs]
     for start in range(0, len(listed), 100):
-        refused = client.call("POST", "/import", replacements=listed[start : start + 100], **settings)[
-            "refused_replacements"
-        ]
+        reply = client.call("POST", "/import", replacements=listed[start : start + 100], **settings)
+        refused = reply["refused_replacements"]
         warnings += [f"{source}: {refused[older]}" for (older, _), source in pairs.items() if older in refused]
     return warnings
 
@@ -149,9 +148,8 @@ def run(options: Namespace) -> tuple[Item, str]:
         f"secrets replaced: {item['source']} ({', '.join(item['redacted'])})" for item in items if item.get("redacted")
     ]
     lines += [f"not linked: {warning}" for warning in warnings]
-    private = sum(bool(item.get("private")) for item in items)
-    closing = ", ".join(f"{count} {action}" for action, count in counts.items()) + f"; {private} private" * bool(
-        private
-    )
+    closing = ", ".join(f"{count} {action}" for action, count in counts.items())
+    if private := sum(bool(item.get("private")) for item in items):
+        closing += f"; {private} private"
     lines.append(f"{closing}, in the project {settings['project'] or 'general'}{' (a dry run)' * options.dry_run}")
     return {**counts, "items": items, "warnings": warnings, "ok": not counts["failed"]}, "\n".join(lines)

@@ -12,14 +12,12 @@ from typing import Any
 from urllib.parse import quote
 
 from teamrecall_client.api import Client
-from teamrecall_client.commands import given, read_text
+from teamrecall_client.commands import Result, given, read_text
 from teamrecall_client.errors import ClientError
 from teamrecall_notebook import notebook as files
 from teamrecall_notebook.branch import transact
 from teamrecall_notebook.notebook import Notebook, NotebookError
 from teamrecall_notebook.operations import OPERATIONS
-
-Result = tuple[Any, str]
 
 
 @contextmanager
@@ -74,9 +72,8 @@ def _for_people(action: str, reply: Any) -> str:
         held = f"No task: {reply['held_by']} holds the next one." if reply["held_by"] else "No task is left."
         return "{id}: {title}".format(**reply["task"]) if reply["task"] else held
     if action == "check":
-        return "\n".join(
-            reply["problems"]
-        ) or "OK: last run {last_run}, {done} of {tasks} tasks, {queued} queued.".format(**reply)
+        fine = "OK: last run {last_run}, {done} of {tasks} tasks, {queued} queued.".format(**reply)
+        return "\n".join(reply["problems"]) or fine
     if action == "sift":
         return "\n".join(item["key"] for item in reply["items"])
     return str(reply.get("text") or reply["id"]) if reply else "Recorded."

@@ -17,19 +17,16 @@ _PART = 800  # characters
 _RESULTS_SHOWN = 3
 
 
+def rough_words(text: str) -> set[str]:
+    """For where there is no server: Latin words by their first five letters, and Japanese in pairs of characters."""
+    text = fold(text)
+    pairs = {run[i : i + 2] for run in re.findall(r"[^\W\x00-\x7f]+", text) for i in range(max(1, len(run) - 1))}
+    return pairs | {word[:5] for word in re.findall(r"[a-z0-9]+", text)}
+
+
 def rank_by_words(query: str, texts: Sequence[str]) -> list[int]:
-    """For where there is no server: Latin words by their stems, roughly, and Japanese in pairs of characters."""
-
-    def words(text: str) -> set[str]:
-        runs = re.findall(r"[a-z0-9]+|[^\W\x00-\x7f]+", fold(text))
-        return {
-            w
-            for run in runs
-            for w in ([run[:5]] if run.isascii() else [run[i : i + 2] for i in range(max(1, len(run) - 1))])
-        }
-
-    asked = words(query)
-    held = [words(text) & asked for text in texts]
+    asked = rough_words(query)
+    held = [rough_words(text) & asked for text in texts]
     holders = Counter(word for found in held for word in found)
     return sorted(
         range(len(texts)), key=lambda i: -sum(math.log((len(texts) + 1) / holders[word]) for word in sorted(held[i]))

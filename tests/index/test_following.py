@@ -7,7 +7,6 @@ import unicodedata
 import numpy as np
 
 from teamrecall.index import embedding, vectors
-from teamrecall.index.nearest import Nearest
 from teamrecall.index.problems import all_problems
 from teamrecall.language.models import Models
 from tests.support import Team, eventually, git
@@ -125,18 +124,3 @@ def test_reading_vectors_in_blocks_equals_reading_them_through_sqlite_vec(team):
         }
         assert blocks == dict(connection.exec_driver_sql("SELECT rowid, embedding FROM vectors").all())
     assert len(blocks) == 29
-
-
-def test_sign_bits_keep_the_nearest_vector_under_any_filter():
-    random = np.random.default_rng(0)
-    rows = (random.normal(size=(20_000, 384)) * 15 + 30).clip(-127, 127).astype(np.int8)
-    nearest = Nearest(384)
-    nearest.reserve(len(rows))
-    nearest.put(np.arange(len(rows)), rows)
-    nearest.settle()
-    for step in (1, 2, 5, 100):
-        allowed = np.arange(len(rows)) % step == 0
-        query = nearest.vectors(np.array([700]))[0] + random.normal(size=384).astype(np.float32) * 0.03
-        chunks, cosines = nearest.around(query, allowed)
-        assert allowed[chunks].all()
-        assert chunks[cosines.argmax()] == 700

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from teamrecall.clock import Clock
+from teamrecall.memory import header
 from teamrecall.memory.format import parse, rewrite
 from teamrecall.memory.place import Place, folder_name, slug, tidy
 
@@ -119,3 +120,15 @@ def test_names_are_legal_everywhere_and_folders_reversible(text):
         assert not re.search(r'[\x00-\x1f<>:"/\\|?*]|^[._]|[. ]$|^(?i:con|nul)$', name)
     assert len(slug(text * 9).encode()) <= 130
     assert Place.of_path(f"_private/p/r/{folder_name(text)}/01-inbox/a.md").owner == text
+
+
+@given(st.text("a1あ_ :.-/+#\"'\\、。\t\u3000", max_size=8), st.booleans())
+def test_a_line_that_skips_yaml_is_read_as_yaml_would(value, quoted):
+    line = f'key: "{value}"\n' if quoted else f"key: {value}\n"
+    try:
+        expected = yaml.load(line, header._LOADER)
+    except yaml.YAMLError:
+        with pytest.raises(yaml.YAMLError):
+            header._load(line)
+    else:
+        assert header._load(line) == expected

@@ -1,6 +1,6 @@
 """Brings the index into step with the files, in small transactions, so that it can stop and resume anywhere."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ class _Stale(NamedTuple):
     indexed_as: str | None  # its version in the index
 
 
-def sync(index: Index, paths: Iterable[str] = ("",), progress: Progress | None = None) -> Tally:
+def sync(index: Index, paths: Iterable[str] = ("",), progress: Progress = lambda _done, _of: None) -> Tally:
     """Indexes the words of whatever changed at or below these paths. Vectors follow in `embedding`."""
     store = index.store
     _notice_time_zone(index)
@@ -52,8 +52,7 @@ def sync(index: Index, paths: Iterable[str] = ("",), progress: Progress | None =
                 writer.put(connection, reading)
                 tally.changed += bool(reading.memory) and file.indexed_as is not None
                 tally.added += bool(reading.memory) and file.indexed_as is None
-        if progress:
-            progress(start + len(batch), len(stale))
+        progress(start + len(batch), len(stale))
 
     # Removals come last, so that a moved file has found its vectors first.
     for start in range(0, len(gone), _FILES_AT_ONCE):
@@ -63,7 +62,8 @@ def sync(index: Index, paths: Iterable[str] = ("",), progress: Progress | None =
                     writer.remove(connection, path)
                     tally.removed += 1
     if len(stale) >= _WORTH_MERGING:
-        _merge_words(index)
+        for _ in _merging_words(index):
+            progress(len(stale), len(stale))
     return tally
 
 
@@ -87,7 +87,7 @@ def _differences(index: Index, paths: Iterable[str]) -> tuple[list[_Stale], list
     return [stale[path] for path in sorted(stale)], sorted(gone)
 
 
-def _merge_words(index: Index) -> None:
+def _merging_words(index: Index) -> Iterator[None]:
     """Many small transactions leave FTS5 in pieces, and a term is looked up in each. Saves get in between steps."""
     pages = -_PAGES_AT_ONCE  # negative: start on all pieces, however few there are
     while True:
@@ -97,6 +97,7 @@ def _merge_words(index: Index) -> None:
             if fetch_value(connection, "SELECT total_changes()") - before < 2:
                 return
         pages = _PAGES_AT_ONCE
+        yield
 
 
 def _notice_time_zone(index: Index) -> None:

@@ -55,13 +55,7 @@ def brief(recaller: Recaller, request: BriefRequest, caller: Caller) -> Brief:
 
     def line(card: Card, detail: str) -> str:
         who = ", ".join(filter(None, [card.place.phase, card.place.owner, str(clock.day(card.updated))]))
-        said = (
-            card.title
-            if not detail
-            else detail
-            if detail.startswith(card.title.rstrip("…"))
-            else f"{card.title}: {detail}"
-        )
+        said = detail if detail.startswith(card.title.rstrip("…")) else ": ".join(filter(None, [card.title, detail]))
         return f"- {who}: {shorten(said, 260)} (id: {card.id}){f' {words.flagged}' * (card.id in flagged)}"
 
     lines = [f"{request.work_unit}:", *(line(card, card.summary) for card in work)] if work else []

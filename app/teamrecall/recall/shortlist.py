@@ -46,14 +46,9 @@ class Entry:
     def fit(self) -> float:
         """A memory that holds the very thing that was named is an answer, however far off its meaning seems."""
         candidate = self.candidate
-        exact = candidate.named & candidate.aspect.tickets or (candidate.named and candidate.has_every_word)
-        return (
-            max(candidate.fit, UNASKED)
-            if exact
-            else max(candidate.fit, 0)
-            if candidate.has_every_word
-            else candidate.fit
-        )
+        if candidate.named & candidate.aspect.tickets or (candidate.named and candidate.has_every_word):
+            return max(candidate.fit, UNASKED)
+        return max(candidate.fit, 0) if candidate.has_every_word else candidate.fit
 
     def overlap(self, other: "Entry") -> float:
         shared = len(self.terms & other.terms)

@@ -108,13 +108,11 @@ def read_note(text: str, name: str, modified: datetime, clock: Clock) -> Note:
     is_decision = "status" in values or re.search(r"(?im)^#+ *(?:status|ステータス)\s*$|^[\s*-]*status\**:", opening)
     created = when(*map(first, _CREATED), *_DATE_LINE.findall(opening)[:1])
     updated = when(*map(first, _UPDATED)) or created or modified
+    if kind not in TYPES:
+        kind = "decision" if is_decision and re.search(r"(?i)adr|decision|^\d{3}", name + opening) else ""
     changes |= {
         "title": first("title", "name") or (headline(body) if body.startswith("# ") else PurePosixPath(name).stem),
-        "type": kind
-        if kind in TYPES
-        else "decision"
-        if is_decision and re.search(r"(?i)adr|decision|^\d{3}", name + opening)
-        else None,
+        "type": kind or None,
         "created": created or updated,
         "updated": updated,
     }
