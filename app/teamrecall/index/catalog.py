@@ -21,7 +21,7 @@ from teamrecall.memory.place import AXES, Place
 _MOST_CHANGES = 5000  # past this, loading everything anew is quicker
 _ROWS_AT_ONCE = 20_000
 _TIMES = ("created", "updated", "expires")
-_MEMORY_COLUMNS = {"place": "i4", "type": "i4", "japanese": "?"} | dict.fromkeys(_TIMES, "i8")
+_MEMORY_COLUMNS = {"place": "p", "type": "i4", "japanese": "?"} | dict.fromkeys(_TIMES, "i8")
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Catalog:
         self.model = ""
         self._codes: dict[str, int] = {}  # numbers for the axis values and types
         self._place_numbers: dict[str, int] = {}
-        self._places = np.zeros((1, len(AXES) + 2), np.int32)  # the axes, private, and the realm
+        self._places = {name: np.zeros(1, np.int32) for name in (*AXES, "private", "realm")}
         self._realms: dict[tuple[str, str], int] = {}  # a project and a private owner: all that decides visibility
 
     def refresh(self, connection: Connection) -> None:
@@ -161,18 +161,19 @@ class Catalog:
                 list(map(bool, private)),
                 _numbered(self._realms, realms),
             ]
-            self._places = with_room(self._places, first + len(new))
-            self._places[first : first + len(new)] = np.array(columns).T
+            self._places = {name: with_room(column, first + len(new)) for name, column in self._places.items()}
+            for column, values in zip(self._places.values(), columns, strict=True):
+                column[first : first + len(new)] = values
         return _numbered(self._place_numbers, places)
 
     def select(self, connection: Connection, caller: Caller, scope: Scope) -> Mask:
         """By key, the memories in scope that the caller may see."""
-        places = np.array([False, *(caller.may_see(*realm) for realm in self._realms)]).take(self._places[:, -1])
+        realms = np.array([False, *(caller.may_see(*realm) for realm in self._realms)])
+        places = self._places["realm"] > 0 if realms[1:].all() else realms.take(self._places["realm"])
         for axis, wanted in scope.axes.items():
-            values = self._places[:, AXES.index(axis)]
-            places &= np.logical_or.reduce([values == self._codes.get(key, -1) for key in wanted])
+            places &= np.logical_or.reduce([self._places[axis] == self._codes.get(key, -1) for key in wanted])
         if scope.private is not None:
-            places &= self._places[:, -2] == scope.private
+            places &= self._places["private"] == scope.private
         chosen: Mask = places.take(self.memory["place"])
         if scope.type:
             chosen &= self.memory["type"] == self._codes.get(scope.type, -1)
@@ -195,6 +196,6 @@ class Catalog:
     def axis_counts(self, chosen: Mask, axis: str) -> dict[int, int]:
         """For each value of an axis among the chosen memories: one memory that has it, and how many do."""
         keys = np.flatnonzero(chosen)
-        values = self._places[self.memory["place"][keys], AXES.index(axis)]
+        values = self._places[axis][self.memory["place"][keys]]
         _, first, counts = np.unique(values, return_index=True, return_counts=True)
         return dict(zip(keys[first].tolist(), counts.tolist(), strict=True))

@@ -107,6 +107,7 @@ class Follower:
             if embedder := self._models.embedder:
                 if adopted is not self._index.database:
                     embedding.adopt(self._index, embedder)
+                    self._read_common_terms()  # on a restart, beside the first scan
                     adopted = self._index.database
                 self._index.warm_up()
                 try:
@@ -155,16 +156,24 @@ class Follower:
         began = time.monotonic()
         try:
             self._sync({""})
+            self._read_common_terms()
         finally:
             self.words_ready = not self._index.database.damaged  # on a full disk, what is indexed still answers
             self._wake.set()
         return time.monotonic() + max(at_least, min(600, (time.monotonic() - began) * at_least * 5))
 
+    def _read_common_terms(self) -> None:
+        for _ in self._index.read_common_terms():
+            self._check_stop()
+
+    def _check_stop(self) -> None:
+        if self._stop.is_set():
+            raise _Stopped
+
     def _sync(self, paths: set[str]) -> None:
         def step(_done: int, _of: int) -> None:
             self._index.warm_up()
-            if self._stop.is_set():
-                raise _Stopped
+            self._check_stop()
 
         sync.sync(self._index, paths, step)
         self._index.warm_up()

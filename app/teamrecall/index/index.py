@@ -14,12 +14,14 @@ from teamrecall.database import Database, fetch
 from teamrecall.errors import Unavailable
 from teamrecall.index import schema, vectors
 from teamrecall.index.catalog import Catalog
+from teamrecall.index.postings import common_terms
 from teamrecall.index.view import View
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Card
 from teamrecall.memory.store import Store
 
 log = logging.getLogger(__name__)
+_TERMS_AT_ONCE = 10
 _CHECKED_UP_TO = 32_000_000  # bytes; damage to a larger file is noticed when a query meets it
 
 
@@ -96,6 +98,15 @@ class Index:
         """Brings the catalog up to date, so that no request has to."""
         with self.database.read() as connection, self._current_catalog(connection):
             pass
+
+    def read_common_terms(self) -> Iterator[None]:
+        """So that no request is the first to need one. It yields between steps, when requests get their turn."""
+        with self.database.read() as connection:
+            terms = [(term,) for term in common_terms(connection)]
+        for start in range(0, len(terms), _TERMS_AT_ONCE):
+            with self.database.read() as connection, self._current_catalog(connection) as catalog:
+                catalog.postings.of(connection, terms[start : start + _TERMS_AT_ONCE], catalog.last_chunk)
+            yield
 
     @property
     def model(self) -> str:

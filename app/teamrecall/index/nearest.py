@@ -8,7 +8,7 @@ from teamrecall.language.interfaces import Floats
 
 RESCORED = 1500
 _BLOCK = 4096
-_CACHED_WORDS, _CACHED_ROWS = 16_384, 192  # blocks that stay in the processor's cache
+_CACHED_WORDS, _CACHED_ROWS = 32_768, 192  # blocks that stay in the processor's cache
 _FAR = 8200  # more bits than any vector has
 
 

@@ -11,13 +11,15 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
-from teamrecall.database import fetch
+from teamrecall.database import fetch, fetch_value
 from teamrecall.index.arrays import Ints, numbers_in
-from teamrecall.index.schema import listed
+from teamrecall.index.schema import IN_LIST, listed
 
 _MOST_HELD = 6_000_000  # chunk ids, at six bytes each
 _HELD_FOR_A_CHUNK = 20  # where that allows more
 _COST_OF_A_TERM = 100
+_SLOW_TO_READ = 1000  # occurrences
+_MOST_SAMPLED = 3000
 
 
 class Posting(NamedTuple):
@@ -29,6 +31,10 @@ class Posting(NamedTuple):
             return np.zeros(len(chunks), np.int16)
         at = self.chunks.searchsorted(chunks)
         return np.asarray(self.counts.take(at, mode="clip") * (self.chunks.take(at, mode="clip") == chunks))
+
+    def among(self, chunks: Ints) -> "Posting":
+        counts = self.counts_in(chunks)
+        return Posting(chunks[counts > 0], counts[counts > 0])
 
 
 _NOWHERE = Posting(np.zeros(0, np.int32), np.zeros(0, np.int16))
@@ -48,6 +54,15 @@ def _in_both(one: Posting, other: Posting) -> Posting:
     rarer, commoner = (one, other) if len(one.chunks) < len(other.chunks) else (other, one)
     counts = np.minimum(rarer.counts, commoner.counts_in(rarer.chunks))
     return Posting(rarer.chunks[counts > 0], counts[counts > 0])
+
+
+def common_terms(connection: Connection) -> list[str]:
+    """Those that take long to read, judged by a sample of the chunks. The commonest come first."""
+    last_chunk = fetch_value(connection, "SELECT max(id) FROM chunks") or 0
+    step = max(_SLOW_TO_READ // 5, last_chunk // _MOST_SAMPLED)
+    sample = fetch(connection, f"SELECT terms FROM chunks WHERE id {IN_LIST}", listed(range(step, last_chunk, step)))
+    counts = Counter(term for (terms,) in sample for term in terms.split())
+    return [term for term, count in counts.most_common() if count > 1 and count * step >= _SLOW_TO_READ]
 
 
 class Postings:

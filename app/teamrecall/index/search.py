@@ -62,11 +62,13 @@ def search(
 ) -> Evidence:
     """The memories of each `favoured` mask get places of their own among the candidates."""
     memory_of, searched = catalog.chunk_memory, int(np.count_nonzero(allowed))
-    few = np.flatnonzero(allowed) if searched <= _FEW_MEMORIES else None
-    chunk_count, total_length = (
-        int(np.einsum("i,i", column, allowed, dtype=np.int64) if few is None else column[few].sum())
-        for column in (catalog.memory["chunks"], catalog.memory["length"])
-    )
+    few = catalog.chunks_of(connection, np.flatnonzero(allowed)) if searched <= _FEW_MEMORIES else None
+    if few is None:
+        columns = (catalog.memory["chunks"], catalog.memory["length"])
+        chunk_count, total_length = (int(np.einsum("i,i", column, allowed, dtype=np.int64)) for column in columns)
+    else:
+        few.sort()
+        chunk_count, total_length = len(few), int(catalog.chunk_length[few].sum(dtype=np.int64))
     total_length = max(total_length, 1)
     mean_length = total_length / max(chunk_count, 1)
 
@@ -74,6 +76,8 @@ def search(
         """And in how many memories."""
         if not len(whole.chunks):
             return whole, 0
+        if few is not None and len(few) < len(whole.chunks):
+            whole = whole.among(few)
         owners = memory_of.take(whole.chunks)
         kept = allowed.take(owners)
         if np.count_nonzero(kept) == len(kept):
@@ -92,7 +96,7 @@ def search(
         if few is None:
             sides.append(catalog.nearest.around(vector, allowed.take(memory_of[: catalog.last_chunk + 1])))
         else:
-            sides.append(catalog.nearest.among(vector, catalog.chunks_of(connection, few)))
+            sides.append(catalog.nearest.among(vector, few))
     keys = np.unique(np.concatenate([_best(memory_of.take(found), scores, favoured) for found, scores in sides]))
     chunks = catalog.chunks_of(connection, keys)
     owner = np.searchsorted(keys, memory_of[chunks])
