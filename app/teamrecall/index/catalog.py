@@ -156,7 +156,7 @@ class Catalog:
         if new:
             *axes, private = zip(*new, strict=True)
             realms = [(project, owner if is_private else "") for project, _, owner, _, _, is_private in new]
-            columns = [
+            columns: list[Sequence[int]] = [
                 *(_numbered(self._codes, axis) for axis in axes),
                 list(map(bool, private)),
                 _numbered(self._realms, realms),

@@ -125,14 +125,15 @@ def _value(value: Any) -> str:
 def _replaced(entry: str, key: str, value: Any) -> str:
     """The entry with another value (None: without the key), and with its comments."""
     if "# " in entry and value is not None:
-        from ruamel.yaml import YAML, CommentedMap, YAMLError  # slow to import, and rarely needed
+        from ruamel.yaml import YAML  # slow to import, and rarely needed
+        from ruamel.yaml.error import YAMLError
 
         editor = YAML()
         editor.preserve_quotes, editor.width = True, 10**6
         try:
             _load(entry)
             mapping = editor.load(entry)
-            if isinstance(mapping, CommentedMap) and isinstance(mapping.get(key), str) and isinstance(value, str):
+            if isinstance(mapping, dict) and isinstance(mapping.get(key), str) and isinstance(value, str):
                 mapping[key] = editor.load(_value(value)) if not _TIMESTAMP.fullmatch(value) else value
                 editor.dump(mapping, output := io.StringIO())
                 if _load(output.getvalue()) == {key: value}:
