@@ -6,7 +6,7 @@ Similarity of meaning cannot do this: a correction is as close to a statement as
 import re
 import unicodedata
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from teamrecall.language.scripts import is_japanese
@@ -54,6 +54,15 @@ _CHOSEN = re.compile(r"(?i:\b(?:use[sd]?|using|with|via|is|chose|prefer) )([a-z]
 _FILLER = frozenset(
     terms("up times time now at most will must should always never no enabled disabled 回 禁止 有効 無効 まで")
 )
+# Words that tell one subject from its sibling. Each group lists its sides, and each side its spellings.
+_SIDES = [
+    ("production", "staging", "development dev 開発", "local ローカル"),
+    ("free 無料", "paid 有料"),
+    ("frontend フロントエンド", "backend バックエンド"),
+    ("upload アップロード", "download ダウンロード"),
+    ("minimum 最小 下限", "maximum 最大 上限"),
+    ("weekday 平日", "weekend 週末 休日"),
+]
 
 
 class Difference(NamedTuple):
@@ -64,6 +73,7 @@ class Difference(NamedTuple):
 
 class _Claim(NamedTuple):
     topic: frozenset[str]
+    opening: list[str]  # its first two terms
     numbers: dict[str, str | None]  # each with what it measures, where that is known
     names: dict[str, frozenset[str]]  # each with the terms that it puts into the topic
     negated: bool
@@ -91,8 +101,10 @@ def _claim(sentence: str) -> _Claim:
         chosen[1] or chosen[2] for chosen in _CHOSEN.finditer(text) if not (chosen[1] or "").endswith(("ed", "ing"))
     ]
     names = {word.lower(): topic for word in words if len(word) > 1 and (topic := frozenset(topic_of(word)) - _FILLER)}
+    said = [term for term in topic_of(text) if term not in _FILLER]
     return _Claim(
-        topic=frozenset(topic_of(text)) - _FILLER,
+        topic=frozenset(said),
+        opening=said[:2],
         numbers=numbers,
         names=names | {day: frozenset() for day in days},
         negated=len(_NEGATION.findall(text)) % 2 == 1,
@@ -108,15 +120,46 @@ def _likeness(one: frozenset[str], other: frozenset[str]) -> float:
     return 2 * len(one & other) / (len(one) + len(other) or 1)
 
 
-def _kind(ours: _Claim, theirs: _Claim) -> str | None:
-    if not ours.topic & theirs.topic or (ours.tickets and theirs.tickets and not ours.tickets & theirs.tickets):
-        return None
-    our_names, their_names = _unmatched(ours, theirs), _unmatched(theirs, ours)
-    other_number = any(
+@cache
+def _sides() -> list[list[set[str]]]:
+    return [[{topic_of(word)[0] for word in side.split()} for side in group] for group in _SIDES]
+
+
+def _on_other_sides(ours: _Claim, theirs: _Claim) -> bool:
+    """A side that a sentence chooses, as in "the default is staging", is its value and not its subject."""
+    subjects = [claim.topic.difference(*claim.names.values()) for claim in (ours, theirs)]
+    for group in _sides():
+        one, other = ({number for number, side in enumerate(group) if side & subject} for subject in subjects)
+        if one and other and not one & other:
+            return True
+    return False
+
+
+def _other_number(ours: _Claim, theirs: _Claim) -> bool:
+    return any(
         None in (ours.numbers[one], theirs.numbers[other]) or ours.numbers[one] == theirs.numbers[other]
         for one in ours.numbers.keys() - theirs.numbers.keys()
         for other in theirs.numbers.keys() - ours.numbers.keys()
     )
+
+
+def may_be_two_subjects(one: str, other: str) -> bool:
+    """As "Access tokens last 5 days" and "Refresh tokens last 30 days" are. It errs toward yes."""
+    ours, theirs = _claim(one), _claim(other)
+    if _on_other_sides(ours, theirs):
+        return True
+    if len(ours.opening) < 2 or ours.opening[1:] != theirs.opening[1:]:
+        return False
+    return ours.opening[0] not in theirs.topic and theirs.opening[0] not in ours.topic and _other_number(ours, theirs)
+
+
+def _kind(ours: _Claim, theirs: _Claim) -> str | None:
+    if not ours.topic & theirs.topic or (ours.tickets and theirs.tickets and not ours.tickets & theirs.tickets):
+        return None
+    if _on_other_sides(ours, theirs):
+        return None
+    our_names, their_names = _unmatched(ours, theirs), _unmatched(theirs, ours)
+    other_number = _other_number(ours, theirs)
     if our_names and their_names:
         # Where the number differs as well, these are two subjects: "Redis waits 5 s", "Postgres waits 30 s".
         rest = _likeness(ours.topic.difference(*our_names), theirs.topic.difference(*their_names))

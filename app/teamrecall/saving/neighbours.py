@@ -16,7 +16,7 @@ from teamrecall.language.sentences import sentences
 from teamrecall.language.tokens import terms, tickets
 from teamrecall.memory.model import Card
 from teamrecall.memory.place import Place
-from teamrecall.recall.disagreement import Difference, differences
+from teamrecall.recall.disagreement import Difference, differences, may_be_two_subjects
 from teamrecall.recall.freshness import current
 from teamrecall.recall.glossary import Glossary, concepts
 
@@ -103,6 +103,9 @@ def why_append(probe: Probe, neighbour: Neighbour) -> str | None:
     """A wrong append is worse than a second file, so meaning and words must both agree."""
     theirs = tickets(" ".join([neighbour.card.title, *(passage.text for passage in neighbour.passages)]))
     if probe.tickets and theirs and not probe.tickets & theirs:
+        return None
+    opening = sentences(neighbour.passages[0].text) if neighbour.passages else []
+    if probe.sentences and opening and may_be_two_subjects(probe.sentences[0], opening[0]):
         return None
     cosine, shared = neighbour.cosine, neighbour.shared_words
     crowding = 0.02 * math.log(max(neighbour.among / 10, 1))  # a crowded place holds look-alikes by chance
