@@ -37,3 +37,6 @@ def test_the_tools_work_over_http_behind_the_same_tokens(server):
     assert re.match("ERROR .*no memory has the id", call_tool(url, reader, "read", id=private, caller="sato"))
     assert re.match("ERROR .*lacks the `create` scope", call_tool(url, reader, "save", body="x"))
     assert re.match("ERROR .*query: is empty", call_tool(url, reader, "recall", query=" "))
+    assert re.match("ERROR .*private: unknown field", call_tool(url, sato, "save", body="Mine.", private=True))
+    assert "a dry run" in call_tool(url, sato, "save", body="Mine.", dry_run=True)
+    assert not list(server.store.rglob("mine.md"))

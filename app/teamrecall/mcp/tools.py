@@ -49,6 +49,12 @@ def calling(context: Context[Any, Any]) -> Iterator[Caller]:
         raise ToolError(str(error)) from error
 
 
+def _sent(context: Context[Any, Any], *but: str) -> dict[str, Any]:
+    """The SDK drops arguments that a tool does not list. A route's other fields must work, and a typo must fail."""
+    arguments = (context.request_context.params or {}).get("arguments") or {}
+    return {name: value for name, value in arguments.items() if name not in but}
+
+
 def _lean(schema: dict[str, Any]) -> dict[str, Any]:
     """Without what tells an agent nothing: titles, and that an optional field may be null."""
     schema = schema.get("anyOf", [schema])[0] | {key: schema[key] for key in schema.keys() & {"default"}}
@@ -89,7 +95,7 @@ def build(services: Services) -> MCPServer[Any]:
         filters = {"project": project, "work_unit": work_unit, "phase": phase, "include_outdated": include_outdated}
         asked = {"query": query, "near": near, "limit": limit, "caller": caller, "session": session}
         with calling(context) as who:
-            reply = services.recaller.recall(RecallRequest.model_validate(asked | filters), who)
+            reply = services.recaller.recall(RecallRequest.model_validate(_sent(context) | asked | filters), who)
         return f"{_DATA}\n{reply.text}" if reply.hits else f"No memory fits. {reply.notice or ''}".strip()
 
     @server.tool(structured_output=False, annotations=reads)
@@ -98,9 +104,8 @@ def build(services: Services) -> MCPServer[Any]:
     ) -> str:
         """Read a whole memory. Pass the `recall_id` that found it."""
         with calling(context) as who:
-            request = ReadRequest(
-                recall_id=recall_id, caller=caller, session=None, origin="person" if offset else "agent"
-            )
+            asked = {"recall_id": recall_id, "caller": caller, "origin": "person" if offset else "agent"}
+            request = ReadRequest.model_validate(_sent(context, "id", "offset") | asked)
             memory = services.reader.read(id, request, who)
         place = "/".join(filter(None, [memory.project, memory.owner, memory.work_unit, memory.phase]))
         links = [f"[[{link.name}]] is {link.id}" for link in memory.links[:20] if link.id]
@@ -130,7 +135,7 @@ def build(services: Services) -> MCPServer[Any]:
         `work_unit` is the ticket; `supersedes` the ids that this replaces; `owner` only where there is no token."""
         fields = {name: value for name, value in locals().items() if name in SaveRequest.model_fields}
         with calling(context) as who:
-            saved = services.saver.save(SaveRequest.model_validate(fields), who)
+            saved = services.saver.save(SaveRequest.model_validate(_sent(context) | fields), who)
         lines = [f"{saved.action} {saved.id} ({saved.path}): {saved.reason}"]
         if saved.redacted:
             lines.append(f"Secrets were replaced: {', '.join(saved.redacted)}")
@@ -150,10 +155,9 @@ def build(services: Services) -> MCPServer[Any]:
         caller: str | None = None,
     ) -> str:
         """Say what a memory was worth, with the `recall_id` that found it. `outdated` warns everyone else."""
+        given = {"recall_id": recall_id, "memory_id": memory_id, "verdict": verdict, "caller": caller}
         with calling(context) as who:
-            services.reader.feedback(
-                Feedback(recall_id=recall_id, memory_id=memory_id, verdict=verdict, caller=caller), who
-            )
+            services.reader.feedback(Feedback.model_validate(_sent(context) | given), who)
         return "Recorded."
 
     @server.tool(structured_output=False)
@@ -166,7 +170,7 @@ def build(services: Services) -> MCPServer[Any]:
         """A scheduled job's working memory. Start with brief, end with log. Each action's fields: claim {worker};
         done {id, worker, result}; sift {items: [{key, topic}]} gives those not yet seen; seen {keys};
         followup {text, due}; close {id}; outbox {subject, body, key}; log {log}."""
-        given = dict(fields or {})
+        given = _sent(context, "name", "action", "fields") | (fields or {})
         which = {"id": str(given.pop("id", ""))} if action in ("done", "close") else {}
         with calling(context) as who:
             checked = _NOTEBOOK_FIELDS.get(action, Request).model_validate(given).model_dump(exclude_unset=True)
