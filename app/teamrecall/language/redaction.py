@@ -54,6 +54,7 @@ _RULES = [
             r"(?i)(?:bearer|authorization[\"']?: *[\"']?(?:basic|token)) +(?P<guess>[\w.~+/=-]{12,})",
         ),
         ("password", r"(?:--password[= ]|curl [^\n]{0,200}?(?:-u|--user) ['\"]?[^\s:]{1,60}:)(?P<guess>[^\s'\"`]{4,})"),
+        ("password", r"\b(?:mysql|mariadb)[a-z-]{0,8} (?:[^\n|;&]{0,200}? )?-p(?!\d+:)['\"]?(?P<guess>[^\s'\"`]{6,})"),
         (
             "password",
             rf"(?i)(?:{_SECRET_NAME}|_pass|パスワード|トークン|シークレット|APIキー)"
@@ -64,7 +65,11 @@ _RULES = [
 ]
 _PLACEHOLDER = re.compile(r"(?i)^[$<{%\[(]|^(?:x+|\*+|\.+|pass(?:word)?|secret|token|none|null)$|redacted|your[_-]")
 _CODE = re.compile(r"^[A-Za-z_][\w.]*[(\[<]|^[A-Za-z_]\w*(?:\.[A-Za-z_]+)+\W*$|^[A-Z]+(?:_[A-Z0-9]+)+\W*$|^[/~.]|://")
-_MEASURE = re.compile(r"(?i)(?:[\d.,_-]+[a-z]{0,7}|(?:[hre]s|sha-?|aes-?|base|utf-?|argon|oauth|pbkdf)\d+\w{0,2})\W*")
+_METHOD = r"(?:[hrep]s|sha|aes|base|utf|argon|oauth|pbkdf|md|rsa|ed|chacha|poly)-?\d{1,5}(?:url|[a-z]{0,2})"
+_MEASURE = re.compile(  # or the name of a method, such as HMAC-SHA256
+    rf"(?i)(?:[\d.,_-]+[a-z]{{0,7}}|(?:(?:hmac|scram|ecdsa|hkdf|{_METHOD})[-/+]){{0,3}}{_METHOD}"
+    r"(?:[-/+](?:gcm|cbc|ctr|siv|oaep|pss|encoded|signed|hashed|encrypted)){0,2})\W*"
+)
 _NAME_OF_ONE = re.compile(r"(?i)^1password|^\w+[_-](?:token|secrets?|key|password)\W*$")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\W*")
 
