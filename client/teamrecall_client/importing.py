@@ -108,7 +108,7 @@ def _link_decisions(client: Client, settings: Item, items: list[Item]) -> list[s
                     pairs[older["id"], newer["id"]] = older["source"]
                 else:
                     warnings.append(
-                        f"{item['source']}: {relation.replace('_', ' ')} {reference}, which is not among these files"
+                        f"{item['source']}: {relation.replace('_', ' ')} {reference}, which this run did not import"
                     )
     listed = [{"older": older, "newer": newer} for older, newer in pairs]
     for start in range(0, len(listed), 100):

@@ -93,7 +93,7 @@ def test_adrs_supersede_and_a_second_clone_adds_nothing(sato, person, running):
     files["0003-lost.md"] = adr("Lost", "**Superseded by** ADR-99 on 2023-01-01")
     files["0040-sqs.md"] = adr("Use SQS", "Accepted")
     fill(sato.cwd / "docs/adr", files)
-    assert "0003-lost.md: superseded by 99, which is not among" in sato.run("import", "docs/adr")
+    assert "0003-lost.md: superseded by 99, which this run did not" in sato.run("import", "docs/adr")
     [hit] = sato.json("recall", "RabbitMQ")["hits"]
     assert (hit["title"], hit["updated"][:6], sato.memories()["Use SQS"]["type"]) == ("Use SQS", "2022-0", "decision")
     kato = person("kato", running.url)

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from teamrecall.clock import Clock
 from teamrecall.memory import header
-from teamrecall.memory.format import flatten
+from teamrecall.memory.format import flatten, summary_of
 from teamrecall.memory.model import TYPES
 from teamrecall.memory.sections import as_one_section, headline
 
@@ -24,6 +24,17 @@ _STATUS_LINE = re.compile(
     r"super[sc]ede(?P<how>d[ _-]by|s)[ \t*_:：]*(?P<what>.+)$",
     re.IGNORECASE | re.MULTILINE,
 )
+_JAPANESE_RELATION = re.compile(
+    r"(?P<what>\[[^\]\n]{0,200}\]\([^)\n]{1,300}\)|\[\[[^\]\n]{1,200}\]\]|ADR[- ]?\d+) ?"
+    r"(?:(?:に|により|によって|で)(?:置き換え(?:られ|済|[）)。]|$)|置換|廃止)|(?P<forward>を置き換え))",
+    re.IGNORECASE | re.MULTILINE,
+)
+_NOT_IN_FORCE = re.compile(
+    r"^(?:[\s*_>|#-]*(?:status|ステータス|状態)[\s*_:：|]+)"
+    r"((?:rejected|deprecated|withdrawn|obsolete)\b|却下|棄却|不採用|廃止|非推奨|取り下げ)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_DECISION = re.compile(r"(?im)^#+ *(?:decision(?: outcome)?|決定(?:事項|内容)?|結論)[ \t]*\n")
 _REFERENCE = re.compile(
     r"\[[^\]\n]*\]\(<?([^)#>\n]+)[^)\n]*\)|\[\[([^\]|#\n]+)[^\]\n]*\]\]|([\w./-]+\.md)"
     r"|(?<![\d.-])(?:ADR[- ]?)?(\d{1,5})(?![\d.]\d|-\d)",
@@ -105,6 +116,7 @@ def read_note(text: str, name: str, modified: datetime, clock: Clock) -> Note:
         (line["how"].lower() == "s", _references(re.sub(r"(?i)^ADR (?=\[)", "", line["what"])))
         for line in _STATUS_LINE.finditer(status)
     ]
+    relations += [(bool(line["forward"]), _references(line["what"])) for line in _JAPANESE_RELATION.finditer(status)]
     is_decision = "status" in values or re.search(r"(?im)^#+ *(?:status|ステータス)\s*$|^[\s*-]*status\**:", opening)
     created = when(*map(first, _CREATED), *_DATE_LINE.findall(opening)[:1])
     updated = when(*map(first, _UPDATED)) or created or modified
@@ -116,8 +128,12 @@ def read_note(text: str, name: str, modified: datetime, clock: Clock) -> Note:
         "created": created or updated,
         "updated": updated,
     }
-    if summary := first("summary", "description"):
+    # An ADR opens with its date and status, and what it decided reads the same whether or not it holds.
+    decided = _DECISION.search(body) if is_decision else None
+    if summary := first("summary", "description") or (decided and summary_of(body[decided.end() :])):
         changes["summary"] = summary
+    if dropped := _NOT_IN_FORCE.search(f"{opening}\nstatus: {first('status')}"):
+        changes["title"] += f" ({dropped[1].lower()})"
     superseded_by, supersedes = (
         [name for forward, names in relations if forward == way for name in names] for way in (False, True)
     )
