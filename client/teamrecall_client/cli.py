@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import os
 import re
 import sys
 from argparse import ArgumentParser
@@ -188,5 +189,9 @@ def run(words: list[str]) -> None:
         if options.json:
             print(json.dumps({"error": {"code": getattr(error, "code", "failed"), "message": str(error)}}))
         sys.exit(f"teamrecall: {_TERMINAL_CONTROLS.sub('�', str(error))}")
-    print(json.dumps(result, ensure_ascii=False, indent=2) if options.json else _TERMINAL_CONTROLS.sub("�", text))
+    shown = json.dumps(result, ensure_ascii=False, indent=2) if options.json else _TERMINAL_CONTROLS.sub("�", text)
+    try:
+        print(shown, flush=True)
+    except BrokenPipeError:  # as after `| head`; Python would complain again when it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(isinstance(result, dict) and result.get("ok") is False)

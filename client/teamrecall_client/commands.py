@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -46,6 +47,8 @@ def read_text(name: str | None) -> str:
 
     if name in (None, "-") and sys.stdin.isatty():
         raise ClientError("there is no text; pipe it in, or name a file")
+    if name and name != "-" and not os.path.exists(name):  # noqa: PTH110 (Path raises on a name as long as a sentence)
+        raise ClientError(f"there is no file {name[:60]!r}; name a file, or pipe the text in")
     content = Path(name).read_bytes() if name and name != "-" else sys.stdin.buffer.read()
     try:
         return decode(content, name or "the input")

@@ -29,14 +29,12 @@ def _as_client_error() -> Iterator[None]:
 
 
 def _store(options: Namespace, name: str = "") -> Path | None:
-    """The nearest folder that holds _notebooks/NAME."""
+    """The nearest folder that holds _notebooks/NAME, or else the server's store if that does."""
     if options.dir:
         return Path(options.dir)
-    nearby = [each for folder in [Path.cwd(), *Path.cwd().parents] for each in (folder, folder / "memories")]
-    stores = (
-        [Path(os.environ["TEAMRECALL_MEMORIES_DIR"]), *nearby] if os.environ.get("TEAMRECALL_MEMORIES_DIR") else nearby
-    )
-    return next((store for store in stores if (store / files.FOLDER / name).is_dir()), None)
+    nearby = [each for above in [Path.cwd(), *Path.cwd().parents] for each in (above, above / "memories")]
+    named = [Path(folder)] if (folder := os.environ.get("TEAMRECALL_MEMORIES_DIR")) else []
+    return next((store for store in nearby + named if (store / files.FOLDER / name).is_dir()), None)
 
 
 def _items(text: str) -> list[dict[str, Any]]:
@@ -92,9 +90,9 @@ def operate(options: Namespace) -> Result:
 
 
 def init(options: Namespace) -> Result:
-    usual = os.environ.get("TEAMRECALL_MEMORIES_DIR") or ("memories" if Path("memories").is_dir() else ".")
+    usual, nearby = os.environ.get("TEAMRECALL_MEMORIES_DIR"), "memories" if Path("memories").is_dir() else "."
     with _as_client_error():
-        folder = files.create(_store(options) or Path(usual), options.name)
+        folder = files.create(Path(options.dir or usual or _store(options) or nearby), options.name)
     return {"path": str(folder)}, f"Wrote {folder}. Start with its rule.md."
 
 

@@ -12,7 +12,10 @@ from teamrecall_client.errors import ClientError
 
 REPOSITORY_FILE = ".teamrecall.json"
 _LONG_LIVED = ("main", "master", "develop", "development", "trunk")
-_TICKET = r"(?<![A-Za-z0-9])(?!(?i:release|version|hotfix|sprint|utf|sha)-)([A-Za-z][A-Za-z0-9]{1,11}-\d+)(?![\d.])"
+_TICKET = (
+    r"(?<![A-Za-z0-9])(?!(?i:release|version|hotfix|sprint|utf|sha|http)-)([A-Za-z][A-Za-z0-9]{1,11}-\d+)(?![\d.])"
+)
+_KIND = r"(?:feature|feat|fix|bugfix|hotfix|bug|chore|task)"
 _NUMBER = r"(?:^|/)#?(?!20\d\d-\d\d-)(\d+)(?:[-_/]|$)"
 
 
@@ -37,7 +40,9 @@ def work_unit_of(branch: str, pattern: str | None = None) -> str | None:
             raise ClientError(f"branch_pattern in {REPOSITORY_FILE} is no regular expression: {error}") from None
         return found[min(1, found.re.groups)] if found else None
     tickets: list[str] = re.findall(_TICKET, branch)
-    likeliest_first = [*filter(str.isupper, tickets), *re.findall(_NUMBER, branch), *tickets]
+    # In small letters it must open a part of the name: `upgrade-node-18` is no ticket.
+    opening = [ticket for ticket in tickets if re.search(rf"(?:^|/)(?:{_KIND}[-_])?{ticket}", branch)]
+    likeliest_first = [*filter(str.isupper, tickets), *re.findall(_NUMBER, branch), *opening]
     return str(likeliest_first[0]).upper() if likeliest_first else branch
 
 

@@ -76,7 +76,8 @@ def brief(notebook: Notebook, rank: Ranker = rank_by_words) -> dict[str, object]
         knowledge = f"(Only the parts of knowledge.md that bear on what comes next.)\n\n{chosen}"
     done = [f"{len(progress.tasks) - len(progress.open)} of {len(progress.tasks)} tasks are done."]
     for item in sorted(progress.done, key=lambda item: item.field(1))[-_RESULTS_SHOWN:]:
-        done += [f"- {item.field(0)}: {item.field(3)}", *(f"  > {line}" for line in item.note[:1000].splitlines())]
+        done += [f"- {item.field(0)}: {item.field(3)} (done {item.field(1)})"]
+        done += [f"  > {line}" for line in item.note[:1000].splitlines()]
     done += (
         [f"The last run was at {iso(run[0])}:", *(f"> {line}" for line in run[1][:1000].splitlines())] if run else []
     )

@@ -17,6 +17,8 @@ from tests.support import ROOT, git
         ("sato/pay-128", None, "PAY-128"),
         ("fix/123-utf-8", None, "123"),
         ("feature/login", None, "feature/login"),
+        ("feature-pay-128", None, "PAY-128"),
+        ("feature/upgrade-node-18", None, "feature/upgrade-node-18"),
         ("release-2.0", None, "release-2.0"),
         ("sprint-12/PAY-128/2-retry", None, "PAY-128"),
         ("main", None, None),
