@@ -1,8 +1,13 @@
 """What happens when many ask at once. Speed itself is the benchmarks' matter."""
 
+import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+from starlette.requests import ClientDisconnect, Request
+
+from teamrecall.api.context import unless_abandoned
 from teamrecall.memory.caller import Caller
 from teamrecall.recall.shapes import RecallRequest
 from teamrecall.recall.turns import AT_ONCE
@@ -53,6 +58,20 @@ def test_nothing_quick_waits_behind_deep_recalls(team, monkeypatch):
     assert not was_reranked(submit(team, "auto"))
     through.release(len(deep))
     assert all(map(was_reranked, deep))
+
+
+def test_a_waiting_recall_is_dropped_when_its_client_hangs_up(team, monkeypatch):
+    async def hang_up():
+        return {"type": "http.disconnect"}
+
+    through, arrived = gate(monkeypatch, team.models.embedder, "query")
+    running = [submit(team, "fast") for _ in range(AT_ONCE)]
+    with pytest.raises(ClientDisconnect):
+        asyncio.run(unless_abandoned(submit(team, "fast"), Request({"type": "http"}, hang_up)))
+    through.release(AT_ONCE + 2)
+    for asked in [*running, submit(team, "fast")]:
+        asked.result(60)
+    assert len(arrived) == team.get("/stats")["recalls"] == AT_ONCE + 1
 
 
 def test_each_of_many_clients_finds_its_own_save(team):

@@ -1,13 +1,12 @@
 """Save, recall, and the memories themselves."""
 
-from asyncio import wrap_future
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from teamrecall import fields
-from teamrecall.api.context import Using, Who, example
+from teamrecall.api.context import Using, Who, example, unless_abandoned
 from teamrecall.recall.shapes import RecallOptions, RecallReply, RecallRequest
 from teamrecall.saving.history import History, history
 from teamrecall.saving.reading import Feedback, ListRequest, ReadRequest
@@ -36,15 +35,18 @@ async def recall(
     request: Annotated[RecallRequest, example(query="支払いの再試行は何回？", near={"project": "shop"})],
     services: Using,
     caller: Who,
+    http: Request,
 ) -> RecallReply:
     """A few short hits, or none when nothing fits. `text` is ready for a prompt."""
-    return await wrap_future(services.recaller.submit(request, caller))
+    return await unless_abandoned(services.recaller.submit(request, caller), http)
 
 
 @router.get("/recall", tags=["save and recall"])
-async def recall_by_url(request: Annotated[RecallInUrl, Query()], services: Using, caller: Who) -> RecallReply:
+async def recall_by_url(
+    request: Annotated[RecallInUrl, Query()], services: Using, caller: Who, http: Request
+) -> RecallReply:
     """The same as POST, with the query in `q`."""
-    return await recall(RecallRequest(query=request.q, **request.model_dump(exclude={"q"})), services, caller)
+    return await recall(RecallRequest(query=request.q, **request.model_dump(exclude={"q"})), services, caller, http)
 
 
 @router.post("/feedback", status_code=204, tags=["save and recall"])
