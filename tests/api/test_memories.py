@@ -23,6 +23,24 @@ def test_links_go_by_slug_title_or_id(plain):
     assert [link["id"] for link in plain.get("/memories/adr/1")["backlinks"]] == ["from"]
 
 
+def test_a_name_that_many_share_means_the_nearest(plain):
+    for unit in range(205):
+        plain.write(f"p/r/o/03-issue/T-{unit}/design.md", f"---\nid: design-{unit}\n---\ntext")
+        plain.note(f"note-{unit}", "See [[design]].", f"p/r/o/03-issue/T-{unit}" + "/review" * (unit % 2))
+    plain.settle()
+    for unit in (98, 99):  # the last by path
+        assert [link["id"] for link in plain.get(f"/memories/design-{unit}")["backlinks"]] == [f"note-{unit}"]
+
+
+def test_a_file_with_an_unreadable_date_can_be_moved(plain):
+    plain.note("a", "aardvark", created="last spring")
+    plain.settle()
+    before = plain.get("/memories/a")["updated"]
+    moved = plain.patch("a", project="shop")
+    assert moved["updated"] == before
+    assert "last spring" in plain.text_of(moved)
+
+
 def test_an_edit_is_found_at_once_and_a_stale_one_refused(plain):
     saved = plain.save("The queue is RabbitMQ.")
     route = f"/memories/{saved['id']}"

@@ -6,9 +6,10 @@ import unicodedata
 
 import numpy as np
 
-from teamrecall.index import embedding, vectors
+from teamrecall.index import embedding, sync, vectors
 from teamrecall.index.problems import all_problems
 from teamrecall.language.models import Models
+from teamrecall.memory import disk
 from tests.support import Team, eventually, git
 
 
@@ -29,6 +30,68 @@ def test_a_running_server_follows_edits_by_words_and_by_meaning(team):
     eventually(lambda: not team.ids("invoices printed"), 30)
     git(team.store, "checkout", ".")
     eventually(lambda: paths("cafeteria noodles") == ["notes/a.md"], 30)
+
+
+def test_a_store_that_was_replaced_by_a_copy_is_still_watched(plain, tmp_path, monkeypatch):
+    follower, rescans = plain.services.follower, []
+    real = follower._rescan
+    monkeypatch.setattr(follower, "_rescan", lambda at_least: rescans.append(real(at_least)) or float("inf"))
+    shutil.copytree(plain.store, tmp_path / "copy")
+    plain.store.rename(tmp_path / "old")
+    (tmp_path / "copy").rename(plain.store)
+    eventually(lambda: rescans, 30)
+    plain.note("a", "aardvark")
+    eventually(lambda: plain.ids("aardvark") == ["a"], 30)
+
+
+def test_a_change_never_lands_in_another_file_that_took_the_path(tmp_path):
+    team = Team(tmp_path)  # not started, so the index stays behind
+    a, b = team.note("a", "aardvark"), team.note("b", "badger")
+    sync.sync(team.services.index)
+    a.rename(a.with_stem("away"))
+    b.rename(a)
+    team.call("DELETE", "/memories/a", status=404)
+    team.save("more", append_to="a", status=404)
+    assert a.read_text() == "---\nid: b\n---\nbadger\n"
+
+
+def test_an_edit_in_the_moment_after_a_save_is_indexed(tmp_path, monkeypatch):
+    team = Team(tmp_path)
+    saved = team.save("aardvark")
+
+    def edit(_):
+        with (team.store / saved["path"]).open("a") as file:
+            file.write("badger\n")
+
+    monkeypatch.setattr(disk, "_flush_folder", edit)
+    team.save("caribou", append_to=saved["id"])
+    assert sync.sync(team.services.index).changed == 1
+
+
+def test_an_older_copy_of_the_index_catches_up(tmp_path):
+    team = Team(tmp_path)
+    index, file = team.services.index, tmp_path / "data/index.db"
+    index.database.fetch("VACUUM INTO ?", str(tmp_path / "older.db"))
+    saved = {word: [team.save(word)["id"]] for word in ("wombat", "kangaroo")}
+    assert {word: team.ids(word) for word in saved} == saved
+    index.database.close()
+    (tmp_path / "older.db").replace(file)
+    assert index.heal()
+    sync.sync(index)
+    assert {word: team.ids(word) for word in saved} == saved
+
+
+def test_a_derived_title_follows_an_edit_by_hand(plain):
+    derived = plain.save("Logs are kept for 14 days.")
+    written = plain.save("Mail is kept for 14 days.", title="Mail is kept for 14 weeks", mode="create")
+    for saved in (derived, written):
+        head, _, body = plain.text_of(saved).rpartition("---")
+        plain.write(saved["path"], f"{head}---{body.replace('14', '30')}")
+    plain.settle()
+    assert plain.recall("logs")["hits"][0]["title"] == "Logs are kept for 30 days"
+    assert plain.recall("mail")["hits"][0]["title"] == "Mail is kept for 14 weeks"
+    plain.save("They are compressed.", append_to=derived["id"])
+    assert "14 days" not in plain.text_of(derived)
 
 
 def test_which_files_are_memories(plain, tmp_path):

@@ -24,6 +24,7 @@ def backup(archive: Archive) -> None:
     if archive.exists() or archive.resolve().is_relative_to(root):
         raise Conflict(f"{archive} exists already or lies inside the store; name a new file elsewhere")
     state = open_state(settings.data_dir)
+    archive.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
         with state.read() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (f"{scratch}/state.db",))

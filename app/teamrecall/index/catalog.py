@@ -87,7 +87,7 @@ class Catalog:
         if epoch == self._epoch and latest == self._seen:
             return
         complete, self._epoch = epoch == self._epoch, ""  # stays empty if loading fails halfway
-        if complete and latest - self._seen <= _MOST_CHANGES:
+        if complete and 0 < latest - self._seen <= _MOST_CHANGES:
             changed = fetch(connection, "SELECT memory FROM changes WHERE number > ?", self._seen)
             self._load(connection, [key for (key,) in changed])
         else:

@@ -131,10 +131,13 @@ class Follower:
         root = self._index.store.root
         rescan_at = 0.0
         try:
+            watched = root.stat().st_ino
             # The first round comes once the watch is set, so that no edit falls between it and the scan.
             for changes in watchfiles.watch(
                 root, watch_filter=None, stop_event=self._stop, rust_timeout=200, yield_on_timeout=True, debounce=1000
             ):
+                if root.is_dir() and root.stat().st_ino != watched:
+                    return  # the folder was replaced, as by a new clone; the caller starts over
                 if self._heal() or time.monotonic() > rescan_at:
                     rescan_at = self._rescan(at_least=60)
                 paths = {Path(file).relative_to(root).as_posix() for _, file in changes}

@@ -72,6 +72,8 @@ class Index:
         log.warning("index.db was %s; rebuilding it from the files", "replaced" if replaced else "damaged")
         self.database.close()
         self._open(start_afresh=not replaced)
+        with self._catalog_lock:
+            self._catalog = Catalog()  # an older copy of the file has the same epoch
         return True
 
     @contextmanager

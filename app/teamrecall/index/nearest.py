@@ -18,7 +18,9 @@ def _closest(distance: Ints) -> Ints:
     reach = min(int(np.bincount(distance[::step]).cumsum().searchsorted(RESCORED / step)), _FAR - 1)
     while len(found := np.flatnonzero(distance <= reach)) < RESCORED * 0.9 and reach < _FAR - 1:
         reach += 1
-    return found[: RESCORED * 4]
+    if len(found) > RESCORED * 4:  # thousands tie
+        return found[np.argpartition(distance[found], RESCORED * 4)[: RESCORED * 4]]
+    return found
 
 
 class Nearest:

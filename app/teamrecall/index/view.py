@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from datetime import date
+from operator import eq
 from typing import Any
 
 import numpy as np
@@ -66,12 +67,20 @@ class View:
         """Memories by their `name` (slug or title), `link` or `tag`, all folded, or by their `source`."""
         return list(self._visible(_LABELLED, kind, listed(values)).values())
 
-    def linked(self, origin: Card, name: str) -> Card | None:
-        """What [[name]] means: an id, or else the nearest memory with that slug or title."""
+    def meaning_of(self, name: str) -> Callable[[Card], Card | None]:
+        """What [[name]] means in a given memory: an id, or else the nearest memory with that slug or title."""
         found = list(self._visible("id = ?", name).values()) or self.labelled("name", fold(name), link_key(name))
-        shared_axes = [sum(a == b for a, b in zip(card.place.keys, origin.place.keys, strict=True)) for card in found]
-        nearness = [(card.place.keys[0] == origin.place.keys[0], n) for card, n in zip(found, shared_axes, strict=True)]
-        return found[nearness.index(max(nearness))] if found else None
+        first_at: dict[tuple[str, ...], Card] = {}
+        for card in found:
+            first_at.setdefault(card.place.keys, card)
+
+        def meant(origin: Card) -> Card | None:
+            ours = origin.place.keys
+            if ours in first_at or not first_at:
+                return first_at.get(ours)
+            return first_at[max(first_at, key=lambda keys: (keys[0] == ours[0], sum(map(eq, keys, ours))))]
+
+        return meant
 
     def ending_with(self, place: Place, text: str) -> list[Card]:
         """The memories in this place whose latest section is this text."""

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from datetime import datetime
+from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -64,6 +65,15 @@ def summary_of(text: str) -> str:
     return shorten(next((piece.text for piece in pieces(text[:4000]) if piece.kind == "prose"), ""), SUMMARY_WEIGHT)
 
 
+def _is_left_behind(title: str, summary: str, body: str) -> bool:
+    """Whether both were cut from an opening sentence that somebody has since edited by hand."""
+    if not title or not summary.startswith(title[:8]) or title != headline(summary):
+        return False
+    if title.rstrip("…") in " ".join(body.split()):
+        return False
+    return SequenceMatcher(None, summary, summary_of(body), autojunk=False).ratio() >= 0.6
+
+
 def flatten(value: Any) -> list[str]:
     if isinstance(value, dict):
         value = list(value.values())
@@ -112,19 +122,28 @@ def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetim
     body = document.body.strip("\n").rstrip()
     parts = sections(body)
     created, updated = moment("created"), moment("updated")
-    updated = updated or created or undated()
+    changed = updated or created or undated()
+    implied: dict[str, Any] = {}
+    if not text("created"):
+        implied["created"] = changed
+    elif not (created or updated):
+        implied["updated"] = changed
+    title, summary = text("title"), text("summary")
+    if _is_left_behind(title, summary, body):
+        title, summary = headline(body), summary_of(parts[-1].text)
+        implied |= {"title": title, "summary": summary}
     return Memory(
         id=text("id") or derived_id(path),
         written_id=text("id") or None,
-        dated=bool(text("created")),
+        implied=implied,
         path=path,
-        title=text("title") or headline(body) or unicodedata.normalize("NFC", PurePosixPath(path).stem),
-        summary=text("summary") or summary_of(parts[-1].text),
+        title=title or headline(body) or unicodedata.normalize("NFC", PurePosixPath(path).stem),
+        summary=summary or summary_of(parts[-1].text),
         tags=_names(values.get("tags")),
         type=kind if kind in TYPES else None,
         place=Place.of(axes, filed.private),
-        created=created or updated,
-        updated=updated,
+        created=created or changed,
+        updated=changed,
         verified=moment("verified"),
         expires=moment("expires"),
         supersedes=_names(values.get("supersedes")),

@@ -77,7 +77,7 @@ class Card:
 class Memory(Card):
     body: str
     written_id: str | None
-    dated: bool  # whether the file itself says when it was created
+    implied: dict[str, Any]  # what the frontmatter does not say and an edit would lose, by key
     other_keys: dict[str, Any] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     unread_header: str = ""  # frontmatter lines that were not valid YAML; they stay searchable

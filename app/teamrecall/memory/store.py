@@ -102,6 +102,14 @@ class Store:
             return None
         return _stamp(facts) if stat.S_ISREG(facts.st_mode) else None
 
+    def stamp_of(self, path: str, content: bytes) -> str:
+        """Empty where the file no longer has this content, so that the next scan reads it."""
+        stamp = self.stamp(path)
+        try:
+            return stamp if stamp and self.content(path) == content else ""
+        except (OSError, Invalid):
+            return ""
+
     def _through_link(self, path: str) -> bool:
         file = self.root / path
         return file.resolve() != file
@@ -116,8 +124,11 @@ class Store:
 
     def parse(self, path: str, content: bytes, commits: Callable[[], dict[str, int]] | None = None) -> Memory:
         def undated() -> datetime:
-            known = commits() if commits else self._commit_times(path)
-            return from_seconds(known.get(path) or int((self.root / path).stat().st_mtime))
+            known = commits() if commits else self._commit_times(path, "-1")
+            try:
+                return from_seconds(known.get(path) or int((self.root / path).stat().st_mtime))
+            except FileNotFoundError:
+                return self.clock.now()
 
         memory = file_format.parse(content, path, self.clock, undated)
         memory.problems.extend([CONFLICT] * (CONFLICT_MARK in path))
@@ -127,10 +138,11 @@ class Store:
         """For parsing many files: asks git once, and only if one of them has no date."""
         return cache(lambda: self._commit_times("."))
 
-    def _commit_times(self, under: str) -> dict[str, int]:
+    def _commit_times(self, under: str, *options: str) -> dict[str, int]:
         if not any((folder / ".git").exists() for folder in [self.root, *self.root.parents]):
             return {}
-        command = ["git", "--literal-pathspecs", "log", "-z", "--format=/%ct", "--name-only", "--relative", "--", under]
+        command = ["git", "--literal-pathspecs", "log", "-z", "--format=/%ct", "--name-only", "--relative", *options]
+        command += ["--", under]
         try:
             listing = subprocess.run(command, cwd=self.root, capture_output=True, timeout=120).stdout
         except (OSError, subprocess.TimeoutExpired):

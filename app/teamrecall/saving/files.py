@@ -43,16 +43,15 @@ class Files:
             raise NotFound(f"the file of {card.id} was just moved or deleted; look it up again") from None
         except OSError as error:
             raise Unavailable(f"cannot read {card.path}: {error.strerror}; check its permissions") from error
-        if not view.caller.sees(memory.place):
+        is_another = memory.version != card.version and memory.id != card.id
+        if is_another or not view.caller.sees(memory.place):
             raise NotFound(f"the file of {card.id} was just moved or deleted; look it up again")
         return replace(memory, id=card.id), content
 
     def edit(self, memory: Memory, content: bytes, changes: dict[str, Any], body: str | None = None) -> bytes:
         """The file's new content. Its id and dates are written down, as they may have come from its path and age."""
         settled: dict[str, Any] = {} if memory.written_id == memory.id else {"id": memory.id}
-        if not memory.dated:
-            settled["created"] = memory.created
-        return rewrite(content, settled | changes, body)
+        return rewrite(content, settled | memory.implied | changes, body)
 
     def write(self, path: str, content: bytes, author: str | None, what: str, replacing: bytes | None = None) -> Memory:
         """Once the file is written the change stands: a crash or a fault after that only leaves the index behind."""
@@ -62,7 +61,7 @@ class Files:
         if replacing is not None and store.content(path) != replacing:
             raise Conflict("somebody saved this file in an editor at the same moment; try again")
         store.write(path, content)
-        reading.stamp = store.stamp(path) or ""
+        reading.stamp = store.stamp_of(path, content)
         self._announce(Change(path, content, author, what), lambda connection: writer.put(connection, reading))
         return memory
 

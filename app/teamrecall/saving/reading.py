@@ -110,12 +110,11 @@ class Reader:
         words = words_in(is_japanese(memory.title + memory.summary))
         standing = standings(view, [memory])[memory.id]
         warnings = status_warnings(memory, standing, bool(self.recaller.flagged([memory])), self.clock, words)
-        targets = {name: view.linked(memory, name) for name in memory.links[:_MOST_LINKS]}
+        targets = {name: view.meaning_of(name)(memory) for name in memory.links[:_MOST_LINKS]}
         citing = {
             card.id: Link(name=name, id=card.id, title=card.title)
             for name in [memory.id, *memory.names]
-            for card in view.labelled("link", fold(name))[:_MOST_LINKS]
-            if (meant := view.linked(card, name)) and meant.id == memory.id != card.id
+            for card in _citing(view, name, memory)
         }
         known = view.with_ids(memory.supersedes)
         own = listed(memory, self.clock) | {
@@ -132,3 +131,11 @@ class Reader:
             "redacted": [],
         }
         return Whole.model_validate(memory.other_keys | own)
+
+
+def _citing(view: View, name: str, memory: Memory) -> list[Card]:
+    """Those whose [[name]] means this memory."""
+    if not (cards := view.labelled("link", fold(name))):
+        return []
+    meaning = view.meaning_of(name)
+    return [card for card in cards if (meant := meaning(card)) and meant.id == memory.id != card.id][:_MOST_LINKS]
