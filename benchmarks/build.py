@@ -55,10 +55,10 @@ def build(folder: Path, size: int, stand_in: bool) -> None:
     index, began = open_index(folder), time.perf_counter()
     if added := sync.sync(index).added:
         print(f"words: {added / (time.perf_counter() - began):.0f} memories a second", flush=True)
+    real = load_embedder(Settings())
+    embedding.adopt(index, real)  # or else the server would embed a kept store anew, for another model
     if waiting := embedding.pending(index):
-        real = load_embedder(Settings())
         embedder = StandIn(real) if stand_in else real
-        embedding.adopt(index, embedder)
         print(f"embedding {waiting:,} chunks", flush=True)
         while embedding.embed_pending(index, embedder):
             pass

@@ -7,6 +7,7 @@ from teamrecall.config import Settings
 from teamrecall.errors import ModelUnavailable
 from teamrecall.language.models import fingerprint, load_embedder, stretch_of
 from teamrecall.language.vocabulary import Vocabulary, save
+from tests.support import sample_set
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +40,15 @@ def test_any_model_folder_keeps_its_pooling_and_prompts(own_model, tmp_path, con
     asked, told = (original.encode("ab", prompt_name=name, normalize_embeddings=True) for name in ("query", "document"))
     assert embedder.query("ab") @ asked > max(0.999, embedder.query("ab") @ told)
     assert embedder.passages(["ab", "cd"])[0] @ told > max(0.999, asked @ told)
+
+
+def test_the_converted_embedder_stays_close_to_the_original(models):
+    """Without evening out its outlying channels, the mean cosine is 0.992."""
+    from teamrecall.language.torch_models import TorchEmbedder
+
+    texts = [row["body"] for row in sample_set("corpus")]
+    original = TorchEmbedder(Settings().embedder, "cpu").passages(texts)
+    assert (original * models.embedder.passages(texts)).sum(axis=1).mean() > 0.996
 
 
 def test_a_converted_model_starts_without_torch(models):

@@ -49,6 +49,31 @@ def _first_token_only(encoder: Any) -> None:
         )
 
 
+def _even_out(model: Any, tokenizer: Any) -> None:
+    """Moves the size of outlying input channels into the weights of the layers that widen.
+
+    The result is the same in float32. In int8 all channels share one scale, so a few that are dozens of times larger
+    would leave the others only a bit or two.
+    """
+    peaks: dict[Any, Any] = {}
+
+    def note(layer: Any, inputs: Any) -> None:
+        peak = inputs[0].abs().flatten(0, -2).amax(0)
+        peaks[layer] = torch.maximum(peaks.get(layer, peak), peak)
+
+    linear = [layer for layer in model.modules() if isinstance(layer, torch.nn.Linear)]
+    hooks = [layer.register_forward_pre_hook(note) for layer in linear if layer.out_features > layer.in_features]
+    with torch.no_grad():
+        for text in (QUESTION, *PROBES):
+            model(dict(tokenizer([text], truncation=True, return_tensors="pt")))
+        for hook in hooks:
+            hook.remove()
+        for layer, peak in peaks.items():
+            scale = (peak / peak.median().clamp(min=1e-6)).clamp(min=1) ** 0.5
+            layer.weight.mul_(scale)
+            layer.register_forward_pre_hook(lambda _, inputs, shrink=1 / scale: (inputs[0] * shrink,))
+
+
 def export(model: Any, tokenizer: Any, folder: Path, embeds: bool) -> None:
     sample = tokenizer(PROBES[:1], return_tensors="pt")
     inputs = [name for name in ("input_ids", "attention_mask", "token_type_ids") if name in sample]
@@ -81,6 +106,7 @@ def convert_embedder(name: str, folder: Path) -> None:
     expected = np.vstack([original.query(QUESTION), original.passages(PROBES)])
     if any(getattr(module, "pooling_mode", None) == "cls" for module in list(original.model)[1:2]):
         _first_token_only(original.model[0].auto_model)
+    _even_out(original.model, original.model.tokenizer)
     export(original.model, original.model.tokenizer, folder, embeds=True)
     facts = {"max_tokens": original.model.max_seq_length, "dimensions": original.dimensions, **original.prompts}
     (folder / "facts.json").write_text(json.dumps(facts))

@@ -18,7 +18,7 @@ from teamrecall.errors import ModelUnavailable
 from teamrecall.language.interfaces import NO_SUCH_MODEL, Embedder, Floats, Reranker
 
 log = logging.getLogger(__name__)
-_CONVERSION = 2  # raise it when convert.py's output changes
+_CONVERSION = 3  # raise it when convert.py's output changes
 _UNRELATED = [
     "The meeting was moved to next week.",
     "She planted tomatoes behind the house.",
