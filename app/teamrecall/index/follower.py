@@ -115,7 +115,7 @@ class Follower:
                         raise ModelUnavailable("another process changed the index's model; restart the server")
                     self._models.problem = ""
                     self._behind = bool(embedding.pending(self._index, 1))
-                    # Words come first: they take a twentieth of the time, and make every memory findable.
+                    # Words come first: they take a fraction of the time, and make every memory findable.
                     if self._behind and self.words_ready and embedding.embed_pending(self._index, embedder):
                         return
                 except ModelUnavailable as error:
