@@ -33,7 +33,7 @@ class Gathered:
 def favour_near(near: dict[str, set[str]]) -> list[Favour]:
     """Enough to choose between like answers, and too little to beat a better one."""
     project = {axis: keys for axis, keys in near.items() if axis == "project"}
-    favours = [Favour("near", 0.04, Scope(project))] if project else []
+    favours = [Favour("near", 0.05, Scope(project))] if project else []
     for axis, amount in (("work_unit", 0.03), ("phase", 0.005), ("role", 0.005), ("owner", 0.005)):
         if axis in near:
             favours.append(Favour("near", amount, Scope(project | {axis: near[axis]})))
