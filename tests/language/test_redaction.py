@@ -25,6 +25,7 @@ AWS = "AKIA" + "Q3EGRZ7XK2M4N5PB"
         ("{}\n\nIt was cut off.", "-----BEGIN " + f"PRIVATE KEY-----\n{NOISE}", "private_key"),
         ("curl -H 'Authorization: Bearer {}'", NOISE, "authorization_header"),
         ("DB_PASSWORD={}", "hunter2hunter", "password"),
+        ("password: {}", "Ed1985xy", "password"),
         ("mysql -u root -p{} shop", "S3cretPw99", "password"),
         ('{{"password": "{}"}}', "correcthorse", "password"),
         ("管理画面のパスワードは{}です", "Tr0ub4dor", "password"),

@@ -65,7 +65,10 @@ _RULES = [
 ]
 _PLACEHOLDER = re.compile(r"(?i)^[$<{%\[(]|^(?:x+|\*+|\.+|pass(?:word)?|secret|token|none|null)$|redacted|your[_-]")
 _CODE = re.compile(r"^[A-Za-z_][\w.]*[(\[<]|^[A-Za-z_]\w*(?:\.[A-Za-z_]+)+\W*$|^[A-Z]+(?:_[A-Z0-9]+)+\W*$|^[/~.]|://")
-_METHOD = r"(?:[hrep]s|sha|aes|base|utf|argon|oauth|pbkdf|md|rsa|ed|chacha|poly)-?\d{1,5}(?:url|[a-z]{0,2})"
+_METHOD = (
+    r"(?:(?:[hre]s|sha-?|aes-?|base|utf-?|argon|oauth|pbkdf)\d{1,5}(?:url|[a-z]{0,2})"
+    r"|ps(?:256|384|512)|md5|rsa-?(?:2048|3072|4096)|ed25519|chacha20|poly1305)"
+)
 _MEASURE = re.compile(  # or the name of a method, such as HMAC-SHA256
     rf"(?i)(?:[\d.,_-]+[a-z]{{0,7}}|(?:(?:hmac|scram|ecdsa|hkdf|{_METHOD})[-/+]){{0,3}}{_METHOD}"
     r"(?:[-/+](?:gcm|cbc|ctr|siv|oaep|pss|encoded|signed|hashed|encrypted)){0,2})\W*"
