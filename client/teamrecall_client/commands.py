@@ -45,11 +45,14 @@ def read_text(name: str | None) -> str:
     """A file, or standard input, as whichever editor or shell wrote it."""
     from teamrecall_notebook.notebook import NotebookError, decode  # slow to import
 
-    if name in (None, "-") and sys.stdin.isatty():
-        raise ClientError("there is no text; pipe it in, or name a file")
-    if name and name != "-" and not os.path.exists(name):  # noqa: PTH110 (Path raises on a name as long as a sentence)
+    if not name or name == "-":
+        if sys.stdin.isatty():
+            raise ClientError("there is no text; pipe it in, or name a file")
+        content = sys.stdin.buffer.read()
+    elif os.path.exists(name):  # noqa: PTH110 (Path raises on a name as long as a sentence)
+        content = Path(name).read_bytes()
+    else:
         raise ClientError(f"there is no file {name[:60]!r}; name a file, or pipe the text in")
-    content = Path(name).read_bytes() if name and name != "-" else sys.stdin.buffer.read()
     try:
         return decode(content, name or "the input")
     except NotebookError as error:

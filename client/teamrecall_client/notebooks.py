@@ -90,9 +90,10 @@ def operate(options: Namespace) -> Result:
 
 
 def init(options: Namespace) -> Result:
-    usual, nearby = os.environ.get("TEAMRECALL_MEMORIES_DIR"), "memories" if Path("memories").is_dir() else "."
+    named = options.dir or os.environ.get("TEAMRECALL_MEMORIES_DIR")
+    store = named or _store(options) or ("memories" if Path("memories").is_dir() else ".")
     with _as_client_error():
-        folder = files.create(Path(options.dir or usual or _store(options) or nearby), options.name)
+        folder = files.create(Path(store), options.name)
     return {"path": str(folder)}, f"Wrote {folder}. Start with its rule.md."
 
 

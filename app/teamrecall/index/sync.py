@@ -122,8 +122,8 @@ def _read(store: Store, file: _Stale, commits: Callable[[], dict[str, int]] | No
         if _legible(path) != path:
             raise Invalid("the file's name is not UTF-8; rename it")
         content = store.content(path)
-        if digest(content) == known:
-            return Reading(path, stamp, digest(content))
+        if (version := digest(content)) == known:
+            return Reading(path, stamp, version)
         return Reading.of(store.parse(path, content, commits), stamp)
     except Invalid as error:
         return Reading(_legible(path), stamp, problems=[Problem(1, str(error))])

@@ -67,11 +67,11 @@ def summary_of(text: str) -> str:
 
 def _is_left_behind(title: str, summary: str, body: str) -> bool:
     """Whether both were cut from an opening sentence that somebody has since edited by hand."""
-    if not title or not summary.startswith(title[:8]) or title != headline(summary):
+    if not title or not summary.startswith(title[:8]) or title.rstrip("…") in " ".join(body.split()):
         return False
-    if title.rstrip("…") in " ".join(body.split()):
-        return False
-    return SequenceMatcher(None, summary, summary_of(body), autojunk=False).ratio() >= 0.6
+    return (
+        title == headline(summary) and SequenceMatcher(None, summary, summary_of(body), autojunk=False).ratio() >= 0.6
+    )
 
 
 def flatten(value: Any) -> list[str]:

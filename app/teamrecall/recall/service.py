@@ -103,7 +103,8 @@ class Recaller:
         weighed = cache(partial(_weigh, view))
 
         def points(entry: Entry, count: int) -> list[Point]:
-            chosen = keypoints.choose(weighed(entry)[0], count, weighed(entry)[1])
+            best, later = weighed(entry)
+            chosen = keypoints.choose(best, count, later)
             opened = self.clock.day(entry.card.created) if entry.card.appends else None
             return [point._replace(day=point.day or opened) for point in chosen]
 
