@@ -11,12 +11,12 @@ from benchmarks import corpus
 from teamrecall.clock import Clock
 from teamrecall.config import Settings
 from teamrecall.index import embedding, sync
+from teamrecall.index.chunks import passages
 from teamrecall.index.index import Index
-from teamrecall.index.passages import passages
-from teamrecall.language.interfaces import Embedder, Floats
-from teamrecall.language.models import load_embedder
+from teamrecall.language.models.interfaces import Embedder, Floats
+from teamrecall.language.models.loading import load_embedder
+from teamrecall.memory.file_store import FileStore
 from teamrecall.memory.sections import headline
-from teamrecall.memory.store import Store
 
 
 def embedded_texts(memories: Sequence[corpus.Row]) -> list[str]:
@@ -44,7 +44,7 @@ class StandIn:
 
 
 def open_index(folder: Path) -> Index:
-    return Index(folder / "data", Store(folder / "memories", Clock(Settings().zone())))
+    return Index(folder / "data", FileStore(folder / "memories"), Clock(Settings().zone()))
 
 
 def build(folder: Path, size: int, stand_in: bool) -> None:

@@ -46,7 +46,7 @@ def rows(file: Path) -> list[Row]:
 def _vocabulary(japanese: bool) -> tuple[list[str], list[float], list[str]]:
     frequencies = get_frequency_dict("ja" if japanese else "en")
     words = [word for word in list(frequencies)[:60_000] if word.isalpha() and word.isascii() != japanese]
-    groups = (files("teamrecall.recall") / "glossary.txt").read_text(encoding="utf-8").splitlines()
+    groups = (files("teamrecall.language") / "glossary.txt").read_text(encoding="utf-8").splitlines()
     terms = [
         term
         for group in groups

@@ -17,10 +17,11 @@ from benchmarks.running import BIN, Server, report, spread, timed
 from teamrecall.clock import Clock
 from teamrecall.config import Settings
 from teamrecall.index import embedding, sync
-from teamrecall.language.models import load_embedder
+from teamrecall.language.models.loading import load_embedder
 from teamrecall.memory.place import USUAL_PHASES
 from teamrecall.metrics.ledger import Account, Entries
-from teamrecall.state import DIRECTIONS, open_state
+from teamrecall.state.opening import open_state
+from teamrecall.state.tables import DIRECTIONS
 
 
 def overview(folder: Path) -> None:

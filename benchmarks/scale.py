@@ -14,7 +14,7 @@ _CLIENTS, _REQUESTS = 32, 500
 _WRITTEN_TO = "benchmark-saves"
 # The same server, rescoring every vector and gathering by every term.
 _EXACT = (
-    "from teamrecall.index import nearest, search; nearest.RESCORED = search._FEW_CHUNKS = 10**9;"
+    "from teamrecall.index.engine import nearest, search; nearest.RESCORED = search._FEW_CHUNKS = 10**9;"
     "import sys; sys.argv[1:] = ['serve']; from teamrecall.cli import main; main()"
 )
 

@@ -1,4 +1,4 @@
-"""Runs inside the transaction that `teamrecall.state` opens."""
+"""Runs inside the transaction that `teamrecall.state.opening` opens."""
 
 from alembic import context
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from teamrecall.config import Settings
-from teamrecall.language.models import Models, load_embedder, load_reranker
+from teamrecall.language.models.loading import Models, load_embedder, load_reranker
 from tests.support import Server, Team
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)

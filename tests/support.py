@@ -19,7 +19,7 @@ from mcp.client.streamable_http import streamable_http_client
 from teamrecall.clock import Clock
 from teamrecall.config import Settings
 from teamrecall.index import sync
-from teamrecall.language.models import Models
+from teamrecall.language.models.loading import Models
 from teamrecall.main import create_app, wire
 
 ROOT = Path(__file__).parent.parent
@@ -114,11 +114,11 @@ class Team(Talks):
 
     def settle(self):
         """Waits until the index has the files as they are now."""
-        follower = self.services.follower
-        eventually(lambda: follower.words_ready)
+        updater = self.services.updater
+        eventually(lambda: updater.words_ready)
         sync.sync(self.services.index)
-        follower.look_for_work()
-        eventually(lambda: follower.meaning != "catching_up")
+        updater.look_for_work()
+        eventually(lambda: updater.meaning != "catching_up")
 
     def add_samples(self):
         for row in sample_set("corpus"):

@@ -17,15 +17,15 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from teamrecall import state
 from teamrecall.database import driver
+from teamrecall.state import opening, tables
 from tests.support import BIN, Server, eventually
 
 
 def index_contents(server):
     with contextlib.closing(driver().connect(str(server.data / "index.db"))) as index:
         index.execute("INSERT INTO words (words, rank) VALUES ('integrity-check', 1)")
-        query = "SELECT path, memories.id, card, position, text, terms FROM memories JOIN chunks ON memory = key"
+        query = "SELECT path, memories.id, metadata, position, text, terms FROM memories JOIN chunks ON memory = key"
         return sorted(index.execute(query))
 
 
@@ -116,9 +116,9 @@ def test_a_damaged_state_is_never_replaced(server, content):
 
 
 def test_the_migrations_build_the_tables_that_the_code_expects(tmp_path):
-    with state.open_state(tmp_path).read() as connection:
+    with opening.open_state(tmp_path).read() as connection:
         context = MigrationContext.configure(connection)
-        assert (context.get_current_revision(), compare_metadata(context, state.metadata)) == (state.REVISION, [])
+        assert (context.get_current_revision(), compare_metadata(context, tables.metadata)) == (opening.REVISION, [])
 
 
 def test_limits_refuse_before_the_request_has_arrived_and_shutdown_is_graceful(server):

@@ -3,7 +3,7 @@
 import importlib
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from teamrecall.errors import Unavailable
 
+_QUICK_TO_CHECK = 32_000_000  # bytes
 _SIGNS_OF_DAMAGE = ("malformed", "not a database", "no such table", "corrupt", "vtable constructor", "file format")
 
 
@@ -87,13 +88,6 @@ class Database:
         with self._faults(), self._engine.connect() as connection:
             yield connection
 
-    def fetch(self, statement: str, *values: Any) -> list[Any]:
-        """One query on its own, for much less than `read` costs."""
-        with self._faults(), closing(self._engine.raw_connection()) as pooled:
-            raw: Any = pooled.driver_connection
-            rows: list[Any] = raw.execute(statement, values).fetchall()
-            return rows
-
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that takes the write lock first, and so never fails halfway for being locked."""
@@ -109,6 +103,16 @@ class Database:
         if verdict != "ok":
             self.damaged = True
             raise Unavailable(f"{self.file.name}: {' '.join(str(verdict).split())}")
+
+    def check_if_small(self) -> None:
+        """For start-up. Damage to a larger file is noticed by `doctor`, or when a query meets it."""
+        if self.file.stat().st_size < _QUICK_TO_CHECK:
+            self.check()
+
+    def copy_to(self, file: Path) -> None:
+        """A consistent snapshot, while others keep writing."""
+        with self.read() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
 
     def close(self) -> None:
         self._engine.dispose()

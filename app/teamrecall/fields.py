@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from teamrecall.clock import Clock
 from teamrecall.errors import Invalid, TooLarge
+from teamrecall_shared.text import with_plain_line_ends
 
 LARGEST_BODY = 1_000_000  # bytes of UTF-8
 LONGEST_QUERY = 20_000  # characters
@@ -28,7 +29,7 @@ def _not_blank(text: str) -> str:
 def _lines(text: str) -> str:
     if len(text.encode()) > LARGEST_BODY:
         raise TooLarge("the text is over 1 MB; split it into several memories")
-    return re.sub(r"\r+\n|\r", "\n", text).replace("\0", "␀").strip("\n\ufeff").rstrip().rstrip("\x1a")
+    return with_plain_line_ends(text).replace("\0", "␀").strip("\n\ufeff").rstrip().rstrip("\x1a")
 
 
 def _name(text: str) -> str:

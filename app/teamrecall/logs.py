@@ -5,7 +5,8 @@ import logging
 import sys
 import traceback
 
-from teamrecall.clock import from_seconds, iso
+from teamrecall.clock import from_seconds
+from teamrecall_shared.text import iso
 
 
 class _Lines(logging.Formatter):

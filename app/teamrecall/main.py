@@ -5,6 +5,7 @@ import socket
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 
 import uvicorn
@@ -18,24 +19,41 @@ from teamrecall.clock import Clock
 from teamrecall.config import Settings
 from teamrecall.dashboard import site
 from teamrecall.errors import Invalid, Unavailable
-from teamrecall.index.follower import Follower
+from teamrecall.gitsync.service import GitSync
+from teamrecall.importing.service import Importer
 from teamrecall.index.index import Index
-from teamrecall.language.models import Models
+from teamrecall.index.updater import IndexUpdater
+from teamrecall.jobs import Job
+from teamrecall.language.glossary import glossary_of
+from teamrecall.language.models.loading import Models, loading_job
 from teamrecall.mcp.door import McpDoor
-from teamrecall.memory.store import Store
+from teamrecall.memory.file_store import FileStore
+from teamrecall.memory.git import Repository
+from teamrecall.memory.loader import MemoryLoader
+from teamrecall.memory.trash import Trash
+from teamrecall.metrics.flags import Flags
 from teamrecall.metrics.log import EventLog
 from teamrecall.metrics.service import Metrics
 from teamrecall.notebooks.service import Notebooks
+from teamrecall.reading.brief import Briefs
+from teamrecall.reading.export import Exporter
+from teamrecall.reading.history import Histories
+from teamrecall.reading.service import Reader
 from teamrecall.recall.loose_texts import TextRanker
 from teamrecall.recall.service import Recaller
 from teamrecall.saving.editing import Editor
-from teamrecall.saving.files import Files
-from teamrecall.saving.git.carrier import Carrier
-from teamrecall.saving.reading import Reader
 from teamrecall.saving.service import Saver
+from teamrecall.saving.settling import Settler
+from teamrecall.saving.writer import MemoryWriter
 from teamrecall.services import Services
-from teamrecall.state import open_state
+from teamrecall.state.opening import open_state
 from teamrecall.upkeep.chores import Chores
+from teamrecall.upkeep.gaps import Gaps
+from teamrecall.upkeep.health import Monitor
+from teamrecall.upkeep.moving import Mover
+from teamrecall.upkeep.questions import Questions
+from teamrecall.upkeep.review import Reviewer
+from teamrecall_shared.text import comma_list
 
 log = logging.getLogger(__name__)
 
@@ -43,52 +61,83 @@ log = logging.getLogger(__name__)
 def wire(settings: Settings, models: Models | None = None, clock: Clock | None = None) -> Services:
     """Opens the store and both databases. Nothing runs in the background until the app starts."""
     clock, models = clock or Clock(settings.zone()), models or Models()
-    store = Store(settings.memories_dir, clock)
+    root, stale_days = settings.memories_dir, settings.stale_days
+    store = FileStore(root)
     store.create()
-    state, index = open_state(settings.data_dir), Index(settings.data_dir, store)
-    follower, events = Follower(index, models, settings), EventLog(state, clock)
-    files = Files(index, follower, settings.data_dir / "trash")
-    recaller = Recaller(index, follower, models, events, settings, clock)
-    reader = Reader(files, recaller, settings, clock)
+    loader = MemoryLoader(store, clock)
+    trash = Trash(settings.data_dir / "trash")
+    glossary = partial(glossary_of, root)
+    state = open_state(settings.data_dir)
+    index = Index(settings.data_dir, store, clock)
+    updater = IndexUpdater(index, models, root)
+    writer = MemoryWriter(store, loader, index, updater, trash)
+    events = EventLog(state, models, clock, comma_list(settings.leads), keep_queries=settings.query_days > 0)
+    flags = Flags(state)
+    metrics = Metrics(state, events, index, clock)
+    recaller = Recaller(index, updater, models, events, flags, glossary, clock, stale_days)
+    reader = Reader(index, loader, flags, events, clock, stale_days)
+    questions = Questions(state, index, recaller, clock)
     return Services(
         settings=settings,
         clock=clock,
+        models=models,
+        store=store,
         state=state,
         index=index,
-        models=models,
-        follower=follower,
+        updater=updater,
+        writer=writer,
         events=events,
-        tokens=Tokens(state, store, clock, settings.requests_per_minute),
-        metrics=Metrics(events, index),
-        files=files,
+        tokens=Tokens(state, root, clock, settings.requests_per_minute),
+        metrics=metrics,
         recaller=recaller,
-        saver=Saver(files, models, events, clock),
         reader=reader,
-        notebooks=Notebooks(store, TextRanker(models, store.root)),
-        editor=Editor(files, reader, clock),
+        briefs=Briefs(index, flags, clock, stale_days),
+        histories=Histories(reader, Repository(root), clock),
+        exporter=Exporter(index, reader, metrics, clock),
+        saver=Saver(writer, index, updater, models, glossary, events, clock),
+        editor=Editor(writer, loader, trash, reader, flags, clock),
+        settler=Settler(writer, clock),
+        importer=Importer(writer, loader, clock),
+        notebooks=Notebooks(root, writer, clock, TextRanker(models, glossary)),
+        gaps=Gaps(state, events, models),
+        questions=questions,
+        reviewer=Reviewer(state, events, flags, index, models, clock, stale_days),
+        mover=Mover(writer, index, state, clock),
+        chores=Chores(state, questions, updater, clock, settings.query_days),
+        monitor=Monitor(state),
     )
 
 
-def create_app(services: Services) -> FastAPI:
+def background_jobs(services: Services) -> list[Job]:
+    """Everything that runs in the background. `jobs.py` says what happens when one fails."""
     settings = services.settings
-    jobs: list[Follower | EventLog | Chores | Carrier] = [services.follower, services.events, Chores(services.recaller)]
+    jobs = [
+        *services.updater.jobs(),  # index the files that change, and embed their chunks
+        services.events.job(),  # write recalls, saves and uses to state.db
+        services.chores.job(),  # erase old query text, and ask the team's questions again
+    ]
+    if not services.models.embedder:
+        services.models.loading = True
+        jobs.append(loading_job(services.models, settings, services.updater.work_waiting.set))
     if settings.git != "off":
-        carrier = Carrier(services.index, settings.data_dir, settings.git == "sync", settings.git_seconds)
-        services.files.on_change = carrier.notice
-        jobs.append(carrier)
+        git = GitSync(services.writer, Repository(settings.memories_dir), settings.data_dir, settings.git_seconds)
+        services.writer.on_change = git.notice
+        jobs += git.jobs(with_remote=settings.git == "sync")  # commit; and fetch, merge and push
+    return jobs
 
+
+def create_app(services: Services) -> FastAPI:
+    jobs = background_jobs(services)
     mcp = McpDoor(services)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        for job in jobs:
-            job.start()
+        services.monitor.start(jobs)
         try:
             async with mcp.lifespan():
                 yield
         finally:
-            for job in reversed(jobs):
-                job.stop()
+            services.monitor.stop()
 
     app = FastAPI(
         title="teamrecall",
@@ -106,7 +155,7 @@ def create_app(services: Services) -> FastAPI:
     refusals.install(app)
     docs.install(app)
     site.install(app)
-    app.add_middleware(Guard, tokens=services.tokens, bound_to=settings.host)
+    app.add_middleware(Guard, tokens=services.tokens, bound_to=services.settings.host)
     return app
 
 

@@ -1,4 +1,4 @@
-"""Everything that a door (HTTP, MCP, the dashboard, a command) may call."""
+"""Everything that a door (HTTP, MCP, the dashboard, a command) may call. `main.wire` builds it."""
 
 from dataclasses import dataclass
 
@@ -6,34 +6,58 @@ from teamrecall.access.tokens import Tokens
 from teamrecall.clock import Clock
 from teamrecall.config import Settings
 from teamrecall.database import Database
-from teamrecall.index.follower import Follower
+from teamrecall.importing.service import Importer
 from teamrecall.index.index import Index
-from teamrecall.language.models import Models
+from teamrecall.index.updater import IndexUpdater
+from teamrecall.language.models.loading import Models
+from teamrecall.memory.store import DocumentStore
 from teamrecall.metrics.log import EventLog
 from teamrecall.metrics.service import Metrics
 from teamrecall.notebooks.service import Notebooks
+from teamrecall.reading.brief import Briefs
+from teamrecall.reading.export import Exporter
+from teamrecall.reading.history import Histories
+from teamrecall.reading.service import Reader
 from teamrecall.recall.service import Recaller
 from teamrecall.saving.editing import Editor
-from teamrecall.saving.files import Files
-from teamrecall.saving.reading import Reader
 from teamrecall.saving.service import Saver
+from teamrecall.saving.settling import Settler
+from teamrecall.saving.writer import MemoryWriter
+from teamrecall.upkeep.chores import Chores
+from teamrecall.upkeep.gaps import Gaps
+from teamrecall.upkeep.health import Monitor
+from teamrecall.upkeep.moving import Mover
+from teamrecall.upkeep.questions import Questions
+from teamrecall.upkeep.review import Reviewer
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Services:
     settings: Settings
     clock: Clock
+    models: Models
+    store: DocumentStore
     state: Database
     index: Index
-    models: Models
-    follower: Follower
+    updater: IndexUpdater
+    writer: MemoryWriter
     events: EventLog
     tokens: Tokens
     metrics: Metrics
-    files: Files
     recaller: Recaller
-    saver: Saver
     reader: Reader
+    briefs: Briefs
+    histories: Histories
+    exporter: Exporter
+    saver: Saver
     editor: Editor
+    settler: Settler
+    importer: Importer
     notebooks: Notebooks
+    gaps: Gaps
+    questions: Questions
+    reviewer: Reviewer
+    mover: Mover
+    chores: Chores
+    monitor: Monitor
     is_sample: bool = False  # the demo's; every page says so

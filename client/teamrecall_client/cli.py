@@ -12,6 +12,7 @@ from importlib import import_module
 
 from teamrecall_client.context import STYLES
 from teamrecall_client.errors import ClientError
+from teamrecall_shared.text import comma_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,10 +34,6 @@ def _axes(command: ArgumentParser, meaning: str) -> None:
         command.add_argument(f"--{axis}", help=meaning)
 
 
-def _commas(text: str) -> list[str]:
-    return [item.strip() for item in text.split(",") if item.strip()]
-
-
 def _everyday(group: Any) -> None:
     command = _command(group, "recall", "commands.recall", "ask the team's memory, preferring the current place")
     command.add_argument("query", nargs="+")
@@ -53,7 +50,7 @@ def _everyday(group: Any) -> None:
     for name in ("--title", "--type", "--expires", "--append-to", "--mode"):
         command.add_argument(name)
     for name in ("--tags", "--supersedes"):
-        command.add_argument(name, type=_commas, metavar="A,B")
+        command.add_argument(name, type=comma_list, metavar="A,B")
     command.add_argument("--private", dest="visibility", action="store_const", const="private")
     command.add_argument("--dry-run", action="store_true")
 
@@ -85,7 +82,7 @@ def _bringing_in(group: Any) -> None:
     command.add_argument("folder", metavar="DIR")
     command.add_argument("--format", choices=("auto-memory",), default="auto-memory")
     _axes(command, "only memories with this value; the project is the current repository's")
-    command.add_argument("--tags", type=_commas, metavar="A,B")
+    command.add_argument("--tags", type=comma_list, metavar="A,B")
     for name in ("--type", "--since", "--until"):
         command.add_argument(name)
     command.add_argument("--limit", type=int)

@@ -16,7 +16,7 @@ from pathlib import Path
 from teamrecall_client import home
 from teamrecall_client.commands import Result, connected, filing, here
 from teamrecall_client.errors import ClientError
-from teamrecall_client.place import Workspace, git
+from teamrecall_client.place import Workspace, git_lines
 from teamrecall_client.transcripts import Answered, read_new, transcripts
 from teamrecall_notebook.brief import rough_words
 
@@ -81,10 +81,12 @@ def _entry(answered: Answered, entry_id: str) -> str:
         )
     if answered.chosen:
         lines += ["", f"Answer: {flat(', '.join(answered.chosen))}"]
+        if answered.own_words:
+            lines += ["The whole answer, in their own words:", quoted(answered.own_words)]
+    elif answered.own_words:
+        lines += ["", "Answer: **none of the options.** In their own words:", quoted(answered.own_words)]
     else:
-        lines += ["", f"Answer: **none of the options.**{' In their own words:' * bool(answered.own_words)}"]
-    if answered.own_words:
-        lines += ["The whole answer, in their own words:"] * bool(answered.chosen) + [quoted(answered.own_words)]
+        lines += ["", "Answer: **none of the options.**"]
     if answered.notes:
         lines += ["", "Their note:", quoted(answered.notes)]
     return "\n".join(lines) + "\n\n"
@@ -132,7 +134,9 @@ def _entries(options: Namespace) -> list[str]:
 
 def enable(_: Namespace) -> Result:
     existing = next(folder for folder in [home.home(), *home.home().absolute().parents] if folder.is_dir())
-    if git(existing, "rev-parse", "--show-toplevel") and not git(existing, "check-ignore", str(_folder().absolute())):
+    if git_lines(existing, "rev-parse", "--show-toplevel") and not git_lines(
+        existing, "check-ignore", str(_folder().absolute())
+    ):
         raise ClientError(
             f"{home.home()} lies in a git repository, where this could get committed; set TEAMRECALL_HOME"
         )
@@ -164,8 +168,9 @@ def show(options: Namespace) -> Result:
         entries = sorted(
             (e for e in entries if scores[e] >= max(1, max(scores.values()) / 2)), key=lambda e: -scores[e]
         )
-    more = [f"({len(entries) - _MOST_SHOWN} more; narrow it with a query.)"] * (len(entries) > _MOST_SHOWN)
-    shown = [CAUTION, *entries[:_MOST_SHOWN], *more] if entries else ["No past answer fits."]
+    shown = [CAUTION, *entries[:_MOST_SHOWN]] if entries else ["No past answer fits."]
+    if len(entries) > _MOST_SHOWN:
+        shown.append(f"({len(entries) - _MOST_SHOWN} more; narrow it with a query.)")
     return {"entries": entries}, "\n\n".join(shown)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 import re
 from argparse import Namespace
 from pathlib import Path, PurePosixPath
@@ -14,19 +13,17 @@ from teamrecall_client import home
 from teamrecall_client.commands import AXES, connected, given
 from teamrecall_client.errors import ClientError
 from teamrecall_client.place import Workspace
+from teamrecall_shared.files import write_durably
+from teamrecall_shared.text import truncate
 
 INDEX, RECORD = "MEMORY.md", ".teamrecall-export.json"
 _LONGEST_LINE, _LARGEST_INDEX = 150, 25_000  # characters; bytes. The server sends at most 200 memories.
 
 
-def _cut(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
 def _line(memory: dict[str, Any], name: str) -> str:
-    title = _cut(memory["title"].replace("[", "(").replace("]", ")"), 50)
+    title = truncate(memory["title"].replace("[", "(").replace("]", ")"), 50)
     repeats_title = memory["summary"].rstrip("。.") in ("", title)
-    return _cut(f"- [{title}]({name})" + ("" if repeats_title else f" — {memory['summary']}"), _LONGEST_LINE) + "\n"
+    return truncate(f"- [{title}]({name})" + ("" if repeats_title else f" — {memory['summary']}"), _LONGEST_LINE) + "\n"
 
 
 def _topic(memory: dict[str, Any], name: str) -> str:
@@ -56,9 +53,7 @@ class _Folder:
         )
 
     def write(self, name: str, text: str) -> None:
-        draft = self.path / f".{os.getpid()}.draft"
-        draft.write_bytes(text.encode())
-        draft.replace(self.path / name)
+        write_durably(self.path / name, text.encode())
         self.written[name] = hashlib.sha256(text.encode()).hexdigest()
 
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from teamrecall_client.errors import ClientError
+from teamrecall_shared.files import write_durably
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,12 +37,8 @@ def make_private_folder(folder: Path) -> Path:
 
 def write_privately(file: Path, text: str) -> None:
     """Whole or not at all, and readable by its owner alone."""
-    draft = make_private_folder(file.parent) / f".{os.getpid()}-{file.name}"
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as output:
-        output.write(text.encode(errors="replace"))
-        output.flush()
-        os.fsync(output.fileno())
-    draft.replace(file)
+    make_private_folder(file.parent)
+    write_durably(file, text.encode(errors="replace"), mode=0o600)
 
 
 @contextmanager

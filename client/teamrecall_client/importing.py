@@ -17,7 +17,8 @@ from typing import Any
 from teamrecall_client.api import Client
 from teamrecall_client.commands import connected, filing, given
 from teamrecall_client.errors import ClientError
-from teamrecall_client.place import Workspace, git
+from teamrecall_client.place import Workspace, git_lines
+from teamrecall_shared.git import commit_times
 
 _LARGEST_FILE, _BYTES_AT_ONCE, _FILES_AT_ONCE = 1_000_000, 1_500_000, 25
 Item = dict[str, Any]
@@ -36,16 +37,10 @@ def _notes(top: Path, failed: list[Item]) -> Iterator[Path]:
                 yield Path(folder, name)
 
 
-def _commit_times(top: Path) -> dict[str, int]:
-    """By path in the repository. In a fresh clone, every file's own time is today."""
-    times: dict[str, int] = {}
-    when = 0
-    for line in git(top, "-c", "core.quotepath=false", "log", "--format=/%ct", "--name-only", "--", ".", seconds=60):
-        if line.startswith("/"):
-            when = int(line[1:])
-        else:
-            times.setdefault(line, when)
-    for changed in git(top, "-c", "core.quotepath=false", "diff", "--name-only", "HEAD"):
+def _commit_times(root: Path, top: Path) -> dict[str, int]:
+    """For files without uncommitted changes. In a fresh clone, every file's own time is today."""
+    times = commit_times(root, top.relative_to(root).as_posix())
+    for changed in git_lines(root, "-c", "core.quotepath=false", "diff", "--name-only", "HEAD"):
         times.pop(changed, None)
     return times
 
@@ -55,7 +50,7 @@ def _batches(top: Path, workspace: Workspace, notes: list[Path], failed: list[It
     prefix, base = (
         (workspace.axes()["project"], workspace.root) if workspace.is_repository else ("~", Path.home().resolve())
     )
-    commits = _commit_times(top if top.is_dir() else top.parent) if workspace.is_repository else {}
+    commits = _commit_times(workspace.root, top) if workspace.is_repository else {}
     batch: list[Item] = []
     size = 0
     for file in notes:
@@ -151,5 +146,6 @@ def run(options: Namespace) -> tuple[Item, str]:
     closing = ", ".join(f"{count} {action}" for action, count in counts.items())
     if private := sum(bool(item.get("private")) for item in items):
         closing += f"; {private} private"
-    lines.append(f"{closing}, in the project {settings['project'] or 'general'}{' (a dry run)' * options.dry_run}")
+    closing += f", in the project {settings['project'] or 'general'}"
+    lines.append(f"{closing} (a dry run)" if options.dry_run else closing)
     return {**counts, "items": items, "warnings": warnings, "ok": not counts["failed"]}, "\n".join(lines)

@@ -82,7 +82,8 @@ def operate(options: Namespace) -> Result:
     if not options.server and (store := _store(options, options.name)):
         with _as_client_error():
             notebook = Notebook.open(store, options.name)
-            reply = transact(notebook, lambda: operation.run(notebook, **fields), options.action * operation.writes)
+            change = options.action if operation.writes else ""
+            reply = transact(notebook, lambda: operation.run(notebook, **fields), change)
     else:
         route = operation.route.format(id=quote(fields.pop("id", ""), safe=""))
         reply = Client().call(operation.method, f"/notebooks/{quote(options.name, safe='')}/{route}", **fields)

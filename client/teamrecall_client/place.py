@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
 from pathlib import Path
 
 from teamrecall_client import home
 from teamrecall_client.errors import ClientError
+from teamrecall_shared.git import GitError, run_git
 
 REPOSITORY_FILE = ".teamrecall.json"
+_GIT_SECONDS = 5
 _LONG_LIVED = ("main", "master", "develop", "development", "trunk")
 _TICKET = (
     r"(?<![A-Za-z0-9])(?!(?i:release|version|hotfix|sprint|utf|sha|http)-)([A-Za-z][A-Za-z0-9]{1,11}-\d+)(?![\d.])"
@@ -19,14 +20,12 @@ _KIND = r"(?:feature|feat|fix|bugfix|hotfix|bug|chore|task)"
 _NUMBER = r"(?:^|/)#?(?!20\d\d-\d\d-)(\d+)(?:[-_/]|$)"
 
 
-def git(folder: Path, *words: str, seconds: float = 5) -> list[str]:
+def git_lines(folder: Path, *words: str) -> list[str]:
+    """Empty where git fails, as it does outside a repository."""
     try:
-        done = subprocess.run(
-            ["git", *words], cwd=folder, capture_output=True, stdin=subprocess.DEVNULL, timeout=seconds
-        )
-    except (OSError, subprocess.TimeoutExpired):
+        return os.fsdecode(run_git(folder, *words, seconds=_GIT_SECONDS)).splitlines()
+    except GitError:
         return []
-    return os.fsdecode(done.stdout).splitlines() if done.returncode == 0 else []
 
 
 def work_unit_of(branch: str, pattern: str | None = None) -> str | None:
@@ -50,7 +49,7 @@ class Workspace:
     """The repository around a folder. Its worktrees, subfolders and other clones have the same project."""
 
     def __init__(self, folder: Path) -> None:
-        facts = git(folder, "rev-parse", "--show-toplevel", "--git-common-dir", "--absolute-git-dir")
+        facts = git_lines(folder, "rev-parse", "--show-toplevel", "--git-common-dir", "--absolute-git-dir")
         self.root = self.main_root = folder.resolve()
         self._git_dir = None
         if len(facts) == 3:
@@ -72,7 +71,7 @@ class Workspace:
     def axes(self) -> dict[str, str | None]:
         """The owner is git's user; a token's owner replaces it. Of the committed file only two keys are read."""
         committed = home.read_object(self.file) if self.file else {}
-        lines = git(self.root, "config", "--get-regexp", r"^(remote\..*\.url|user\.name)$")
+        lines = git_lines(self.root, "config", "--get-regexp", r"^(remote\..*\.url|user\.name)$")
         known = {name: value for name, _, value in (line.partition(" ") for line in lines)}
         owner = known.pop("user.name", None)
         remote = known.get("remote.origin.url") or next(iter(known.values()), "")

@@ -6,42 +6,33 @@ The branch holds nothing but work/ folders, so the rules always come from the cl
 from __future__ import annotations
 
 import os
-import subprocess
 import tempfile
 from collections.abc import Callable
 from typing import TypeVar
 
 from teamrecall_notebook.notebook import Notebook, NotebookError, decode, locked
+from teamrecall_shared.git import IDENTITY, GitError, run_git
 
 T = TypeVar("T")
 _TRIES = 5
-_IDENTITY = {
-    f"GIT_{who}_{part}": value
-    for who in ("AUTHOR", "COMMITTER")
-    for part, value in (("NAME", "teamrecall"), ("EMAIL", "noreply@teamrecall.invalid"))
-}
 
 
 class _Branch:
     def __init__(self, notebook: Notebook, scratch: str) -> None:
         self._notebook, self._ref = notebook, f"refs/heads/{notebook.settings.state_branch}"
-        self._env = {**os.environ, "GIT_INDEX_FILE": f"{scratch}/index", "GIT_TERMINAL_PROMPT": "0"}
+        self._env = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_LITERAL_PATHSPECS": "1"}
         self._root = notebook.path
         self._prefix = self._text("rev-parse", "--show-prefix") + "work/"
         self._root = notebook.path / self._text("rev-parse", "--show-toplevel")
         if not self._text("config", "--default", "", "user.email"):  # some hosts accept only their user's commits
-            self._env = {**_IDENTITY, **self._env}
+            self._env.update({name: os.environ.get(name, value) for name, value in IDENTITY.items()})
         self.tip = ""
 
     def _git(self, *words: str, feed: bytes = b"") -> bytes:
-        command = ["git", "-c", "core.autocrlf=false", "--literal-pathspecs", *words]
         try:
-            done = subprocess.run(command, cwd=self._root, env=self._env, input=feed, capture_output=True, timeout=300)
-        except subprocess.TimeoutExpired:
-            raise NotebookError(f"git {words[0]} did not finish; check the remote") from None
-        if done.returncode:
-            raise NotebookError(f"git {words[0]} failed for state_branch: {' '.join(os.fsdecode(done.stderr).split())}")
-        return done.stdout
+            return run_git(self._root, *words, feed=feed, env=self._env)
+        except GitError as error:
+            raise NotebookError(f"state_branch: {error}") from None
 
     def _text(self, *words: str) -> str:
         return os.fsdecode(self._git(*words)).strip()

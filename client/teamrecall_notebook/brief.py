@@ -9,8 +9,9 @@ from collections.abc import Callable, Sequence
 
 from teamrecall_notebook.followups import open_followups
 from teamrecall_notebook.health import last_run
-from teamrecall_notebook.notebook import Notebook, fold, iso
+from teamrecall_notebook.notebook import Notebook, fold
 from teamrecall_notebook.tasks import Progress
+from teamrecall_shared.text import iso
 
 Ranker = Callable[[str, Sequence[str]], Sequence[int]]  # a query and texts give positions, the best first
 _PART = 800  # characters

@@ -5,9 +5,10 @@ from __future__ import annotations
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from teamrecall_notebook.notebook import Notebook, NotebookError, iso, moment_of
+from teamrecall_notebook.notebook import Notebook, NotebookError, moment_of
 from teamrecall_notebook.outbox import STAMP, messages
 from teamrecall_notebook.tasks import Progress
+from teamrecall_shared.text import iso
 
 _SLACK = 1.1  # schedulers start late
 

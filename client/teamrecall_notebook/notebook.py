@@ -17,6 +17,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from teamrecall_shared.files import write_durably
+from teamrecall_shared.text import with_plain_line_ends
+
 FOLDER = "_notebooks"
 _LARGEST_FILE = 16_000_000
 
@@ -44,10 +47,6 @@ class Settings(NamedTuple):
 
 def _now() -> datetime:
     return datetime.now(timezone.utc)
-
-
-def iso(moment: datetime) -> str:
-    return moment.astimezone(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def moment_of(written: object, file: str) -> datetime:
@@ -84,7 +83,7 @@ def decode(content: bytes, file: str) -> str:
         if "\0" not in text and (
             encoding != "cp932" or re.search("[\u3041-\u30ff]|[\u4e00-\u9fff]{2}|[\u4e00-\u9fff][^A-Za-z]", text)
         ):
-            return re.sub(r"\r+\n|\r", "\n", text).lstrip("\ufeff").rstrip("\x1a")
+            return with_plain_line_ends(text)
     raise NotebookError(f"{file} is not a text file; save it as UTF-8")
 
 
@@ -156,23 +155,7 @@ class Notebook:
 
     def write_work(self, name: str, text: str) -> None:
         """The only way to write: whole or not at all, on disk before it returns, and never outside work/."""
-        file = self._file(f"work/{name}")
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft = file.with_name(f".{os.urandom(6).hex()}.teamrecall-draft")
-        try:
-            with draft.open("xb") as output:
-                output.write(text.replace("\0", "␀").encode(errors="replace"))
-                output.flush()
-                os.fsync(output.fileno())
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
-        for folder in {file.parent, self.path / "work", self.path} if os.name == "posix" else ():
-            descriptor = os.open(folder, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+        write_durably(self._file(f"work/{name}"), text.replace("\0", "␀").encode(errors="replace"))
 
     def write_work_json(self, name: str, value: object) -> None:
         self.write_work(name, json.dumps(value, ensure_ascii=False, indent=1) + "\n")

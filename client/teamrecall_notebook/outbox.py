@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from teamrecall_notebook.notebook import Notebook, NotebookError, iso, short_id
+from teamrecall_notebook.notebook import Notebook, NotebookError, short_id
+from teamrecall_shared.text import iso
 
 STAMP = "%Y%m%dT%H%M%S.%fZ"
 

@@ -8,7 +8,8 @@ from datetime import timedelta
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from teamrecall_notebook.notebook import Notebook, NotebookError, fold, iso, moment_of, positive_number, short_id
+from teamrecall_notebook.notebook import Notebook, NotebookError, fold, moment_of, positive_number, short_id
+from teamrecall_shared.text import iso
 
 _TRACKING = re.compile(
     r"utm_\w+|(?:fb|g|d|ms|y|tw|tt)clid|[gw]braid|mc_[ce]id|igshid|_hs(?:enc|mi)|mkt_tok|ref_(?:src|url)|_g[al]",

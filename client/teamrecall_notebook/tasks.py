@@ -6,8 +6,9 @@ from datetime import timedelta
 
 from teamrecall_notebook import checklist
 from teamrecall_notebook.checklist import Item
-from teamrecall_notebook.notebook import Held, Missing, Notebook, NotebookError, iso, moment_of
+from teamrecall_notebook.notebook import Held, Missing, Notebook, NotebookError, moment_of
 from teamrecall_notebook.task_list import Task, id_key, read_tasks
+from teamrecall_shared.text import iso
 
 _HEAD = ["# Progress", "Each line: id | when | worker | title. Ticked is done; unticked is claimed."]
 

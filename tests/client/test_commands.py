@@ -119,6 +119,7 @@ def test_the_client_needs_only_the_standard_library_of_python_3_9():
             for name in names:
                 assert name.partition(".")[0] in {
                     *sys.stdlib_module_names,
+                    "teamrecall_shared",
                     "teamrecall_client",
                     "teamrecall_notebook",
                 }, file

@@ -6,10 +6,11 @@ import unicodedata
 
 import numpy as np
 
-from teamrecall.index import embedding, sync, vectors
+from teamrecall.index import embedding, sync
 from teamrecall.index.problems import all_problems
-from teamrecall.language.models import Models
-from teamrecall.memory import disk
+from teamrecall.index.sqlite import vectors
+from teamrecall.language.models.loading import Models
+from teamrecall_shared import files
 from tests.support import Team, eventually, git
 
 
@@ -33,9 +34,9 @@ def test_a_running_server_follows_edits_by_words_and_by_meaning(team):
 
 
 def test_a_store_that_was_replaced_by_a_copy_is_still_watched(plain, tmp_path, monkeypatch):
-    follower, rescans = plain.services.follower, []
-    real = follower._rescan
-    monkeypatch.setattr(follower, "_rescan", lambda at_least: rescans.append(real(at_least)) or float("inf"))
+    updater, rescans = plain.services.updater, []
+    real = updater._rescan
+    monkeypatch.setattr(updater, "_rescan", lambda: rescans.append(real()))
     shutil.copytree(plain.store, tmp_path / "copy")
     plain.store.rename(tmp_path / "old")
     (tmp_path / "copy").rename(plain.store)
@@ -63,7 +64,7 @@ def test_an_edit_in_the_moment_after_a_save_is_indexed(tmp_path, monkeypatch):
         with (team.store / saved["path"]).open("a") as file:
             file.write("badger\n")
 
-    monkeypatch.setattr(disk, "_flush_folder", edit)
+    monkeypatch.setattr(files, "flush_folder", edit)
     team.save("caribou", append_to=saved["id"])
     assert sync.sync(team.services.index).changed == 1
 
@@ -71,7 +72,7 @@ def test_an_edit_in_the_moment_after_a_save_is_indexed(tmp_path, monkeypatch):
 def test_an_older_copy_of_the_index_catches_up(tmp_path):
     team = Team(tmp_path)
     index, file = team.services.index, tmp_path / "data/index.db"
-    index.database.fetch("VACUUM INTO ?", str(tmp_path / "older.db"))
+    index.database.copy_to(tmp_path / "older.db")
     saved = {word: [team.save(word)["id"]] for word in ("wombat", "kangaroo")}
     assert {word: team.ids(word) for word in saved} == saved
     index.database.close()

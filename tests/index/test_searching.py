@@ -5,11 +5,12 @@ import random
 import numpy as np
 import pytest
 
-from teamrecall.index import search, sync
-from teamrecall.index.catalog import Scope
+from teamrecall.index import sync
+from teamrecall.index.engine import search
+from teamrecall.index.engine.catalog import Scope
+from teamrecall.index.engine.nearest import Nearest
 from teamrecall.index.index import Index
-from teamrecall.index.nearest import Nearest
-from teamrecall.index.search import Concept
+from teamrecall.language.glossary import Concept
 from teamrecall.memory.caller import Caller
 
 WORDS = ["badger", "caribou", "dingo", "ferret", "heron"]
@@ -37,7 +38,9 @@ def test_a_catalog_that_followed_every_change_equals_one_loaded_anew(plain):
         if not sections[name]:
             file.unlink()
         plain.settle()
-        assert_same(evidence(index, concepts), evidence(Index(plain.settings.data_dir, index.store), concepts))
+        assert_same(
+            evidence(index, concepts), evidence(Index(plain.settings.data_dir, index.store, index.clock), concepts)
+        )
 
 
 @pytest.mark.parametrize("query", ["refund", "deploy", "session"])
@@ -59,13 +62,14 @@ def test_one_long_memory_does_not_crowd_out_the_other_candidates(plain):
 
 
 def test_a_large_sync_leaves_the_words_in_one_piece(plain, monkeypatch):
-    plain.services.follower.stop()
+    plain.services.monitor.stop()
     for name, value in (("_FILES_AT_ONCE", 1), ("_WORTH_MERGING", 7), ("_PAGES_AT_ONCE", 1)):
         monkeypatch.setattr(sync, name, value)
     for number in range(7):
         plain.write(f"{number}.md", f"badger {number}")
     sync.sync(plain.services.index)
-    assert plain.services.index.database.fetch("SELECT count(DISTINCT segid) FROM words_idx") == [(1,)]
+    with plain.services.index.database.read() as connection:
+        assert connection.exec_driver_sql("SELECT count(DISTINCT segid) FROM words_idx").scalar() == 1
     assert len(evidence(plain.services.index, [Concept("badger")])["keys"]) == 7
 
 

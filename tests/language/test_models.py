@@ -5,8 +5,8 @@ import pytest
 
 from teamrecall.config import Settings
 from teamrecall.errors import ModelUnavailable
-from teamrecall.language.models import fingerprint, load_embedder, stretch_of
-from teamrecall.language.vocabulary import Vocabulary, save
+from teamrecall.language.models.loading import fingerprint, load_embedder, stretch_of
+from teamrecall.language.models.vocabulary import Vocabulary, save
 from tests.support import sample_set
 
 
@@ -44,7 +44,7 @@ def test_any_model_folder_keeps_its_pooling_and_prompts(own_model, tmp_path, con
 
 def test_the_converted_embedder_stays_close_to_the_original(models):
     """Without evening out its outlying channels, the mean cosine is 0.992."""
-    from teamrecall.language.torch_models import TorchEmbedder
+    from teamrecall.language.models.torch_models import TorchEmbedder
 
     texts = [row["body"] for row in sample_set("corpus")]
     original = TorchEmbedder(Settings().embedder, "cpu").passages(texts)
@@ -53,7 +53,7 @@ def test_the_converted_embedder_stays_close_to_the_original(models):
 
 def test_a_converted_model_starts_without_torch(models):
     script = (
-        "import sys, teamrecall.main; from teamrecall.language.models import *;"
+        "import sys, teamrecall.main; from teamrecall.language.models.loading import *;"
         "load_embedder(Settings()).query('hello'); load_reranker(Settings()); print('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"

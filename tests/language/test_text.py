@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from teamrecall.language.chunks import chunks
 from teamrecall.language.scripts import is_japanese, weight
 from teamrecall.language.sentences import pieces, sentences
-from teamrecall.language.tokens import terms, tickets
+from teamrecall.language.terms import terms, tickets
 
 
 @pytest.mark.parametrize(

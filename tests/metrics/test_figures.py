@@ -9,8 +9,6 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from teamrecall.memory.caller import Caller
 from teamrecall.recall.shapes import RecallRequest
-from teamrecall.upkeep import gaps, questions
-from teamrecall.upkeep.chores import Chores
 from tests.support import Team
 
 
@@ -122,9 +120,9 @@ def test_feedback_on_an_unknown_recall_is_refused(plain):
 def test_query_text_goes_and_counts_stay(tmp_path, days):
     with Team(tmp_path, query_days=days) as team:
         team.recall("zebra crossing")
-        assert len(gaps.gaps(team.services.recaller, Caller())) == bool(days)
+        assert len(team.services.gaps.listed(Caller())) == bool(days)
         team.wait(days=91)
-        Chores(team.services.recaller).run()
+        team.services.chores.run()
         with team.services.state.read() as connection:
             assert connection.exec_driver_sql("SELECT query, topic FROM recalls").all() == [(None, None)]
         assert team.get("/stats")["recalls"] == 1
@@ -141,11 +139,11 @@ def test_a_hooks_query_is_shown_to_its_asker_alone(plain):
 
 def test_own_questions_are_asked_again_daily(plain):
     saved = plain.save("Badgers dig.")["id"]
-    questions.mark(plain.services.recaller, RecallRequest(query="badgers"), saved, Caller())
+    plain.services.questions.mark(RecallRequest(query="badgers"), saved, Caller())
     plain.patch(saved, body="Moles tunnel.", tags=[])
     for wait, expected in [(timedelta(hours=1), (1, 1)), (timedelta(days=1), (0, 1))]:
         plain.now += wait
-        Chores(plain.services.recaller).run()
+        plain.services.chores.run()
         assert counted(plain.get("/stats")["own_questions"]) == expected
     assert plain.get("/stats")["recalls"] == 0
 
@@ -157,7 +155,7 @@ def test_days_follow_a_change_of_time_zone(tmp_path):
         team.settle()
     with Team(tmp_path, timezone="America/Los_Angeles") as team:
         assert team.get("/memories")["items"][0]["updated"] == "2026-10-02T07:00:00Z"
-        Chores(team.services.recaller).run()
+        team.services.chores.run()
         assert team.get("/stats", since="2026-10-13", until="2026-10-13")["recalls"] == 1
 
 

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from teamrecall.recall.dates import named_period
+from teamrecall.language.dates import named_period
 from tests.support import Team
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from teamrecall.index.problems import all_problems
-from teamrecall.recall.disagreement import differences
+from teamrecall.language.disagreement import differences
 
 
 def test_a_superseded_memory_leads_to_the_end_of_its_chain(team):

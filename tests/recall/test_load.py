@@ -9,8 +9,8 @@ from starlette.requests import ClientDisconnect, Request
 
 from teamrecall.api.context import unless_abandoned
 from teamrecall.memory.caller import Caller
+from teamrecall.recall.scheduler import AT_ONCE
 from teamrecall.recall.shapes import RecallRequest
-from teamrecall.recall.turns import AT_ONCE
 from tests.support import eventually
 
 IN_DOUBT = "data is kept for how many days"
@@ -46,7 +46,7 @@ def test_auto_sheds_the_reranker_while_others_wait(team, monkeypatch):
     assert not was_reranked(eventually(lambda: next((asked for asked in crowd if asked.done()), None)))
     through.release(len(crowd))
     eventually(lambda: all(asked.done() for asked in crowd))
-    assert was_reranked(eventually(lambda: not team.services.recaller._turns._open and submit(team, "auto")))
+    assert was_reranked(eventually(lambda: not team.services.recaller._scheduler._open and submit(team, "auto")))
 
 
 def test_nothing_quick_waits_behind_deep_recalls(team, monkeypatch):

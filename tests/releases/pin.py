@@ -27,7 +27,8 @@ def use(server, person):
     server.run("token", "revoke", "sample-left")
     person.run("notebook", "init", "sample-news", "--dir", server.store)
     server.write("_notebooks/sample-news/tasks.csv", "id,title\nt1,First sample task\nt2,Second sample task\n")
-    typed = "---\n# a comment\ntitle: 手書きのメモ\ncreated: 2026/10/2\nmood: calm\n---\n障害の連絡は当番の担当者へ送ってください。\n"
+    typed = "---\n# a comment\ntitle: 手書きのメモ\ncreated: 2026/10/2\nmood: calm\n---\n"
+    typed += "障害の連絡は当番の担当者へ送ってください。\n"
     server.write("old-shop/typed.md", typed.replace("\n", "\r\n").encode("cp932"))
     server.write("_glossary.txt", "勘定系, core banking\n")
     server.start()

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from teamrecall.errors import Invalid
-from teamrecall.saving.repair import examine
+from teamrecall.upkeep.repair import examine
 from tests.support import Team, eventually, git
 
 
@@ -39,7 +39,7 @@ def diverge(team, person, on_server, in_clone):
     saved = team.save("The first line.\n\nThe second line.", owner="sato", title="Notes")
     file = person / saved["path"]
     pull_until(person, file.exists)
-    with team.services.index.store.locked():
+    with team.services.writer.exclusive():
         git(team.store, "remote", "set-url", "origin", str(team.remote.with_name("down.git")))
     on_server(saved)
     eventually(lambda: git(team.store, "rev-list", "--count", "HEAD") != "1\n")
@@ -101,7 +101,7 @@ def test_two_appends_both_survive(clones):
     )
     assert memory["updated"].startswith("2026-10-16")
     assert (person / saved["path"]).read_text() == team.text_of(saved)
-    assert examine(team.services.index) == []
+    assert examine(team.services.index, team.services.store, team.store) == []
 
 
 @pytest.mark.parametrize("deleted_by", ["server", "person"])
@@ -123,7 +123,7 @@ def test_any_other_conflict_keeps_both_texts_and_is_reported(clones):
     )
     assert team.ids("badgers") == [saved["id"]]
     assert team.ids("caribou")
-    [finding] = examine(team.services.index)
+    [finding] = examine(team.services.index, team.services.store, team.store)
     assert "~conflict-" in finding.path
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from teamrecall.clock import Clock
-from teamrecall.saving.notes import read_note
+from teamrecall.importing.notes import read_note
 from tests.support import NOW
 
 

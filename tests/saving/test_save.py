@@ -1,9 +1,9 @@
+import os
+
 import pytest
 
 from teamrecall.errors import Invalid
-from teamrecall.memory import disk
 from teamrecall.memory.caller import Caller
-from teamrecall.saving.curating import supersede
 
 
 def test_a_memory_is_filed_by_its_axes_and_described(team):
@@ -178,7 +178,7 @@ def test_a_save_tells_of_a_teammates_memory_that_disagrees(team):
 @pytest.mark.parametrize("failing", [0, 1])
 def test_a_write_that_fails_at_any_step_leaves_a_whole_file(plain, monkeypatch, failing):
     saved = plain.save("First text.")
-    before, calls, real = plain.text_of(saved), [], disk.os.fsync
+    before, calls, real = plain.text_of(saved), [], os.fsync
 
     def fsync(descriptor):
         calls.append(descriptor)
@@ -186,7 +186,7 @@ def test_a_write_that_fails_at_any_step_leaves_a_whole_file(plain, monkeypatch, 
             raise OSError(28, "No space left on device")
         real(descriptor)
 
-    monkeypatch.setattr(disk.os, "fsync", fsync)
+    monkeypatch.setattr(os, "fsync", fsync)
     assert "No space" in plain.save("Second text.", append_to=saved["id"], status=503)["error"]["message"]
     assert plain.text_of(saved).endswith("Second text.\n") if failing else plain.text_of(saved) == before
     assert len(list((plain.store / saved["path"]).parent.iterdir())) == 1
@@ -203,7 +203,7 @@ def test_merging_puts_the_latest_statement_last_and_stays_in_its_project(plain):
     plain.wait(days=20)
     newer, elsewhere = (plain.save("It retries 5 times.", project=project)["id"] for project in ("general", "vault"))
     with pytest.raises(Invalid, match="project"):
-        supersede(plain.services.files, newer, elsewhere, Caller(), merge=True)
-    supersede(plain.services.files, newer, older, Caller(), merge=True)
+        plain.services.settler.merge(newer, elsewhere, Caller())
+    plain.services.settler.merge(newer, older, Caller())
     points = plain.recall("retries", project="general")["hits"][0]["key_points"]
     assert points == ["[2026-11-03] It retries 5 times.", "[2026-10-14] It retries 3 times."]

@@ -1,1 +1,1 @@
-"""Tokens and scopes, and the names that people and projects used to have."""
+"""Tokens, and turning one into a Caller."""

@@ -8,20 +8,18 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from pathlib import Path
 
-from sqlalchemy import Row, insert, select, update
-
-from teamrecall.access.aliases import load_aliases
 from teamrecall.clock import Clock
 from teamrecall.database import Database
 from teamrecall.errors import Invalid, NotFound, RateLimited, Unauthorized
 from teamrecall.language.scripts import fold
+from teamrecall.memory.aliases import Aliases
 from teamrecall.memory.caller import SCOPES, Caller
-from teamrecall.memory.disk import write_durably
+from teamrecall.memory.disk import has_marker, set_marker
 from teamrecall.memory.place import tidy
-from teamrecall.memory.store import LOCAL_FOLDER, Store
-from teamrecall.state import tokens
+from teamrecall.state import aliases, tokens
+from teamrecall.state.tables import Record
 from teamrecall_notebook.notebook import is_name
 
 HOW_TO_GET_ONE = "run `teamrecall-server token create NAME` on the server"
@@ -43,7 +41,7 @@ def _digest(token: str) -> str:
 @dataclass
 class Tokens:
     state: Database
-    store: Store
+    store_root: Path
     clock: Clock
     requests_per_minute: int
     _seen_required: bool = False
@@ -52,15 +50,22 @@ class Tokens:
     def required(self) -> bool:
         """True from the first token on. The marker in the store says so even if state.db is lost."""
         if not self._seen_required:
-            self._seen_required = (self.store.root / LOCAL_FOLDER / _MARKER).exists()
+            self._seen_required = has_marker(self.store_root, _MARKER)
         if not self._seen_required:
-            self._seen_required = bool(self.state.fetch("SELECT 1 FROM tokens LIMIT 1"))
+            with self.state.read() as connection:
+                self._seen_required = tokens.exist(connection)
         return self._seen_required
 
     def mark_store(self) -> None:
-        if not (self.store.root / LOCAL_FOLDER / _MARKER).exists():
-            note = b"While this file exists, the server answers only to tokens.\n"
-            write_durably(self.store.local_folder() / _MARKER, note)
+        set_marker(self.store_root, _MARKER, "While this file exists, the server answers only to tokens.")
+
+    def anonymous(self) -> Caller:
+        """The caller on a server without tokens."""
+        return Caller(aliases=self._aliases())
+
+    def _aliases(self) -> Aliases:
+        with self.state.read() as connection:
+            return Aliases(aliases.load(connection))
 
     def create(
         self,
@@ -81,7 +86,7 @@ class Tokens:
             raise Invalid(f"--notebook: {notebook!r} cannot name a notebook; give its folder's name")
         if expires and expires <= self.clock.now():
             raise Invalid("--expires is in the past; give a later date")
-        if (current := load_aliases(self.state).current("owner", owner)) != owner:
+        if (current := self._aliases().current("owner", owner)) != owner:
             raise Invalid(f"{owner} is a former name of {current}; use that, or another name for another person")
         token = f"trc_{secrets.token_hex(20)}"
         self.mark_store()
@@ -95,21 +100,22 @@ class Tokens:
             "expires": expires and expires.timestamp(),
         }
         with self.state.write() as connection:
-            connection.execute(insert(tokens), row)
+            tokens.add(connection, **row)
         return token
 
-    def all(self) -> Sequence[Row[Any]]:
+    def all(self) -> Sequence[Record]:
         with self.state.read() as connection:
-            return connection.execute(select(tokens).order_by(tokens.c.id)).all()
+            return tokens.list_all(connection)
 
     def revoke(self, owner: str, only: int | None = None) -> int:
         """All of an owner's tokens, or one of them. Returns how many."""
-        names = load_aliases(self.state).keys("owner", owner)
+        names = self._aliases().keys("owner", owner)
         ids = [row.id for row in self.all() if fold(row.owner) in names and not row.revoked and only in (None, row.id)]
         if not ids:
             raise NotFound(f"{owner} has no such token; see `teamrecall-server token list`")
         with self.state.write() as connection:
-            connection.execute(update(tokens).where(tokens.c.id.in_(ids)).values(revoked=self.clock.now().timestamp()))
+            for token_id in ids:
+                tokens.change(connection, token_id, revoked=self.clock.now().timestamp())
         return len(ids)
 
     def identify(self, token: str | None) -> Caller:
@@ -117,7 +123,8 @@ class Tokens:
         if not token:
             raise Unauthorized(f"this server needs `Authorization: Bearer TOKEN`; to get a token, {HOW_TO_GET_ONE}")
         with self.state.read() as connection:
-            row = connection.exec_driver_sql("SELECT * FROM tokens WHERE digest = ?", (_digest(token),)).first()
+            row = tokens.find(connection, _digest(token))
+            former_names = Aliases(aliases.load(connection))
         if not row or row.revoked:
             raise Unauthorized(f"this token is unknown or revoked; to get a new one, {HOW_TO_GET_ONE}")
         if row.expires and row.expires < self.clock.now().timestamp():
@@ -125,9 +132,8 @@ class Tokens:
         self._count_request(row.id)
         projects = None
         if row.projects:
-            aliases = load_aliases(self.state)
-            projects = frozenset(key for name in json.loads(row.projects) for key in aliases.keys("project", name))
-        return Caller(row.owner, frozenset(row.scopes.split(",")), projects, row.id, row.notebook)
+            projects = frozenset(key for name in json.loads(row.projects) for key in former_names.keys("project", name))
+        return Caller(row.owner, frozenset(row.scopes.split(",")), projects, row.id, row.notebook, former_names)
 
     def _count_request(self, token_id: int) -> None:
         now = int(time.monotonic())

@@ -83,7 +83,7 @@ class Guard:
             foreign = headers.get("origin", f"//{headers['host']}").partition("//")[2] != headers["host"]
             if foreign or (headers.get("sec-fetch-site") in ("cross-site", "same-site") and not is_link):
                 raise Forbidden("requests from other web pages are refused; call the server from a program")
-            return Caller()
+            return self._tokens.anonymous()
         scheme, _, token = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             token = request.cookies.get(COOKIE, "") if path == "/" or path.startswith(_PAGES) else ""

@@ -7,10 +7,10 @@ from starlette.concurrency import run_in_threadpool
 
 from teamrecall import fields
 from teamrecall.api.context import Using, Who, example, unless_abandoned
+from teamrecall.reading.history import History
+from teamrecall.reading.shapes import Feedback, ListRequest, MemoryDetail, Page, ReadRequest
 from teamrecall.recall.shapes import RecallOptions, RecallReply, RecallRequest
-from teamrecall.saving.history import History, history
-from teamrecall.saving.reading import Feedback, ListRequest, ReadRequest
-from teamrecall.saving.shapes import Changes, Page, SaveReply, SaveRequest, Whole
+from teamrecall.saving.shapes import Changes, SaveReply, SaveRequest
 
 router = APIRouter()
 IfMatch = Annotated[str | None, Header(description="The ETag that you read; the change is refused if it is stale.")]
@@ -27,7 +27,7 @@ async def save(
     caller: Who,
 ) -> SaveReply:
     """Creates a memory, appends to a like one in the same place, or reports a duplicate, and says why."""
-    return await run_in_threadpool(services.saver.save, request, caller)
+    return await run_in_threadpool(services.saver.save, request, caller.named(request.claimed_name))
 
 
 @router.post("/recall", tags=["save and recall"])
@@ -38,7 +38,7 @@ async def recall(
     http: Request,
 ) -> RecallReply:
     """A few short hits, or none when nothing fits. `text` is ready for a prompt."""
-    return await unless_abandoned(services.recaller.submit(request, caller), http)
+    return await unless_abandoned(services.recaller.submit(request, caller.named(request.caller)), http)
 
 
 @router.get("/recall", tags=["save and recall"])
@@ -56,27 +56,27 @@ def feedback(
     caller: Who,
 ) -> None:
     """Says what a hit was worth. `outdated` demotes and flags the memory until it is edited or verified."""
-    services.reader.feedback(request, caller)
+    services.reader.feedback(request, caller.named(request.caller))
 
 
 @router.get("/memories", tags=["memories"])
 def list_memories(request: Annotated[ListRequest, Query()], services: Using, caller: Who) -> Page:
     """The most recently updated first, superseded and expired ones included."""
-    return services.reader.page(request, caller)
+    return services.reader.page(request, caller.named(request.caller))
 
 
 @router.get("/memories/{memory_id:path}/history", tags=["memories"])
 def versions(memory_id: str, services: Using, who: Who, caller: fields.Name | None = None) -> History:
     """Who changed the memory and when, the newest first."""
-    return history(services.files, memory_id, services.reader.identify(who, caller))
+    return services.histories.of(memory_id, who.named(caller))
 
 
 @router.get("/memories/{memory_id:path}", tags=["memories"])
 def read(
     memory_id: str, request: Annotated[ReadRequest, Query()], services: Using, caller: Who, reply: Response
-) -> Whole:
+) -> MemoryDetail:
     """The whole memory, with its warnings, links and backlinks."""
-    return _tagged(services.reader.read(memory_id, request, caller), reply)
+    return _tagged(services.reader.read(memory_id, request, caller.named(request.caller)), reply)
 
 
 @router.patch("/memories/{memory_id:path}", tags=["memories"])
@@ -88,9 +88,9 @@ def edit(
     reply: Response,
     if_match: IfMatch = None,
     caller: fields.Name | None = None,
-) -> Whole:
+) -> MemoryDetail:
     """Changes the given fields. Changing an axis moves the file."""
-    return _tagged(services.editor.edit(memory_id, request, if_match, services.reader.identify(who, caller)), reply)
+    return _tagged(services.editor.edit(memory_id, request, if_match, who.named(request.caller or caller)), reply)
 
 
 @router.delete("/memories/{memory_id:path}", status_code=204, tags=["memories"])
@@ -98,9 +98,9 @@ def delete(
     memory_id: str, services: Using, who: Who, if_match: IfMatch = None, caller: fields.Name | None = None
 ) -> None:
     """Deletes the memory. `teamrecall-server undelete` brings it back."""
-    services.editor.delete(memory_id, if_match, services.reader.identify(who, caller))
+    services.editor.delete(memory_id, if_match, who.named(caller))
 
 
-def _tagged(memory: Whole, reply: Response) -> Whole:
+def _tagged(memory: MemoryDetail, reply: Response) -> MemoryDetail:
     reply.headers["ETag"] = f'"{memory.version}"'
     return memory

@@ -9,7 +9,7 @@ from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
-from teamrecall.state import ACTIONS, DIRECTIONS, LATENCY_BOUNDS
+from teamrecall.state.tables import ACTIONS, DIRECTIONS, LATENCY_BOUNDS
 
 _LABELLED = [
     ("recalls", "Recalls.", "origin", {"agent": "deliberate", "hook": "hooks"}),

@@ -4,21 +4,22 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 from fastapi.responses import PlainTextResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from teamrecall.api.context import Using, Who
 from teamrecall.errors import Unavailable
-from teamrecall.index.follower import Meaning
+from teamrecall.index.updater import Meaning
 from teamrecall.metrics.figures import Stats
 from teamrecall.metrics.service import StatsRequest
-from teamrecall.recall.brief import Brief, BriefRequest, brief
+from teamrecall.reading.brief import Brief, BriefRequest
 
 router = APIRouter(tags=["team"])
 
 
 class Health(BaseModel):
-    status: str = "ok"
+    status: str = Field(default="ok", description="`degraded` while there are problems.")
     meaning: Meaning
+    problems: list[str] | None = None
 
 
 class Identity(BaseModel):
@@ -27,13 +28,16 @@ class Identity(BaseModel):
     projects: list[str] | None
 
 
-@router.get("/healthz")
+@router.get("/healthz", response_model_exclude_none=True)
 async def health(services: Using) -> Health:
     """503 until the words are indexed. `meaning` tells whether search by meaning works as well."""
-    if not services.follower.words_ready:
+    if not services.updater.words_ready:
         raise Unavailable("the store is still being indexed; try again shortly")
-    meaning = services.follower.meaning
-    return Health(meaning="catching_up" if meaning == "ready" and services.models.loading else meaning)
+    meaning = services.updater.meaning
+    if meaning == "ready" and services.models.loading:
+        meaning = "catching_up"
+    problems = services.monitor.problems()
+    return Health(status="degraded" if problems else "ok", meaning=meaning, problems=problems or None)
 
 
 @router.get("/whoami")
@@ -45,13 +49,13 @@ async def whoami(caller: Who) -> Identity:
 @router.get("/brief")
 def hand_over(request: Annotated[BriefRequest, Query()], services: Using, caller: Who) -> Brief:
     """Who did what in which phase of a work unit, and the latest decisions."""
-    return brief(services.recaller, request, caller)
+    return services.briefs.brief(request, caller.named(request.caller))
 
 
 @router.get("/stats")
 def stats(request: Annotated[StatsRequest, Query()], services: Using, caller: Who) -> Stats:
     """Whether memories are found and reused. Tries on the dashboard are left out."""
-    return services.metrics.stats(request, caller)
+    return services.metrics.stats(request, caller.named(request.caller))
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
@@ -61,5 +65,5 @@ def metrics(services: Using, caller: Who) -> PlainTextResponse:
 
     from teamrecall.api.prometheus import Snapshot
 
-    snapshot = Snapshot(*services.metrics.counters(caller), services.follower.meaning == "ready")
+    snapshot = Snapshot(*services.metrics.counters(caller), services.updater.meaning == "ready")
     return PlainTextResponse(generate_latest(snapshot), media_type=CONTENT_TYPE_LATEST)

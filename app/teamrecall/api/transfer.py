@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from teamrecall.api.context import Using, Who, example
-from teamrecall.saving.exporting import Export, ExportRequest, export
-from teamrecall.saving.importing import ImportReply, ImportRequest, import_files
+from teamrecall.importing.shapes import ImportReply, ImportRequest
+from teamrecall.reading.export import Export, ExportRequest
 
 router = APIRouter(tags=["import and export"])
 
@@ -20,10 +20,10 @@ def take_in(
     caller: Who,
 ) -> ImportReply:
     """Creates or updates one memory for each raw file. A file that cannot be taken fails alone."""
-    return import_files(services.files, services.recaller.aliases(), request, caller)
+    return services.importer.take_in(request, caller.named(request.claimed_name))
 
 
 @router.get("/export")
 def hand_out(request: Annotated[ExportRequest, Query()], services: Using, caller: Who) -> Export:
     """Whole memories, the most reused first."""
-    return export(services.reader, services.metrics, request, caller)
+    return services.exporter.export(request, caller.named(request.caller))

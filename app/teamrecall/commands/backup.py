@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from teamrecall.commands.common import existing_store, read_settings
+from teamrecall.commands.common import read_settings, require_store
 from teamrecall.errors import Conflict, Invalid
 
 Archive = Annotated[Path, typer.Argument(metavar="FILE", help="A .tar.gz file.")]
@@ -17,17 +17,17 @@ Archive = Annotated[Path, typer.Argument(metavar="FILE", help="A .tar.gz file.")
 
 def backup(archive: Archive) -> None:
     """Write everything that cannot be rebuilt to one file. Safe beside a running server."""
-    from teamrecall.state import open_state
+    from teamrecall.state.opening import open_state
 
     settings = read_settings()
-    root = existing_store(settings).root
+    require_store(settings)
+    root = settings.memories_dir
     if archive.exists() or archive.resolve().is_relative_to(root):
         raise Conflict(f"{archive} exists already or lies inside the store; name a new file elsewhere")
     state = open_state(settings.data_dir)
     archive.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
-        with state.read() as connection:
-            connection.exec_driver_sql("VACUUM INTO ?", (f"{scratch}/state.db",))
+        state.copy_to(Path(scratch, "state.db"))
         draft = Path(scratch, "archive")
         draft.touch(0o600)  # it holds private memories
         with tarfile.open(draft, "w:gz", compresslevel=3) as tar:

@@ -4,10 +4,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
-from teamrecall.clock import Clock
 from teamrecall.config import Settings
 from teamrecall.errors import Invalid, NotFound
-from teamrecall.memory.store import Store
 
 if TYPE_CHECKING:
     from teamrecall.services import Services
@@ -21,11 +19,10 @@ def read_settings() -> Settings:
         raise Invalid("; ".join(faults).replace("Value error, ", "")) from None
 
 
-def existing_store(settings: Settings) -> Store:
+def require_store(settings: Settings) -> None:
     """Indexing a mistyped folder would empty the index."""
     if not settings.memories_dir.is_dir():
         raise NotFound(f"there is no store at {settings.memories_dir}; create it, or set TEAMRECALL_MEMORIES_DIR")
-    return Store(settings.memories_dir, Clock(settings.zone()))
 
 
 def synced_services() -> "Services":
@@ -34,7 +31,7 @@ def synced_services() -> "Services":
     from teamrecall.main import wire
 
     settings = read_settings()
-    existing_store(settings)
+    require_store(settings)
     services = wire(settings)
     sync(services.index)
     return services

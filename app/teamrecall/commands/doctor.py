@@ -4,21 +4,23 @@ from typing import Annotated
 
 import typer
 
-from teamrecall.commands.common import existing_store, read_settings
+from teamrecall.commands.common import read_settings, require_store
+from teamrecall.errors import Unavailable
 
 
 def doctor(
     fix: Annotated[bool, typer.Option("--fix", help="Give copies their own ids, and replace secrets.")] = False,
 ) -> None:
-    """Explain what is wrong with files, by file and line. Exits with 1 while anything is."""
-    from teamrecall.errors import Unavailable
-    from teamrecall.index.index import Index
+    """Explain what is wrong with files, by file and line, and with background jobs. Exits with 1 while anything is."""
     from teamrecall.index.sync import sync
-    from teamrecall.saving.repair import examine, repair
-    from teamrecall.state import open_state
+    from teamrecall.main import wire
+    from teamrecall.upkeep.health import recorded_failures
+    from teamrecall.upkeep.repair import examine, repair
 
     settings = read_settings()
-    index = Index(settings.data_dir, existing_store(settings))
+    require_store(settings)
+    services = wire(settings)
+    index = services.index
     try:
         index.database.check()
     except Unavailable as error:
@@ -26,13 +28,13 @@ def doctor(
         index.heal()
     sync(index)
     if fix:
-        for done in repair(index):
+        for done in repair(services.writer, index, services.store):
             print(done)
-        sync(index)
-    lines = [f"{finding.path}:{finding.line}: {finding.message}" for finding in examine(index)]
+    findings = examine(index, services.store, settings.memories_dir)
+    lines = [f"{finding.path}:{finding.line}: {finding.message}" for finding in findings]
     try:
-        if (settings.data_dir / "state.db").exists():
-            open_state(settings.data_dir).check()
+        services.state.check()
+        lines += recorded_failures(services.state)
     except Unavailable as error:
         lines.append(str(error))
     print(*lines, f"{len(lines)} problem(s)." if lines else "No problems.", sep="\n")

@@ -16,24 +16,18 @@ def move(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would move.")] = False,
 ) -> None:
     """Rename a project or an owner. Ids, links, figures and token limits are kept."""
-    from teamrecall.saving import moving
-
     names = project or owner
     if not names or (project and owner):
         raise Invalid("give either --project OLD NEW or --owner OLD NEW")
     services = synced_services()
-    for line in moving.move(services.files, services.state, "project" if project else "owner", *names, dry_run):
+    for line in services.mover.move("project" if project else "owner", *names, dry_run):
         print(line)
 
 
 def undelete(memory_id: Annotated[str | None, typer.Argument(metavar="[ID]")] = None) -> None:
     """Bring back a deleted memory. Without an id, list them."""
-    from teamrecall.saving import history
-
-    files = synced_services().files
+    editor = synced_services().editor
     if memory_id:
-        print(f"Restored {history.undelete(files, memory_id).path}")
+        print(f"Restored {editor.undelete(memory_id).path}")
     else:
-        print(
-            "\n".join(f"{memory.id}  {memory.path}" for _, memory in history.deleted(files)) or "Nothing was deleted."
-        )
+        print("\n".join(f"{memory.id}  {memory.path}" for memory in editor.deleted()) or "Nothing was deleted.")

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from teamrecall.commands.common import existing_store, read_settings
+from teamrecall.clock import Clock
+from teamrecall.commands.common import read_settings, require_store
 from teamrecall.config import Settings
 from teamrecall.errors import ModelUnavailable, Unavailable
+from teamrecall.memory.file_store import FileStore
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -25,7 +27,8 @@ def reindex(full: Annotated[bool, typer.Option("--full", help="Read and embed ev
     from teamrecall.index.problems import all_problems
 
     settings = read_settings()
-    index = Index(settings.data_dir, existing_store(settings))
+    require_store(settings)
+    index = Index(settings.data_dir, FileStore(settings.memories_dir), Clock(settings.zone()))
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as bars:
         reading = bars.add_task("words", total=0)
 
@@ -51,7 +54,7 @@ def reindex(full: Annotated[bool, typer.Option("--full", help="Read and embed ev
 
 def _embed(index: "Index", settings: Settings, bars: "Progress") -> None:
     from teamrecall.index import embedding
-    from teamrecall.language.models import fingerprint, load_embedder
+    from teamrecall.language.models.loading import fingerprint, load_embedder
 
     if not embedding.pending(index, 1) and embedding.model_of(index).startswith(fingerprint(settings.embedder)):
         return

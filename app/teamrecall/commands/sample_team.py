@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from teamrecall.index.sync import sync
+from teamrecall.main import background_jobs
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.place import USUAL_PHASES
+from teamrecall.reading.shapes import Feedback, ReadRequest
 from teamrecall.recall.shapes import RecallRequest
-from teamrecall.saving.reading import Feedback, ReadRequest
 from teamrecall.saving.shapes import SaveRequest
 from teamrecall.services import Services
-from teamrecall.upkeep import questions
 from teamrecall_notebook.notebook import create
 
 LEAD = "sample-lead"
@@ -39,8 +39,8 @@ def _rows(name: str) -> list[dict[str, Any]]:
 
 def play_history(services: Services) -> None:
     services.is_sample = True
-    services.follower.start()
-    while services.models.loading or services.follower.meaning == "catching_up":
+    services.monitor.start([job for job in background_jobs(services) if job.name != "chores"])
+    while not services.updater.is_settled:
         time.sleep(0.1)
     real_now, chance = services.clock.now, random.Random(1)
     today, unsaved, queries = real_now(), _rows("corpus"), _rows("queries")
@@ -62,16 +62,14 @@ def play_history(services: Services) -> None:
     for row in [{"title": row["title"], "body": row["body"]} for row in unsaved] + _LATE_SAVES:
         services.saver.save(SaveRequest.model_validate(row | {"project": "sample-shop"}), Caller("sample-new"))
     for asked in [query for query in queries if query["wanted"] and query["wanted"][0] in ids][::2]:
-        questions.mark(services.recaller, RecallRequest(query=asked["query"]), ids[asked["wanted"][0]], Caller())
+        services.questions.mark(RecallRequest(query=asked["query"]), ids[asked["wanted"][0]], Caller())
     services.reader.feedback(Feedback(memory_id=ids["oidc"], verdict="outdated"), Caller("sample-api"))
-    services.index.store.write(
-        "sample-shop/typed-by-hand.md", b"---\ncreated: last spring\n---\nA sample of a bad date.\n"
-    )
-    create(services.index.store.root, "sample-briefing")
+    store = services.settings.memories_dir
+    (store / "sample-shop/typed-by-hand.md").write_text("---\ncreated: last spring\n---\nA sample of a bad date.\n")
+    create(store, "sample-briefing")
     services.notebooks.run("sample-briefing", "log", Caller(), log="A sample run.")
     sync(services.index)
-    services.events.flush()
-    services.follower.stop()
+    services.monitor.stop()
 
 
 def _ask(services: Services, chance: random.Random, who: Caller, near: dict[str, str], query: str, wanted: str) -> None:

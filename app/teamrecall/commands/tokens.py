@@ -11,7 +11,7 @@ import typer
 from teamrecall.clock import Clock, from_seconds
 from teamrecall.commands.common import read_settings
 from teamrecall.errors import Invalid
-from teamrecall.memory.store import Store
+from teamrecall_shared.text import comma_list
 
 if TYPE_CHECKING:
     from teamrecall.access.tokens import Tokens
@@ -21,17 +21,11 @@ app = typer.Typer(help="Manage access tokens.", no_args_is_help=True)
 
 def _tokens() -> "Tokens":
     from teamrecall.access.tokens import Tokens
-    from teamrecall.state import open_state
+    from teamrecall.state.opening import open_state
 
     settings = read_settings()
     clock = Clock(settings.zone())
-    return Tokens(
-        open_state(settings.data_dir), Store(settings.memories_dir, clock), clock, settings.requests_per_minute
-    )
-
-
-def _items(commas: str) -> list[str]:
-    return [item.strip() for item in commas.split(",") if item.strip()]
+    return Tokens(open_state(settings.data_dir), settings.memories_dir, clock, settings.requests_per_minute)
 
 
 @app.command()
@@ -53,8 +47,8 @@ def create(
             until = tokens.clock.read(expires, end_of_day=True)
         except ValueError as error:
             raise Invalid(f"--expires: {error}, or like 90d") from None
-    granted = _items(("read,create" if notebook else "read,write") if scopes is None else scopes)
-    print(tokens.create(name, granted, None if projects is None else _items(projects), until, notebook))
+    granted = comma_list(("read,create" if notebook else "read,write") if scopes is None else scopes)
+    print(tokens.create(name, granted, None if projects is None else comma_list(projects), until, notebook))
 
 
 @app.command("list")
@@ -69,8 +63,10 @@ def list_tokens() -> None:
     for row in tokens.all():
         if not row.revoked:
             days = [tokens.clock.day(from_seconds(at)) if at else "never" for at in (row.created, row.expires)]
-            limits = ", ".join(json.loads(row.projects or "[]") + [f"notebook {row.notebook}"] * bool(row.notebook))
-            table.add_row(*(Text(str(cell)) for cell in (row.id, row.owner, row.scopes, limits, *days)))
+            limits = json.loads(row.projects or "[]")
+            if row.notebook:
+                limits.append(f"notebook {row.notebook}")
+            table.add_row(*(Text(str(cell)) for cell in (row.id, row.owner, row.scopes, ", ".join(limits), *days)))
     Console(width=None if sys.stdout.isatty() else 400).print(table)
 
 

@@ -8,9 +8,8 @@ from teamrecall.api.context import Using, Who
 from teamrecall.dashboard.page import Form, go, memory_url, render
 from teamrecall.errors import Changed
 from teamrecall.memory.place import AXES, Place
-from teamrecall.saving.history import history
-from teamrecall.saving.reading import ListRequest, ReadRequest
-from teamrecall.saving.shapes import Changes, Whole
+from teamrecall.reading.shapes import ListRequest, MemoryDetail, ReadRequest
+from teamrecall.saving.shapes import Changes
 
 router = APIRouter()
 _BROWSING = ReadRequest(origin="person")
@@ -25,7 +24,7 @@ class BrowseRequest(ListRequest):
 @router.get("/browse")
 def browse(request: Request, asked: Annotated[BrowseRequest, Query()], services: Using, caller: Who) -> Response:
     listing = services.reader.page(asked.model_copy(update={"limit": 30, "caller": None}), caller)
-    scope = asked.scope(services.clock, services.recaller.aliases())
+    scope = asked.scope(services.clock, caller.aliases)
     with services.index.view(caller) as view:
         total = view.count(scope)
         axes = {axis: view.axis_counts(scope, axis, 500 if axis == asked.expand else _MOST_VALUES + 1) for axis in AXES}
@@ -54,13 +53,13 @@ def memory_page(request: Request, memory_id: str, services: Using, caller: Who) 
         memory=memory,
         html=to_html(memory.body, {link.name: link.id for link in memory.links}),
         may_change=caller.may_change(Place(owner=memory.owner)),
-        versions=history(services.files, memory_id, caller).items,
+        versions=services.histories.of(memory_id, caller).items,
         reuse_count=reuse_count,
         reuses=reuses,
     )
 
 
-def _as_typed(memory: Whole) -> dict[str, str]:
+def _as_typed(memory: MemoryDetail) -> dict[str, str]:
     return {"title": memory.title, "summary": memory.summary, "tags": ", ".join(memory.tags), "body": memory.body}
 
 

@@ -11,7 +11,7 @@ from teamrecall.api.context import Using, Who
 from teamrecall.dashboard.charts import chart
 from teamrecall.dashboard.page import render
 from teamrecall.fields import Name
-from teamrecall.index.catalog import Scope
+from teamrecall.index.engine.catalog import Scope
 from teamrecall.metrics.figures import Activity
 from teamrecall.metrics.service import StatsRequest
 

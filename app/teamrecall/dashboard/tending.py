@@ -6,34 +6,30 @@ from teamrecall.api.context import Using, Who
 from teamrecall.dashboard.page import Form, go, render, url
 from teamrecall.errors import Invalid
 from teamrecall.fields import Name
-from teamrecall.index.catalog import Scope
+from teamrecall.index.engine.catalog import Scope
 from teamrecall.recall.shapes import RecallRequest
-from teamrecall.saving.curating import supersede
 from teamrecall.saving.shapes import Changes
-from teamrecall.upkeep import gaps, questions
-from teamrecall.upkeep.review import COMPARED, review
+from teamrecall.upkeep.review import COMPARED
 
 router = APIRouter()
 
 
 @router.get("/gaps")
 def gaps_page(request: Request, services: Using, caller: Who) -> Response:
-    return render(
-        request, "gaps", gaps=gaps.gaps(services.recaller, caller)[:100], query_days=services.settings.query_days
-    )
+    return render(request, "gaps", gaps=services.gaps.listed(caller)[:100], query_days=services.settings.query_days)
 
 
 @router.post("/gaps")
 def dismiss(form: Form, services: Using, caller: Who) -> Response:
-    gaps.dismiss(services.recaller, form["recalls"].split(), caller)
+    services.gaps.dismiss(form["recalls"].split(), caller)
     return go(url("gaps"), "dismissed")
 
 
 @router.get("/review")
 def review_page(request: Request, services: Using, caller: Who, after: int | None = None) -> Response:
-    found = review(services.recaller, caller, after)
+    found = services.reviewer.review(caller, after)
     return render(
-        request, "review", review=found, compared=COMPARED, has_meaning=services.follower.meaning != "unavailable"
+        request, "review", review=found, compared=COMPARED, has_meaning=services.updater.meaning != "unavailable"
     )
 
 
@@ -45,8 +41,10 @@ def act(form: Form, services: Using, caller: Who) -> Response:
             services.editor.edit(each, Changes(verified=True), None, caller)
     elif action == "deleted":
         services.editor.delete(memory_id, form["version"] or None, caller)
-    elif action in ("superseded", "merged"):
-        supersede(services.files, memory_id, other, caller, merge=action == "merged")
+    elif action == "superseded":
+        services.settler.supersede(memory_id, other, caller)
+    elif action == "merged":
+        services.settler.merge(memory_id, other, caller)
     else:
         raise Invalid("this form names no action; go back and reload the page")
     return go(form["back"], action)
@@ -61,7 +59,7 @@ def search_page(
     reply = services.recaller.recall(RecallRequest.model_validate(asked), caller) if q.strip() else None
     with services.index.view(caller) as view:
         projects = sorted(view.axis_counts(Scope(), "project"))
-    marked = questions.listed(services.recaller, caller)
+    marked = services.questions.listed(caller)
     return render(
         request, "search", q=q, project=project, depth=depth, projects=projects, reply=reply, questions=marked
     )
@@ -70,11 +68,9 @@ def search_page(
 @router.post("/questions")
 def mark(form: Form, services: Using, caller: Who) -> Response:
     if form["forget"].isdecimal():
-        questions.forget(services.recaller, int(form["forget"]), caller)
+        services.questions.forget(int(form["forget"]), caller)
         return go(form["back"])
-    questions.mark(
-        services.recaller, RecallRequest(query=form["q"], project=form["project"]), form["id"].strip(), caller
-    )
+    services.questions.mark(RecallRequest(query=form["q"], project=form["project"]), form["id"].strip(), caller)
     return go(form["back"], "marked")
 
 

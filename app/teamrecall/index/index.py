@@ -1,7 +1,6 @@
 """Opens index.db, and starts it afresh when it is missing, damaged or of another version."""
 
 import logging
-import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,24 +9,25 @@ from pathlib import Path
 from filelock import FileLock
 from sqlalchemy import Connection
 
+from teamrecall.clock import Clock
 from teamrecall.database import Database, fetch
 from teamrecall.errors import Unavailable
-from teamrecall.index import schema, vectors
-from teamrecall.index.catalog import Catalog
-from teamrecall.index.postings import common_terms
+from teamrecall.index.chunks import ParsedFile
+from teamrecall.index.engine.catalog import Catalog
+from teamrecall.index.engine.postings import common_terms
+from teamrecall.index.sqlite import rows, schema, vectors
 from teamrecall.index.view import View
 from teamrecall.memory.caller import Caller
-from teamrecall.memory.model import Card
-from teamrecall.memory.store import Store
+from teamrecall.memory.store import DocumentStore
 
 log = logging.getLogger(__name__)
 _TERMS_AT_ONCE = 10
-_CHECKED_UP_TO = 32_000_000  # bytes; damage to a larger file is noticed when a query meets it
 
 
 class Index:
-    def __init__(self, data_dir: Path, store: Store) -> None:
+    def __init__(self, data_dir: Path, store: DocumentStore, clock: Clock) -> None:
         self.store = store
+        self.clock = clock
         self._file = data_dir / "index.db"
         self._catalog = Catalog()
         self._catalog_lock = threading.Lock()
@@ -43,10 +43,7 @@ class Index:
                     Path(f"{self._file}{suffix}").unlink(missing_ok=True)
                 fresh = Database(self._file, durable=False, prepare=vectors.load_extension)
                 with fresh.write() as connection:
-                    for statement in schema.TABLES.split(";"):
-                        connection.exec_driver_sql(statement)
-                    schema.set_meta(connection, "version", schema.VERSION)
-                    schema.set_meta(connection, "epoch", secrets.token_hex(8))
+                    schema.create(connection)
                 self.database = fresh
             self._inode = self._file.stat().st_ino
 
@@ -54,8 +51,7 @@ class Index:
         if not self._file.exists():
             return False
         try:
-            if self._file.stat().st_size < _CHECKED_UP_TO:
-                self.database.check()
+            self.database.check_if_small()
             with self.database.read() as connection:
                 return schema.get_meta(connection, "version") == schema.VERSION
         except Unavailable as error:
@@ -91,10 +87,13 @@ class Index:
             finally:
                 connection.connection.rollback()
 
-    def every_card(self) -> list[Card]:
-        """Private ones too. For the operator's commands only; a request reads through `view`."""
-        with self.database.read() as connection:
-            return [schema.card_from(*row) for row in connection.exec_driver_sql("SELECT id, path, card FROM memories")]
+    def put(self, parsed: ParsedFile) -> None:
+        with self.database.write() as connection:
+            rows.put(connection, parsed)
+
+    def remove(self, path: str) -> None:
+        with self.database.write() as connection:
+            rows.remove(connection, path)
 
     def warm_up(self) -> None:
         """Brings the catalog up to date, so that no request has to."""

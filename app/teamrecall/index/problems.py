@@ -1,12 +1,11 @@
 """What is wrong with the files: each alone, and in how they refer to one another."""
 
-import json
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from teamrecall.index.index import Index
-from teamrecall.index.schema import card_from
-from teamrecall.memory.caller import Caller
+from teamrecall.index.sqlite import queries
+from teamrecall.memory.caller import OPERATOR, Caller
 from teamrecall.memory.place import Place
 from teamrecall.memory.store import CONFLICT_MARK
 
@@ -17,37 +16,30 @@ class Finding(NamedTuple):
     message: str
 
 
-def unreadable(index: Index, caller: Caller | None = None) -> list[Finding]:
-    """Files that could not be read as they were meant. Without a caller: all, for the operator."""
+def unreadable(index: Index, caller: Caller) -> list[Finding]:
+    """Files that could not be read as they were meant."""
     with index.database.read() as connection:
-        rows = connection.exec_driver_sql(
-            "SELECT path, problems, card FROM files LEFT JOIN memories USING (path) WHERE problems IS NOT NULL"
-        ).all()
+        files = queries.files_with_problems(connection)
+        indexed = queries.memories_by(connection, "path", (path for path, _ in files))
+    places = {memory.path: memory.place for memory in indexed.values()}
     return [
         Finding(path, *problem)
-        for path, problems, card in rows
-        if not caller or caller.sees(card_from("", path, card).place if card else Place.of_path(path))
-        for problem in json.loads(problems)
+        for path, problems in files
+        if caller.sees(places.get(path) or Place.of_path(path))
+        for problem in problems
     ]
 
 
 def copies(index: Index) -> list[tuple[str, str]]:
     """Each file that repeats an id, with the file that keeps it."""
     with index.database.read() as connection:
-        rows = connection.exec_driver_sql(
-            "SELECT copy.path, first.path FROM memories AS copy JOIN memories AS first ON first.id = copy.written_id"
-            " WHERE copy.id != copy.written_id"
-        )
-        return [(copy, first) for copy, first in rows if CONFLICT_MARK not in copy]
+        return [(copy, first) for copy, first in queries.repeated_ids(connection) if CONFLICT_MARK not in copy]
 
 
 def all_problems(index: Index) -> list[Finding]:
-    found = unreadable(index)
+    found = unreadable(index, OPERATOR)
     with index.database.read() as connection:
-        links = connection.exec_driver_sql(
-            "SELECT newer.path, value, older.path FROM labels JOIN memories AS newer ON newer.key = labels.memory"
-            " LEFT JOIN memories AS older ON older.id = value WHERE kind = 'supersedes'"
-        ).all()
+        links = queries.supersedes_links(connection)
     for path, first in copies(index):
         found.append(Finding(path, 1, f"duplicate id, shared with {first}; `doctor --fix` gives this copy its own"))
     graph: dict[str, set[str]] = {}

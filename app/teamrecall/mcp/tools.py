@@ -14,8 +14,8 @@ from teamrecall.errors import TeamrecallError
 from teamrecall.fields import MemoryType, Request, describe_faults
 from teamrecall.memory.caller import Caller
 from teamrecall.notebooks import shapes
+from teamrecall.reading.shapes import Feedback, ReadRequest
 from teamrecall.recall.shapes import RecallRequest
-from teamrecall.saving.reading import Feedback, ReadRequest
 from teamrecall.saving.shapes import SaveRequest
 from teamrecall.services import Services
 
@@ -95,7 +95,9 @@ def build(services: Services) -> MCPServer[Any]:
         filters = {"project": project, "work_unit": work_unit, "phase": phase, "include_outdated": include_outdated}
         asked = {"query": query, "near": near, "limit": limit, "caller": caller, "session": session}
         with calling(context) as who:
-            reply = services.recaller.recall(RecallRequest.model_validate(_sent(context) | asked | filters), who)
+            reply = services.recaller.recall(
+                RecallRequest.model_validate(_sent(context) | asked | filters), who.named(caller)
+            )
         return f"{_DATA}\n{reply.text}" if reply.hits else f"No memory fits. {reply.notice or ''}".strip()
 
     @server.tool(structured_output=False, annotations=reads)
@@ -106,10 +108,10 @@ def build(services: Services) -> MCPServer[Any]:
         with calling(context) as who:
             asked = {"recall_id": recall_id, "caller": caller, "origin": "person" if offset else "agent"}
             request = ReadRequest.model_validate(_sent(context, "id", "offset") | asked)
-            memory = services.reader.read(id, request, who)
+            memory = services.reader.read(id, request, who.named(caller))
         place = "/".join(filter(None, [memory.project, memory.owner, memory.work_unit, memory.phase]))
         links = [f"[[{link.name}]] is {link.id}" for link in memory.links[:20] if link.id]
-        more = [f"(continues at offset {offset + _PAGE})"] * (len(memory.body) > offset + _PAGE)
+        more = [f"(continues at offset {offset + _PAGE})"] if len(memory.body) > offset + _PAGE else []
         head = [_DATA, f"# {memory.title}", f"{place}, {memory.age_days} days old", *memory.warnings]
         return "\n".join([*head, "", memory.body[offset : offset + _PAGE], *more, *links])
 
@@ -135,7 +137,8 @@ def build(services: Services) -> MCPServer[Any]:
         `work_unit` is the ticket; `supersedes` the ids that this replaces; `owner` only where there is no token."""
         fields = {name: value for name, value in locals().items() if name in SaveRequest.model_fields}
         with calling(context) as who:
-            saved = services.saver.save(SaveRequest.model_validate(_sent(context) | fields), who)
+            request = SaveRequest.model_validate(_sent(context) | fields)
+            saved = services.saver.save(request, who.named(request.claimed_name))
         lines = [f"{saved.action} {saved.id} ({saved.path}): {saved.reason}"]
         if saved.redacted:
             lines.append(f"Secrets were replaced: {', '.join(saved.redacted)}")
@@ -157,7 +160,7 @@ def build(services: Services) -> MCPServer[Any]:
         """Say what a memory was worth, with the `recall_id` that found it. `outdated` warns everyone else."""
         given = {"recall_id": recall_id, "memory_id": memory_id, "verdict": verdict, "caller": caller}
         with calling(context) as who:
-            services.reader.feedback(Feedback.model_validate(_sent(context) | given), who)
+            services.reader.feedback(Feedback.model_validate(_sent(context) | given), who.named(caller))
         return "Recorded."
 
     @server.tool(structured_output=False)
@@ -175,6 +178,8 @@ def build(services: Services) -> MCPServer[Any]:
         with calling(context) as who:
             checked = _NOTEBOOK_FIELDS.get(action, Request).model_validate(given).model_dump(exclude_unset=True)
             reply = services.notebooks.run(name, action, who, **which, **checked)
-        return reply["text"] if action == "brief" else json.dumps(reply, ensure_ascii=False) if reply else "Recorded."
+        if action == "brief":
+            return str(reply["text"])
+        return json.dumps(reply, ensure_ascii=False) if reply else "Recorded."
 
     return server

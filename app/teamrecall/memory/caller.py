@@ -1,9 +1,11 @@
 """Who is asking, and what they may see and do. Every access rule is here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from teamrecall.errors import Forbidden
+from teamrecall.language.redaction import redact
 from teamrecall.language.scripts import fold
+from teamrecall.memory.aliases import Aliases
 from teamrecall.memory.place import SHARED, Place
 
 SCOPES = ("read", "create", "write", "admin")
@@ -19,10 +21,14 @@ class Caller:
     projects: frozenset[str] | None = None  # folded; None is all
     token_id: int | None = None
     notebook: str | None = None  # the only one that it may use
+    aliases: Aliases = field(default_factory=Aliases)  # as of this request
+    is_operator: bool = False
 
     def named(self, claimed: str | None) -> "Caller":
-        """A token's owner always wins over a claimed name."""
-        return Caller(claimed) if self.token_id is None and claimed else self
+        """Each door calls this once, with the name in its request. A token's owner always wins over that."""
+        if self.token_id is not None or not claimed:
+            return self
+        return replace(self, name=self.aliases.current("owner", redact(claimed)[0]))
 
     def is_(self, owner: str) -> bool:
         return self.name is not None and fold(self.name) == fold(owner)
@@ -30,7 +36,7 @@ class Caller:
     def may_see(self, project: str, private_to: str | None) -> bool:
         """The one rule of visibility, for memories and for everything counted about them."""
         in_reach = self.projects is None or fold(project) in self.projects
-        return in_reach and (not private_to or self.is_(private_to))
+        return in_reach and (not private_to or self.is_(private_to) or self.is_operator)
 
     def sees(self, place: Place) -> bool:
         return self.may_see(place.project, place.private_to)
@@ -60,5 +66,15 @@ class Caller:
             raise Forbidden(f"this token may not use the project {place.project!r}; name one that it may")
         if not self.sees(place):
             raise Forbidden("a private memory can be filed only under your own name")
-        if not (self.can("admin") or self.is_(place.owner) or fold(place.owner) == SHARED):
+        self.require_acting_as(place.owner)
+
+    def require_acting_as(self, owner: str) -> None:
+        if not (self.can("admin") or self.is_(owner) or fold(owner) == SHARED):
             raise Forbidden(f"this token is {self.name}'s; leave `owner` out, or use an `admin` token")
+
+    def require_operator(self) -> None:
+        if not self.is_operator:
+            raise Forbidden("only a command on the server can do this")
+
+
+OPERATOR = Caller(is_operator=True)  # a command on the server, or git sync; it sees private memories too

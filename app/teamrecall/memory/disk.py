@@ -1,15 +1,13 @@
-"""Writes that survive a crash: a file is its old content or its new one, never a mixture."""
+"""The store's folder on this machine."""
 
-import os
-import secrets
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from teamrecall.errors import Unavailable
+from teamrecall_shared.files import write_durably
 
-DRAFT_SUFFIX = ".teamrecall-draft"
+LOCAL_FOLDER = ".teamrecall"  # this machine's locks and markers; git ignores it
 
 
 @contextmanager
@@ -23,40 +21,22 @@ def disk_faults() -> Iterator[None]:
         ) from error
 
 
-def _flush_folder(folder: Path) -> None:
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+def keep_out_of_git(folder: Path) -> Path:
+    if not (folder / ".gitignore").exists():
+        with disk_faults():
+            write_durably(folder / ".gitignore", b"*\n")
+    return folder
 
 
-def make_folder(folder: Path) -> None:
-    if not folder.is_dir():
-        make_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
-        _flush_folder(folder.parent)
+def local_folder(root: Path) -> Path:
+    return keep_out_of_git(root / LOCAL_FOLDER)
 
 
-def write_durably(file: Path, content: bytes) -> None:
-    draft = file.with_name(f".{secrets.token_hex(6)}{DRAFT_SUFFIX}")
-    with disk_faults():
-        make_folder(file.parent)
-        try:
-            with draft.open("xb") as output:
-                output.write(content)
-                output.flush()
-                os.fsync(output.fileno())
-            if file.exists():
-                shutil.copymode(file, draft)
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
-        _flush_folder(file.parent)
+def has_marker(root: Path, name: str) -> bool:
+    return (root / LOCAL_FOLDER / name).exists()
 
 
-def remove_durably(file: Path) -> None:
-    with disk_faults():
-        file.unlink(missing_ok=True)
-        _flush_folder(file.parent)
+def set_marker(root: Path, name: str, explanation: str) -> None:
+    if not has_marker(root, name):
+        with disk_faults():
+            write_durably(local_folder(root) / name, f"{explanation}\n".encode())

@@ -1,6 +1,5 @@
 """The memory file: bytes to a Memory, and changes back to bytes."""
 
-import codecs
 import re
 import unicodedata
 from collections.abc import Callable
@@ -9,55 +8,20 @@ from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 from typing import Any
 
-from teamrecall.clock import Clock, iso
+from teamrecall.clock import Clock
 from teamrecall.errors import Invalid
-from teamrecall.language.scripts import KANA
+from teamrecall.language.decoding import decode
 from teamrecall.language.sentences import pieces, shorten
 from teamrecall.memory import header
 from teamrecall.memory.model import TYPES, Memory, Problem, derived_id, digest
 from teamrecall.memory.place import AXES, Place
 from teamrecall.memory.sections import headline, sections
+from teamrecall_shared.text import iso
 
 KEYS = ("id", "title", "summary", "tags", "type", *AXES, "created", "updated", "verified", "expires", "supersedes")
 SUMMARY_WEIGHT = 240
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-
-
-def decode(content: bytes) -> str:
-    """The text, with \\n line ends, whichever editor saved it. Raises Invalid for what is not text."""
-    return re.sub(r"\r+\n|\r", "\n", _characters(content)).lstrip("\ufeff").rstrip("\x1a")
-
-
-def _characters(content: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            return content.decode(encoding, errors="replace")
-    even, odd = content[0:2000:2].count(0), content[1:2000:2].count(0)
-    if even + odd > max(2, min(len(content), 2000) // 50):
-        if min(even, odd) * 10 > max(even, odd):
-            raise Invalid("this is not a text file; save it as UTF-8, or move it out of the store")
-        return content.decode("utf-16-le" if odd > even else "utf-16-be", errors="replace")
-    try:
-        return content.decode()
-    except UnicodeDecodeError:
-        pass
-    for encoding in ("euc_jp", "cp932"):
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        # Accented Latin text can decode too, but only to lone characters.
-        if re.search(f"[{KANA}]|[\u4e00-\u9fff]{{2}}", text):
-            return text
-    damaged = content.decode(errors="replace")
-    mostly_utf8 = len(re.findall("[^\x00-\x7f]", damaged)) > 2 * damaged.count("\ufffd")
-    return damaged if mostly_utf8 else content.decode("cp1252", errors="replace")
+_DOUBTFUL = "the encoding of this file is unclear, so some characters may be misread; save it as UTF-8"
 
 
 def summary_of(text: str) -> str:
@@ -91,7 +55,8 @@ def _names(value: Any) -> list[str]:
 
 def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetime]) -> Memory:
     """Reads as much as the person meant, and lists the rest as problems. `undated` dates a file that has no date."""
-    document = header.split(decode(content))
+    decoded = decode(content)
+    document = header.split(decoded.text)
     if len(document.header) > header.LARGEST_HEADER:
         problem = Problem(1, f"frontmatter over {header.LARGEST_HEADER:,} characters is not read; shorten it")
         head = header.Header({}, {}, [problem], document.header)
@@ -99,6 +64,8 @@ def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetim
         head = header.read(document)
     values = {header.key_of(key): value for key, value in head.values.items()}
     problems = list(head.problems)
+    if decoded.is_doubtful:
+        problems.append(Problem(1, _DOUBTFUL))
     if not document.header and re.match(r"\s*---[ \t]*\n\w+:", document.body):
         problems.append(Problem(1, "the frontmatter is never closed, so it counts as text; end it with a `---` line"))
 
@@ -151,6 +118,7 @@ def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetim
         size=len(body),
         appends=len(parts) - 1,
         body=body,
+        content=content,
         other_keys={key: value for key, value in head.values.items() if header.key_of(key) not in KEYS},
         problems=problems,
         unread_header=head.unread,
@@ -159,9 +127,10 @@ def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetim
 
 def rewrite(content: bytes, changes: dict[str, Any], body: str | None = None) -> bytes:
     """The file with these keys set (None or [] removes one), as UTF-8 with its own line ends. b"" starts a new file."""
-    document = header.split(text := decode(content))
-    if text.count("\ufffd") > content.count("\ufffd".encode()):
-        raise Invalid("part of this file is in another encoding, which a change would destroy; save it as UTF-8 first")
+    decoded = decode(content)
+    if decoded.is_doubtful:
+        raise Invalid("this file may be in another encoding, which a change would destroy; save it as UTF-8 first")
+    document = header.split(decoded.text)
     plain = {key: iso(value) if isinstance(value, datetime) else value or None for key, value in changes.items()}
     edited = header.edit(document.header, plain)
     if len(edited) > header.LARGEST_HEADER:

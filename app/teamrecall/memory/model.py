@@ -4,7 +4,7 @@ import hashlib
 import re
 import secrets
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
@@ -38,7 +38,7 @@ class Problem(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Card:
+class Metadata:
     """What is known of a memory without its body."""
 
     id: str
@@ -74,13 +74,22 @@ class Card:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Memory(Card):
+class Memory(Metadata):
     body: str
+    content: bytes = field(repr=False)  # the whole file
     written_id: str | None
     implied: dict[str, Any]  # what the frontmatter does not say and an edit would lose, by key
     other_keys: dict[str, Any] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     unread_header: str = ""  # frontmatter lines that were not valid YAML; they stay searchable
+
+    def metadata(self) -> Metadata:
+        return Metadata(**{each.name: getattr(self, each.name) for each in fields(Metadata)})
+
+    @property
+    def unwritten_keys(self) -> dict[str, Any]:
+        """An edit writes these down, as they may have come from the file's path and age."""
+        return self.implied if self.written_id == self.id else {"id": self.id} | self.implied
 
     @property
     def source(self) -> str | None:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from teamrecall.errors import Invalid
@@ -57,6 +58,16 @@ def slug(title: str) -> str:
     return f"{name}-note" if _RESERVED_ON_WINDOWS.fullmatch(name) else name
 
 
+class AxisKeys(NamedTuple):
+    """The axes in the form in which they are compared. One that is not set is empty."""
+
+    project: str
+    role: str
+    owner: str
+    work_unit: str
+    phase: str
+
+
 @dataclass(frozen=True)
 class Place:
     project: str = GENERAL
@@ -75,7 +86,8 @@ class Place:
     def of_path(cls, path: str) -> "Place":
         folders = path.split("/")[:-1]
         private = bool(folders) and folders[0].casefold() == PRIVATE_FOLDER
-        folders = folders[private:]
+        if private:
+            folders = folders[1:]
         mark = next((i for i, folder in enumerate(folders) if folder in _KINDS), len(folders))
         axes = dict(zip(AXES[:3], folders[:mark], strict=False))
         if mark < len(folders):
@@ -90,8 +102,12 @@ class Place:
         return self.owner if self.private else None
 
     @cached_property
-    def keys(self) -> tuple[str, ...]:
-        return tuple(axis_key(axis, value) for axis, value in self.axes().items())
+    def keys(self) -> AxisKeys:
+        return AxisKeys(*(axis_key(axis, value) for axis, value in self.axes().items()))
+
+    def is_same(self, other: "Place") -> bool:
+        """Apart from case and width."""
+        return self.keys == other.keys and self.private == other.private
 
     def folders(self) -> list[str]:
         phase = [folder_name(self.phase)] if self.phase else []
@@ -99,4 +115,5 @@ class Place:
             rest = ["03-issue", folder_name(self.work_unit), *phase]
         else:
             rest = ["02-topic", *phase] if phase else ["01-inbox"]
-        return [PRIVATE_FOLDER] * self.private + [*map(folder_name, (self.project, self.role, self.owner)), *rest]
+        folders = [*map(folder_name, (self.project, self.role, self.owner)), *rest]
+        return [PRIVATE_FOLDER, *folders] if self.private else folders

@@ -4,13 +4,15 @@ import statistics
 from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import date, datetime, timedelta
+from functools import cache
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from teamrecall.clock import Clock, from_seconds
 from teamrecall.metrics.ledger import sums
-from teamrecall.state import ACTIONS, COUNTERS, DIRECTIONS, LATENCY_BOUNDS, STYLES
+from teamrecall.state import questions, saves
+from teamrecall.state.tables import ACTIONS, COUNTERS, DIRECTIONS, LATENCY_BOUNDS, STYLES
 
 Visible = Callable[[str, str], bool]  # a project and a private owner
 _ACTIVITY = (
@@ -132,17 +134,14 @@ def figures(
     ]
     projects = _grouped((row.project, row.counts) for row in rows)
     n = _grouped(("", counts) for counts in projects.values()).get("", Counter())
-    saved, hours = 0, list[float]()
-    for project, private_to, count, seconds in connection.exec_driver_sql(
-        "SELECT project, private_to, count(*), group_concat(CAST(round(first_reuse - at) AS INTEGER)) FROM saves"
-        " WHERE at >= ? AND at < ? GROUP BY project, private_to",
-        (since.timestamp(), before.timestamp()),
-    ):
-        if visible(project, private_to):
-            saved += count
-            hours += [int(wait) / 3600 for wait in seconds.split(",")] if seconds else []
-    questions = connection.exec_driver_sql("SELECT project, private_to, in_top3 FROM questions")
-    answered = [in_top3 for project, private_to, in_top3 in questions if visible(project, private_to)]
+    is_visible = cache(visible)
+    waits = [
+        seconds
+        for project, private_to, seconds in saves.waits(connection, since.timestamp(), before.timestamp())
+        if is_visible(project, private_to)
+    ]
+    hours = [round(seconds) / 3600 for seconds in waits if seconds is not None]
+    answered = [row.in_top3 for row in questions.list_all(connection) if visible(row.project, row.private_to)]
     return Stats(
         **dict(_activity(n)),
         memories=memories,
@@ -151,7 +150,7 @@ def figures(
         used=n["used"],
         own_questions=rate(sum(answered), len(answered)),
         median_hours_to_first_reuse=statistics.median(hours) if hours else None,
-        never_reused_rate=rate(saved - len(hours), saved),
+        never_reused_rate=rate(len(waits) - len(hours), len(waits)),
         reuse_rate_by_style={style: rate(n[f"{style}_reused"], n[f"{style}_shown"]) for style in STYLES},
         sharing={direction: n[direction] for direction in DIRECTIONS},
         disagreements=n["disagreements"],

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from teamrecall.clock import Clock, from_seconds
 from teamrecall.language.scripts import fold
 from teamrecall.memory.place import Place
-from teamrecall.state import COUNTERS
+from teamrecall.state import days, ledger
 
 
 class Account(NamedTuple):
@@ -23,7 +23,7 @@ class Account(NamedTuple):
 
     @classmethod
     def of(cls, place: Place) -> "Account":
-        return cls(place.keys[0], fold(place.private_to or ""), place.keys[4])
+        return cls(place.keys.project, fold(place.private_to or ""), place.keys.phase)
 
 
 class Sum(NamedTuple):
@@ -31,13 +31,6 @@ class Sum(NamedTuple):
     private_to: str
     key: str  # the phase, or the start of the day
     counts: dict[str, int]
-
-
-_ADD_TO_DAY = (
-    f"INSERT INTO days (start, project, private_to, phase, {', '.join(COUNTERS)})"
-    f" VALUES (?, ?, ?, ?{', ?' * len(COUNTERS)})"
-    f" ON CONFLICT DO UPDATE SET {', '.join(f'{name} = {name} + excluded.{name}' for name in COUNTERS)}"
-)
 
 
 class Entries:
@@ -50,28 +43,32 @@ class Entries:
         self._counts.setdefault((at, account), Counter()).update({name: int(n) for name, n in counts.items() if n})
 
     def write(self, connection: Connection, clock: Clock) -> None:
-        rows = [(at, *account, json.dumps(counts)) for (at, account), counts in self._counts.items() if counts]
+        rows = [
+            {"at": at, **account._asdict(), "counts": json.dumps(counts)}
+            for (at, account), counts in self._counts.items()
+            if counts
+        ]
         if rows:
-            connection.exec_driver_sql("INSERT INTO ledger VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+            ledger.add(connection, rows)
             self.write_days(connection, clock)
 
     def write_days(self, connection: Connection, clock: Clock) -> None:
         by_day: dict[tuple[float, Account], Counter[str]] = {}
         for (at, account), counts in self._counts.items():
-            start = clock.start_of(clock.day(from_seconds(at))).timestamp()
-            by_day.setdefault((start, account), Counter()).update(counts)
-        rows = [(start, *account, *(n[name] for name in COUNTERS)) for (start, account), n in by_day.items()]
-        connection.exec_driver_sql(_ADD_TO_DAY, rows)
+            if counts:
+                start = clock.start_of(clock.day(from_seconds(at))).timestamp()
+                by_day.setdefault((start, account), Counter()).update(counts)
+        for (start, account), counts in by_day.items():
+            days.add(connection, {"start": start, **account._asdict()}, counts)
 
 
 def sum_days_anew(connection: Connection, clock: Clock) -> None:
     """For when days begin at another moment, or accounts were renamed."""
-    connection.exec_driver_sql("DELETE FROM days")
-    rows = connection.exec_driver_sql("SELECT at, project, private_to, phase, counts FROM ledger")
-    for batch in rows.partitions(20_000):
+    days.clear(connection)
+    for batch in ledger.in_batches(connection):
         entries = Entries()
-        for at, *account, counts in batch:
-            entries.add(at, Account(*account), **json.loads(counts))
+        for row in batch:
+            entries.add(row.at, Account(row.project, row.private_to, row.phase), **json.loads(row.counts))
         entries.write_days(connection, clock)
 
 
@@ -86,17 +83,13 @@ def sums(
     """Whole days come from their sums, and the hours at either end from the ledger."""
     first = clock.start_of(clock.day(since - timedelta(microseconds=1)) + timedelta(1))
     last = clock.start_of(clock.day(before))
-    whole_days = connection.exec_driver_sql(
-        f"SELECT project, private_to, {by}, {', '.join(f'sum({name})' for name in names)} FROM days"
-        f" WHERE +start >= ? AND +start < ? GROUP BY {'start, project, private_to' if by == 'start' else '1, 2, 3'}",
-        (first.timestamp(), last.timestamp()),
-    )
-    found = [Sum(row[0], row[1], str(row[2]), dict(zip(names, row[3:], strict=True))) for row in whole_days]
-    for start, end in [(since, first), (last, before)] if first <= last else [(since, before)]:
-        rows = connection.exec_driver_sql(
-            f"SELECT project, private_to, {'phase' if by == 'phase' else '?1'}, key, sum(value)"
-            " FROM ledger, json_each(counts) WHERE at >= ?1 AND at < ?2 GROUP BY 1, 2, 3, 4",
-            (start.timestamp(), end.timestamp()),
-        )
-        found += [Sum(project, private_to, str(key), {name: n}) for project, private_to, key, name, n in rows]
+    found = [
+        Sum(project, private_to, str(key), dict(zip(names, counts, strict=True)))
+        for project, private_to, key, *counts in days.sums(connection, first.timestamp(), last.timestamp(), by, names)
+    ]
+    ends = [(since, first), (last, before)] if first <= last else [(since, before)]
+    for start, end in ends:
+        for row in ledger.between(connection, start.timestamp(), end.timestamp()):
+            key = row.phase if by == "phase" else str(start.timestamp())
+            found.append(Sum(row.project, row.private_to, key, json.loads(row.counts)))
     return found

@@ -3,60 +3,86 @@
 import logging
 import threading
 from collections import deque
-from collections.abc import Callable
-
-from sqlalchemy import Connection
+from collections.abc import Sequence
 
 from teamrecall.clock import Clock
 from teamrecall.database import Database
+from teamrecall.errors import Unavailable
+from teamrecall.jobs import Job
+from teamrecall.language.models.loading import Models
+from teamrecall.metrics.events import Event, Recalled, Saved, Used
 from teamrecall.metrics.ledger import Entries
+from teamrecall.metrics.recording import record_recall, record_save
+from teamrecall.metrics.reuse import earlier_misses, record_use
 
 log = logging.getLogger(__name__)
-Event = Callable[[Connection, Entries], None]
 _SECONDS_BETWEEN_WRITES = 0.5
-_MOST_WAITING = 50_000
+_MOST_WAITING = 10_000  # past this, the oldest are dropped
 
 
 class EventLog:
-    def __init__(self, state: Database, clock: Clock) -> None:
-        self.state = state
-        self.clock = clock
+    def __init__(self, state: Database, models: Models, clock: Clock, leads: Sequence[str], keep_queries: bool) -> None:
+        self._state = state
+        self._models = models
+        self._clock = clock
+        self._leads = leads
+        self._keep_queries = keep_queries
         self._waiting: deque[Event] = deque(maxlen=_MOST_WAITING)
-        self._flushing = threading.Lock()
-        self._stop = threading.Event()
+        self._writing = threading.Lock()
 
-    def start(self) -> None:
-        threading.Thread(target=self._run, daemon=True).start()
+    def job(self) -> Job:
+        def step() -> float:
+            self._write_waiting()
+            return _SECONDS_BETWEEN_WRITES
 
-    def stop(self) -> None:
-        self._stop.set()
-        self.flush()
-
-    def _run(self) -> None:
-        while not self._stop.wait(_SECONDS_BETWEEN_WRITES):
-            self.flush()
+        return Job("events", step, finish=self._write_waiting)
 
     def add(self, event: Event) -> None:
         self._waiting.append(event)
 
     def flush(self) -> None:
-        """Returns once every event added so far is written, or was dropped for a fault that is logged."""
-        with self._flushing:
+        """For a request that reads the figures. A fault leaves them a little behind, and does not fail it."""
+        try:
+            self._write_waiting()
+        except Unavailable as error:
+            log.error("the latest events are not recorded yet: %s", error)
+
+    def write_now(self, use: Used) -> None:
+        """For feedback, whose refusal the caller should hear of."""
+        self.flush()
+        self._write_uses([use])
+
+    def _write_waiting(self) -> None:
+        """A use refers to its recall, so uses come last. Events that meet a disk fault are kept for the next try."""
+        with self._writing:
             events = [self._waiting.popleft() for _ in range(len(self._waiting))]
             try:
-                if events:
-                    self._write(events)
-            except Exception as error:
-                log.error("%d events were not recorded: %s", len(events), error)
+                self._write_recalls_and_saves([event for event in events if not isinstance(event, Used)])
+                events = [event for event in events if isinstance(event, Used)]
+                self._write_uses([event for event in events if isinstance(event, Used)])
+            except Unavailable:
+                self._waiting.extendleft(reversed(events))
+                raise
 
-    def write_now(self, event: Event) -> None:
-        """For an event whose refusal the caller should hear of."""
-        self.flush()
-        self._write([event])
-
-    def _write(self, events: list[Event]) -> None:
+    def _write_recalls_and_saves(self, events: list[Recalled | Saved]) -> None:
+        if not events:
+            return
         entries = Entries()
-        with self.state.write() as connection:
+        with self._state.write() as connection:
             for event in events:
-                event(connection, entries)
-            entries.write(connection, self.clock)
+                if isinstance(event, Recalled):
+                    record_recall(connection, entries, event, self._keep_queries)
+                else:
+                    record_save(connection, entries, event)
+            entries.write(connection, self._clock)
+
+    def _write_uses(self, uses: list[Used]) -> None:
+        if not uses:
+            return
+        with self._state.read() as connection:  # the embedder must not run inside a write transaction
+            misses = [earlier_misses(connection, use, self._models) for use in uses]
+        entries = Entries()
+        with self._state.write() as connection:
+            for use, its_misses in zip(uses, misses, strict=True):
+                record_use(connection, entries, use, its_misses, self._leads)
+            entries.write(connection, self._clock)

@@ -1,27 +1,28 @@
 """What opening a memory, or giving feedback on it, counts for."""
 
 import json
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from datetime import datetime
-from typing import Any
+from collections.abc import Sequence
 
-from sqlalchemy import Connection, Row, delete
+from sqlalchemy import Connection
 
-from teamrecall import state
-from teamrecall.database import Database
 from teamrecall.errors import NotFound
+from teamrecall.language.models.loading import Models
 from teamrecall.language.scripts import fold
-from teamrecall.memory.caller import Caller
-from teamrecall.memory.model import Card
+from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import SHARED
+from teamrecall.metrics.events import Used
 from teamrecall.metrics.ledger import Account, Entries
+from teamrecall.metrics.recording import session_key
+from teamrecall.state import flags, recalls, saves, uses
+from teamrecall.state.tables import Record
 
+_REUSES = ("opened", "used")
 _EARLIER_RECALLS = 10  # of a session, that are looked at for the same question
+_SAME_QUESTION = 0.8  # cosine
 
 
-def direction(reader: str, reader_work_unit: str, card: Card, leads: frozenset[str]) -> str:
-    author, work_unit = card.place.keys[2:4]
+def direction(reader: str, reader_work_unit: str, memory: Metadata, leads: set[str]) -> str:
+    author, work_unit = memory.place.keys.owner, memory.place.keys.work_unit
     if not reader or author == SHARED:
         return "unknown"
     if reader == author:
@@ -33,95 +34,95 @@ def direction(reader: str, reader_work_unit: str, card: Card, leads: frozenset[s
     return "horizontal" if reader_work_unit == work_unit else "diagonal"
 
 
-@dataclass(frozen=True)
-class Used:
-    at: datetime
-    kind: str  # opened, or a verdict
-    card: Card
-    caller: Caller
-    recall_id: str
-    session: str
-    leads: frozenset[str]
-    mean_the_same: Callable[[str, str], bool]
+def earlier_misses(connection: Connection, use: Used, models: Models) -> list[str]:
+    """The session's earlier recalls that asked the same and lacked this memory. It may run the embedder."""
+    recall = _recall_of(connection, use)
+    if not recall or not recall.session or use.kind not in _REUSES:
+        return []
+    return [
+        other.id
+        for other in recalls.earlier_in_session(connection, recall, _EARLIER_RECALLS)
+        if other.verdict is None and use.memory.id not in json.loads(other.hits) and _alike(recall, other, models)
+    ]
 
-    def __call__(self, connection: Connection, entries: Entries) -> None:
-        at, card, account = self.at.timestamp(), self.card, Account.of(self.card.place)
-        recall = connection.exec_driver_sql("SELECT * FROM recalls WHERE id = ?", (self.recall_id,)).first()
-        is_own = recall and self.caller.is_(recall.caller)
-        if recall and self.caller.token_id and not (is_own or self.caller.may_see(recall.project, recall.private_to)):
-            recall = None
-        if self.recall_id and not recall and self.kind != "opened":
-            raise NotFound("no recall has this `recall_id`; give the one from the recall's reply")
-        if self.kind == "outdated":
-            connection.exec_driver_sql("INSERT OR REPLACE INTO flags VALUES (?, ?, ?)", (card.id, card.version, at))
-        if recall and recall.origin == "person":
-            return
-        query = "SELECT memory_id, kind, is_reuse FROM uses WHERE recall_id = ?"
-        earlier = connection.exec_driver_sql(query, (recall.id,)).all() if recall else []
-        if any((use.memory_id, use.kind) == (card.id, self.kind) for use in earlier):
-            return
-        reused = {use.memory_id for use in earlier if use.is_reuse}
-        is_reuse = self.kind in ("opened", "used") and card.id not in reused
-        reader = fold(self.caller.name or "") or (recall.caller if recall else "")
-        connection.exec_driver_sql(
-            "INSERT INTO uses VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (at, *account[:2], card.id, self.kind, recall.id if recall else "", reader, is_reuse),
-        )
-        entries.add(at, account, opened=self.kind == "opened", used=self.kind == "used")
-        if not is_reuse:
-            return
+
+def _alike(one: Record, other: Record, models: Models) -> bool:
+    ours, theirs = set((one.topic or "").split()), set((other.topic or "").split())
+    if ours & theirs and 2 * len(ours & theirs) >= min(len(ours), len(theirs)):
+        return True
+    if not (one.query and other.query and models.embedder):
+        return False
+    vectors = models.embedder.passages([one.query, other.query])
+    return bool(models.calibrated(vectors[:1] @ vectors[1])[0] >= _SAME_QUESTION)
+
+
+def _recall_of(connection: Connection, use: Used) -> Record | None:
+    """None also where the caller may not see it."""
+    recall = recalls.find(connection, use.recall_id) if use.recall_id else None
+    if not recall or not use.caller.token_id or use.caller.is_(recall.caller):
+        return recall
+    return recall if use.caller.may_see(recall.project, recall.private_to) else None
+
+
+def record_use(
+    connection: Connection, entries: Entries, use: Used, misses: Sequence[str], leads: Sequence[str]
+) -> None:
+    """`misses` comes from `earlier_misses`."""
+    at, memory, account = use.at.timestamp(), use.memory, Account.of(use.memory.place)
+    recall = _recall_of(connection, use)
+    if use.recall_id and not recall and use.kind != "opened":
+        raise NotFound("no recall has this `recall_id`; give the one from the recall's reply")
+    if use.kind == "outdated":
+        flags.put(connection, memory.id, memory.version, at)
+    if recall and recall.origin == "person":
+        return
+    earlier = uses.of_recall(connection, recall.id) if recall else []
+    if any((other.memory_id, other.kind) == (memory.id, use.kind) for other in earlier):
+        return
+    reused = {other.memory_id for other in earlier if other.is_reuse}
+    is_reuse = use.kind in _REUSES and memory.id not in reused
+    reader = fold(use.caller.name or "") or (recall.caller if recall else "")
+    uses.add(
+        connection,
+        at=at,
+        project=account.project,
+        private_to=account.private_to,
+        memory_id=memory.id,
+        kind=use.kind,
+        recall_id=recall.id if recall else "",
+        caller=reader,
+        is_reuse=is_reuse,
+    )
+    entries.add(at, account, opened=use.kind == "opened", used=use.kind == "used")
+    if not is_reuse:
+        return
+    current_leads = {fold(use.caller.aliases.current("owner", lead) or "") for lead in leads}
+    sharing = direction(reader, recall.work_unit if recall else "", memory, current_leads)
+    entries.add(at, account, reuses=1, **{sharing: 1})
+    saves.note_reuse(connection, memory.id, at, recall.session if recall else session_key(use.session))
+    if recall and not reused:
+        _record_wanted(connection, entries, recall, memory, misses)
+
+
+def _record_wanted(
+    connection: Connection, entries: Entries, recall: Record, wanted: Metadata, misses: Sequence[str]
+) -> None:
+    """A recall's first reuse tells which memory it wanted."""
+    hits = json.loads(recall.hits)
+    if recall.style and hits:
         entries.add(
-            at, account, reuses=1, **{direction(reader, recall.work_unit if recall else "", card, self.leads): 1}
+            recall.at, Account(recall.project, recall.private_to, recall.phase), **{f"{recall.style}_reused": 1}
         )
-        connection.exec_driver_sql(
-            "UPDATE saves SET first_reuse = ?"
-            " WHERE memory_id = ? AND first_reuse IS NULL AND (session = '' OR session != ?)",
-            (at, card.id, recall.session if recall else self.session),
-        )
-        if recall and not reused:
-            self._learn_what_was_wanted(connection, entries, recall)
-
-    def _learn_what_was_wanted(self, connection: Connection, entries: Entries, recall: Row[Any]) -> None:
-        hits = json.loads(recall.hits)
-        if recall.style and hits:
-            entries.add(
-                recall.at, Account(recall.project, recall.private_to, recall.phase), **{f"{recall.style}_reused": 1}
-            )
-        self._judge(connection, entries, recall, self.card.id in hits[:3])
-        if not recall.session:
-            return
-        before = connection.exec_driver_sql(
-            "SELECT * FROM recalls WHERE session = ?1 AND caller = ?2 AND at <= ?3 AND origin != 'person'"
-            " AND rowid < (SELECT rowid FROM recalls WHERE id = ?4) ORDER BY at DESC LIMIT ?5",
-            (recall.session, recall.caller, recall.at, recall.id, _EARLIER_RECALLS),
-        )
-        for other in before.all():
-            if other.verdict is None and self.card.id not in json.loads(other.hits) and self._alike(recall, other):
-                self._judge(connection, entries, other, False)
-
-    def _alike(self, one: Row[Any], other: Row[Any]) -> bool:
-        ours, theirs = set((one.topic or "").split()), set((other.topic or "").split())
-        if ours & theirs and 2 * len(ours & theirs) >= min(len(ours), len(theirs)):
-            return True
-        return bool(one.query and other.query and self.mean_the_same(one.query, other.query))
-
-    def _judge(self, connection: Connection, entries: Entries, recall: Row[Any], in_top3: bool) -> None:
-        """A recall's own first reuse overrules a miss that was inferred from a later recall."""
-        if recall.verdict:
-            entries.add(recall.at, Account(*json.loads(recall.verdict)), wanted_known=-1)
-        account = Account.of(self.card.place)
-        entries.add(recall.at, account, wanted_known=1, wanted_in_top3=in_top3)
-        connection.exec_driver_sql("UPDATE recalls SET verdict = ? WHERE id = ?", (json.dumps(account), recall.id))
+    _judge(connection, entries, recall, wanted, in_top3=wanted.id in hits[:3])
+    for other in recalls.with_ids(connection, misses):
+        if other.verdict is None:
+            _judge(connection, entries, other, wanted, in_top3=False)
 
 
-def flagged(database: Database, cards: Iterable[Card]) -> set[str]:
-    """The ids of those that were reported as outdated, and have not changed since."""
-    versions = {card.id: card.version for card in cards}
-    query = "SELECT memory_id, version FROM flags WHERE memory_id IN (SELECT value FROM json_each(?))"
-    rows = database.fetch(query, json.dumps(list(versions)))
-    return {memory_id for memory_id, version in rows if versions[memory_id] == version}
-
-
-def unflag(database: Database, memory_id: str) -> None:
-    with database.write() as connection:
-        connection.execute(delete(state.flags).where(state.flags.c.memory_id == memory_id))
+def _judge(connection: Connection, entries: Entries, recall: Record, wanted: Metadata, in_top3: bool) -> None:
+    """A recall's own first reuse overrules a miss that was inferred from a later recall."""
+    if recall.verdict:
+        entries.add(recall.at, Account(*json.loads(recall.verdict)), wanted_known=-1)
+    account = Account.of(wanted.place)
+    entries.add(recall.at, account, wanted_known=1, wanted_in_top3=in_top3)
+    recalls.set_verdict(connection, recall.id, json.dumps(account))

@@ -2,25 +2,31 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
+from teamrecall.clock import Clock
 from teamrecall.errors import Conflict, Invalid, NotFound
 from teamrecall.language.redaction import redact
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.disk import disk_faults
-from teamrecall.memory.store import Store
 from teamrecall.recall.loose_texts import TextRanker
+from teamrecall.saving.writer import MemoryWriter
 from teamrecall_notebook.notebook import Held, Missing, Notebook, NotebookError, locked, names_in
 from teamrecall_notebook.operations import OPERATIONS
+
+_REFUSALS = {Missing: NotFound, Held: Conflict}
 
 
 @dataclass
 class Notebooks:
-    store: Store
+    root: Path
+    writer: MemoryWriter
+    clock: Clock
     ranker: TextRanker
 
     def names(self, caller: Caller) -> list[str]:
-        return [name for name in names_in(self.store.root) if caller.sees_notebook(name)]
+        return [name for name in names_in(self.root) if caller.sees_notebook(name)]
 
     def run(self, name: str, action: str, caller: Caller, **fields: Any) -> Any:
         operation = OPERATIONS[action]
@@ -29,16 +35,15 @@ class Notebooks:
         if not caller.notebook:  # a token that is limited to a notebook is for working in it
             caller.require("write" if operation.writes else "read")
         try:
-            notebook = replace(
-                Notebook.open(self.store.root, name), now=self.store.clock.now, clean=lambda text: redact(text)[0]
-            )
+            notebook = replace(Notebook.open(self.root, name), now=self.clock.now, clean=lambda text: redact(text)[0])
             with disk_faults(), ExitStack() as locks:
                 if operation.writes:
                     if notebook.settings.state_branch:
                         raise Conflict("this notebook keeps its state on a git branch; run the command in a clone")
-                    locks.enter_context(self.store.locked())  # against a git merge
+                    locks.enter_context(self.writer.exclusive())  # against a git merge
                     locks.enter_context(locked(notebook.path))  # against the command, working on the files
-                return operation.run(notebook, **fields, **{"rank": self.ranker} if action == "brief" else {})
+                if action == "brief":
+                    fields["rank"] = self.ranker
+                return operation.run(notebook, **fields)
         except NotebookError as error:
-            kind = NotFound if isinstance(error, Missing) else Conflict if isinstance(error, Held) else Invalid
-            raise kind(str(error)) from error
+            raise _REFUSALS.get(type(error), Invalid)(str(error)) from error

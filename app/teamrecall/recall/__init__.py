@@ -1,1 +1,1 @@
-"""From a question to a few short hits: gather, fuse, freshness, select, compress."""
+"""From a query to a few short hits: query, candidates, score, shortlist, selection, passages, render."""

@@ -1,20 +1,19 @@
 """Recall's own scoring, for texts that are not in the index, such as a notebook's knowledge."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
-from teamrecall.index.search import Evidence, rarity
-from teamrecall.language.interfaces import Floats
-from teamrecall.language.models import Models
+from teamrecall.index.engine.search import Evidence, idf
+from teamrecall.language.glossary import Glossary
+from teamrecall.language.models.interfaces import Floats
+from teamrecall.language.models.loading import Models
 from teamrecall.language.scripts import is_japanese
-from teamrecall.language.tokens import terms
-from teamrecall.recall.fusion import fuse
-from teamrecall.recall.glossary import glossary_of
-from teamrecall.recall.question import aspects
+from teamrecall.language.terms import terms
+from teamrecall.recall.query import subqueries
+from teamrecall.recall.score import fuse
 
 _MOST_VECTORS_HELD = 5000
 _MOST_EMBEDDED_AT_ONCE = 200  # the best by words; the others get their vectors in later calls
@@ -23,33 +22,33 @@ _MOST_EMBEDDED_AT_ONCE = 200  # the best by words; the others get their vectors 
 @dataclass
 class TextRanker:
     models: Models
-    store: Path
+    glossary: Callable[[], Glossary]
     _vectors: dict[str, Floats] = field(default_factory=dict)
 
     def __call__(self, query: str, texts: Sequence[str]) -> list[int]:
         """Positions, the best first."""
-        asked = aspects(query[:130], glossary_of(self.store), lambda _: {})
+        asked = subqueries(query[:130], self.glossary(), lambda _: {})
         if not asked or not texts:
             return list(range(len(texts)))
-        aspect, held, positions = asked[0], [Counter(terms(text)) for text in texts], np.arange(len(texts))
-        counts = np.array([[n[concept.term] for n in held] for concept in aspect.concepts], np.float32)
+        subquery, held, positions = asked[0], [Counter(terms(text)) for text in texts], np.arange(len(texts))
+        counts = np.array([[n[concept.term] for n in held] for concept in subquery.concepts], np.float32)
         synonyms = np.array(
             [
                 [sum(min(n[term] for term in phrase) for phrase in concept.synonyms) for n in held]
-                for concept in aspect.concepts
+                for concept in subquery.concepts
             ],
             np.float32,
         )
-        rarities = np.array([rarity(int(np.count_nonzero(row)), len(texts)) for row in counts + synonyms], np.float32)
+        idfs = np.array([idf(int(np.count_nonzero(row)), len(texts)) for row in counts + synonyms], np.float32)
         lengths = np.array([n.total() + 1 for n in held], np.float32)
         lengths /= lengths.mean()
-        cosines = self._cosines(aspect.text, texts, np.argsort(-rarities @ (counts + synonyms > 0)).tolist())
+        cosines = self._cosines(subquery.text, texts, np.argsort(-idfs @ (counts + synonyms > 0)).tolist())
         evidence = Evidence(
             searched=len(texts),
             searched_chunks=len(texts),
             keys=positions,
             japanese=np.array(list(map(is_japanese, texts))),
-            favoured=[],
+            boosted=[],
             size=lengths,
             chunks=positions,
             owner=positions,
@@ -57,10 +56,12 @@ class TextRanker:
             cosine=cosines,
             counts=counts,
             synonym_counts=synonyms,
-            chunk_rarity=rarities,
-            memory_rarity=rarities,
+            chunk_idf=idfs,
+            memory_idf=idfs,
         )
-        return [candidate.key for candidate in fuse(aspect, evidence, self.models.calibrated(cosines), [], len(texts))]
+        return [
+            candidate.key for candidate in fuse(subquery, evidence, self.models.calibrated(cosines), [], len(texts))
+        ]
 
     def _cosines(self, query: str, texts: Sequence[str], order: list[int]) -> Floats:
         if not (embedder := self.models.embedder):

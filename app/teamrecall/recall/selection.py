@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from teamrecall.recall.disagreement import differences
-from teamrecall.recall.fusion import SURE, UNASKED
+from teamrecall.language.disagreement import differences
+from teamrecall.recall.score import SURE, UNASKED
 from teamrecall.recall.shortlist import Entry
 
 _EQUALLY_GOOD = 0.06

@@ -1,14 +1,16 @@
 """What a recall takes and gives."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from teamrecall.access.aliases import Aliases
 from teamrecall.clock import Clock
 from teamrecall.fields import Axes, MemoryType, Name, Names, Query, moment
-from teamrecall.index.catalog import Scope
-from teamrecall.index.follower import Meaning
+from teamrecall.index.engine.catalog import Scope
+from teamrecall.index.updater import Meaning
+from teamrecall.memory.aliases import Aliases
+from teamrecall.memory.model import Metadata
+from teamrecall_shared.text import iso
 
 
 class Filters(Axes):
@@ -63,6 +65,19 @@ class Placed(BaseModel):
     path: str
     updated: str
     age_days: int
+
+
+def placed(memory: Metadata, clock: Clock) -> dict[str, Any]:
+    """The fields of Placed."""
+    return {
+        "id": memory.id,
+        "title": memory.title,
+        "summary": memory.summary,
+        **memory.place.axes(),
+        "path": memory.path,
+        "updated": iso(memory.updated),
+        "age_days": memory.age_days(clock.now()),
+    }
 
 
 class Hit(Placed):

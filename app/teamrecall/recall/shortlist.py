@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
-from teamrecall.index.passages import Passage
+from teamrecall.index.chunks import Passage
 from teamrecall.index.view import View
-from teamrecall.language.interfaces import Reranker
-from teamrecall.language.tokens import tickets
-from teamrecall.memory.model import Card
+from teamrecall.language.models.interfaces import Reranker
+from teamrecall.language.terms import tickets
+from teamrecall.memory.model import Metadata
 from teamrecall.recall.freshness import Standing, standings
-from teamrecall.recall.fusion import RERANKER, SURE, UNASKED, Candidate
+from teamrecall.recall.score import RERANKER, SURE, UNASKED, Candidate
 
 SHORTLIST = 10
 _OUTDATED = -0.1
@@ -23,7 +23,7 @@ _RERANKED, _RERANKED_DEEP, _READ_FOR_SILENCE = 5, 10, 2
 @dataclass(eq=False)
 class Entry:
     candidate: Candidate
-    card: Card
+    metadata: Metadata
     passages: list[Passage]  # the best first
     standing: Standing = field(default_factory=Standing)
     flagged: bool = False
@@ -39,14 +39,14 @@ class Entry:
     @property
     def recency(self) -> tuple[datetime, int]:
         """Saves within one second keep their order. A typed date says nothing about order within it."""
-        checked = self.card.checked
+        checked = self.metadata.checked
         return checked, self.candidate.key if checked.minute or checked.second else 0
 
     @property
     def fit(self) -> float:
         """A memory that holds the very thing that was named is an answer, however far off its meaning seems."""
         candidate = self.candidate
-        if candidate.named & candidate.aspect.tickets or (candidate.named and candidate.has_every_word):
+        if candidate.named & candidate.subquery.tickets or (candidate.named and candidate.has_every_word):
             return max(candidate.fit, UNASKED)
         return max(candidate.fit, 0) if candidate.has_every_word else candidate.fit
 
@@ -64,7 +64,7 @@ def shortlist(
     size: int,
     include_outdated: bool,
     now: datetime,
-    flagged: Callable[[list[Card]], set[str]],
+    flagged: Callable[[list[Metadata]], set[str]],
 ) -> list[Entry]:
     """Dropped entries stay in the list, with their reason, and like near-copies take up no room."""
     entries: list[Entry] = []
@@ -75,31 +75,31 @@ def shortlist(
             entries.append(entry)
             if entry.standing.superseded and not include_outdated:
                 entry = _hand_over(view, entry, entries, now) or entry
-            elif twin := next((other for other in entries[:-1] if other.card.id == entry.card.id), None):
+            elif twin := next((other for other in entries[:-1] if other.metadata.id == entry.metadata.id), None):
                 entries.pop()
                 twin.passages = entry.passages
                 continue
             entry.dropped = entry.dropped or _other_ticket(entry)
             if not entry.dropped and not any(map(entry.is_copy_of, distinct)):
                 distinct.append(entry)
-    reported = flagged([entry.card for entry in entries]) if entries else set()
+    reported = flagged([entry.metadata for entry in entries]) if entries else set()
     for entry in entries:
-        entry.flagged = entry.card.id in reported
-        if entry.flagged or entry.standing.superseded or entry.card.is_expired(now):
+        entry.flagged = entry.metadata.id in reported
+        if entry.flagged or entry.standing.superseded or entry.metadata.is_expired(now):
             entry.candidate.signals["outdated"] = _OUTDATED
     return sorted(entries, key=lambda entry: -entry.candidate.score)
 
 
 def _entries(view: View, candidates: list[Candidate]) -> list[Entry]:
-    cards = view.cards(candidate.key for candidate in candidates)
+    memories = view.with_keys(candidate.key for candidate in candidates)
     passages = view.passages(chunk for candidate in candidates for chunk in candidate.chunks)
-    standing = standings(view, list(cards.values()))
+    standing = standings(view, list(memories.values()))
     return [
-        Entry(candidate, card, best, standing[card.id])
+        Entry(candidate, metadata, best, standing[metadata.id])
         for candidate in candidates
         # Either is missing where the file changed a moment ago.
-        if (card := cards.get(candidate.key))
-        and (best := [passages[c] for c in candidate.chunks if c in passages] or view.passages_of(card, 2))
+        if (metadata := memories.get(candidate.key))
+        and (best := [passages[c] for c in candidate.chunks if c in passages] or view.passages_of(metadata, 2))
     ]
 
 
@@ -110,26 +110,26 @@ def _hand_over(view: View, old: Entry, entries: list[Entry], now: datetime) -> E
     if not successor or successor.is_expired(now):
         return None
     for entry in entries:
-        if entry.card.id == successor.id:
-            entry.replaces.append(old.card.id)
+        if entry.metadata.id == successor.id:
+            entry.replaces.append(old.metadata.id)
             return None
     inherited = replace(old.candidate, signals=dict(old.candidate.signals))
-    asked = inherited.rarities
+    asked = inherited.idfs
     passages = sorted(
         view.passages_of(successor, 200), key=lambda p: -sum(asked.get(t, 0) for t in set(p.terms.split()))
     )
-    heir = Entry(inherited, successor, passages[:2], replaces=[old.card.id], matched=old.passages[0])
+    heir = Entry(inherited, successor, passages[:2], replaces=[old.metadata.id], matched=old.passages[0])
     entries.append(heir)
     return heir
 
 
 def _other_ticket(entry: Entry) -> str | None:
     """POL-358 is no answer about POL-777, unless the query says enough else to be about both."""
-    aspect = entry.candidate.aspect
-    if not aspect.tickets or entry.candidate.named & aspect.tickets:
+    subquery = entry.candidate.subquery
+    if not subquery.tickets or entry.candidate.named & subquery.tickets:
         return None
-    other_words = len(aspect.concepts) - len(aspect.tickets)
-    series = {ticket.partition("-")[0] for ticket in aspect.tickets}
+    other_words = len(subquery.concepts) - len(subquery.tickets)
+    series = {ticket.partition("-")[0] for ticket in subquery.tickets}
     sibling = any(ticket.partition("-")[0] in series for ticket in tickets(entry.passages[0].embedded))
     return "lacks the ticket that was asked for" if not other_words or (sibling and other_words <= 2) else None
 
@@ -150,8 +150,8 @@ def in_doubt(entries: list[Entry], deep: bool) -> list[Entry]:
 
 def rerank(reranker: Reranker, entries: list[Entry], doubtful: list[Entry]) -> None:
     """Blends the logits in, counted from the lowest so that no unread memory gains by going unread."""
-    for text in {entry.candidate.aspect.text for entry in doubtful}:
-        group = [entry for entry in doubtful if entry.candidate.aspect.text == text]
+    for text in {entry.candidate.subquery.text for entry in doubtful}:
+        group = [entry for entry in doubtful if entry.candidate.subquery.text == text]
         logits = reranker.logits(text, [(entry.matched or entry.passages[0]).embedded for entry in group])
         for entry, logit in zip(group, logits.tolist(), strict=True):
             entry.candidate.logit = logit

@@ -1,1 +1,1 @@
-"""Everything that changes the store: place, create or append, edit, import, git sync."""
+"""Saving, editing and settling. Every write goes through `writer.MemoryWriter`."""

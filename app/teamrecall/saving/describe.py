@@ -5,13 +5,13 @@ import unicodedata
 from collections import Counter
 from typing import Any
 
+from teamrecall.language.disagreement import differences
+from teamrecall.language.glossary import is_everyday_term
 from teamrecall.language.sentences import pieces, sentences
-from teamrecall.language.tokens import STOP_WORDS
+from teamrecall.language.terms import STOP_WORDS
 from teamrecall.memory.format import summary_of
 from teamrecall.memory.model import Memory
 from teamrecall.memory.sections import headline, sections
-from teamrecall.recall.disagreement import differences
-from teamrecall.recall.glossary import is_everyday_term
 from teamrecall.saving.shapes import SaveRequest
 
 _NEW_TAGS, _MOST_TAGS = 5, 12

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teamrecall.index.catalog import Scope
-from teamrecall.index.passages import Passage, passages
+from teamrecall.index.chunks import Passage, passages
+from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.view import View
-from teamrecall.language.interfaces import Embedder, Floats
-from teamrecall.language.models import Models
+from teamrecall.language.disagreement import Difference, differences, may_be_two_subjects
+from teamrecall.language.glossary import Glossary, concepts
+from teamrecall.language.models.interfaces import Embedder, Floats
+from teamrecall.language.models.loading import Models
 from teamrecall.language.sentences import sentences
-from teamrecall.language.tokens import terms, tickets
-from teamrecall.memory.model import Card
+from teamrecall.language.terms import terms, tickets
+from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import Place
-from teamrecall.recall.disagreement import Difference, differences, may_be_two_subjects
 from teamrecall.recall.freshness import current
-from teamrecall.recall.glossary import Glossary, concepts
 
 _PROBED_CHUNKS = 3
 _PROBED_TERMS = 24
@@ -48,9 +48,9 @@ class Probe:
 
 @dataclass
 class Neighbour:
-    card: Card
+    metadata: Metadata
     cosine: float  # with the probe's chunk that it is most like; NaN without vectors
-    shared_words: float  # of that chunk's, by rarity
+    shared_words: float  # of that chunk's, by idf
     overall: float  # its closeness to all of the probe's chunks
     among: int  # how many memories it was picked from
     passages: list[Passage]
@@ -77,7 +77,7 @@ def neighbours(
         evidence = view.search(scope, asked, vector)
         among = evidence.searched
         # The root keeps one unseen word from outweighing several shared ones.
-        weights = np.sqrt(evidence.chunk_rarity + 1)
+        weights = np.sqrt(evidence.chunk_idf + 1)
         shared = weights @ (evidence.counts + evidence.synonym_counts > 0) / max(float(weights.sum()), 1e-9)
         cosine = models.calibrated(evidence.cosine)
         closeness = np.nan_to_num(cosine, nan=_UNRELATED) + 0.2 * shared
@@ -86,22 +86,22 @@ def neighbours(
             match = _Match(float(closeness[at]), float(cosine[at]), float(shared[at]), int(evidence.chunks[at]))
             matches.setdefault(int(evidence.keys[evidence.owner[at]]), []).append(match)
     ranked = sorted(matches, key=lambda key: -max(match.closeness for match in matches[key]))[:_LOOKED_AT]
-    cards = view.cards(ranked)
-    live = current(view, list(cards.values()), now)
+    memories = view.with_keys(ranked)
+    live = current(view, list(memories.values()), now)
     texts = view.passages(match.chunk for key in ranked for match in matches[key])
     found = []
     for key in ranked:
-        if cards.get(key) in live:
+        if memories.get(key) in live:
             best = max(matches[key], key=lambda match: match.closeness)
             overall = _UNRELATED + sum(match.closeness - _UNRELATED for match in matches[key]) / len(probe.passages)
             passages_met = [texts[chunk] for chunk in sorted({match.chunk for match in matches[key]}) if chunk in texts]
-            found.append(Neighbour(cards[key], best.cosine, best.shared_words, overall, among, passages_met))
+            found.append(Neighbour(memories[key], best.cosine, best.shared_words, overall, among, passages_met))
     return found
 
 
 def why_append(probe: Probe, neighbour: Neighbour) -> str | None:
     """A wrong append is worse than a second file, so meaning and words must both agree."""
-    theirs = tickets(" ".join([neighbour.card.title, *(passage.text for passage in neighbour.passages)]))
+    theirs = tickets(" ".join([neighbour.metadata.title, *(passage.text for passage in neighbour.passages)]))
     if probe.tickets and theirs and not probe.tickets & theirs:
         return None
     opening = sentences(neighbour.passages[0].text) if neighbour.passages else []
@@ -121,19 +121,19 @@ def why_append(probe: Probe, neighbour: Neighbour) -> str | None:
     return None
 
 
-def related(view: View, probe: Probe, found: list[Neighbour], place: Place) -> list[tuple[Card, list[Difference]]]:
+def related(view: View, probe: Probe, found: list[Neighbour], place: Place) -> list[tuple[Metadata, list[Difference]]]:
     """Those that disagree come first. A statement that a memory has itself corrected since does not count."""
     told = []
     for neighbour in found:
         if neighbour.cosine < 0.65 or (neighbour.shared_words < 0.15 and not neighbour.cosine >= _RELATED_COSINE):
             continue
         differs = neighbour.differs(probe)
-        if differs and neighbour.card.appends:
-            last = [p for p in view.passages_of(neighbour.card, 4) if p.section == neighbour.card.appends]
+        if differs and neighbour.metadata.appends:
+            last = [p for p in view.passages_of(neighbour.metadata, 4) if p.section == neighbour.metadata.appends]
             latest = [said for passage in last for said in sentences(passage.text)]
             corrected = {d.ours for d in differences([d.theirs for d in differs], latest)}
             differs = [d for d in differs if d.theirs not in corrected] + differences(probe.sentences, latest)
         if differs or neighbour.cosine >= _RELATED_COSINE or neighbour.shared_words >= 0.6:
-            told.append((neighbour.card, list(dict.fromkeys(differs))[:5]))
-    told.sort(key=lambda pair: (not pair[1], pair[0].place.keys[0] != place.keys[0]))
+            told.append((neighbour.metadata, list(dict.fromkeys(differs))[:5]))
+    told.sort(key=lambda pair: (not pair[1], pair[0].place.keys.project != place.keys.project))
     return told[:_MOST_RELATED]

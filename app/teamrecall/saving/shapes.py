@@ -2,11 +2,10 @@
 
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from teamrecall.fields import Axes, Body, Line, MemoryType, Name, Names
 from teamrecall.language.redaction import redact
-from teamrecall.recall.shapes import Placed
 
 _TEXT_FIELDS = ("body", "title", "summary", "tags", *Axes.model_fields)
 
@@ -28,6 +27,10 @@ class SaveRequest(Described):
     append_to: Name | None = None
     dry_run: bool = False
     session: Name | None = None
+
+    @property
+    def claimed_name(self) -> str | None:
+        return self.caller or self.owner
 
 
 class Changes(Described):
@@ -59,41 +62,6 @@ class SaveReply(BaseModel):
     reason: str
     related: list[Related]
     redacted: list[str] = Field(description="The kinds of credential that were replaced.")
-
-
-class Listed(Placed):
-    tags: list[str]
-    type: str | None
-    visibility: Literal["team", "private"]
-    created: str
-    verified: str | None
-    expires: str | None
-    supersedes: list[str]
-
-
-class Page(BaseModel):
-    items: list[Listed]
-    next: str | None = Field(description="Pass it as `cursor` for the next page.")
-
-
-class Link(BaseModel):
-    name: str
-    id: str | None = Field(description="null where no memory has that name.")
-    title: str | None
-
-
-class Whole(Listed):
-    """The frontmatter's other keys come along under their own names."""
-
-    model_config = ConfigDict(extra="allow")
-
-    body: str
-    warnings: list[str]
-    superseded_by: str | None
-    links: list[Link]
-    backlinks: list[Link]
-    version: str = Field(description="The ETag, without its quotes.")
-    redacted: list[str]
 
 
 R = TypeVar("R", bound=Described)

@@ -1,1 +1,1 @@
-"""What a team should write or mend next, and the daily chores."""
+"""Keeping the store in order: gaps, review, renaming, repair and the hourly chores."""

@@ -1,51 +1,40 @@
-"""What the server does every hour."""
+"""What the server does every hour: erase old query text, and ask the team's questions again."""
 
-import logging
-import threading
+from dataclasses import dataclass
 from datetime import timedelta
 
-from teamrecall.errors import TeamrecallError
+from teamrecall.clock import Clock
+from teamrecall.database import Database
+from teamrecall.index.updater import IndexUpdater
+from teamrecall.jobs import Job
 from teamrecall.metrics.ledger import sum_days_anew
-from teamrecall.recall.service import Recaller
-from teamrecall.upkeep.questions import ask_again
+from teamrecall.state import meta, recalls
+from teamrecall.upkeep.questions import Questions
 
-log = logging.getLogger(__name__)
+_HOUR = 3600
+_WHILE_INDEXING = 30  # seconds until the next look
 
 
+@dataclass
 class Chores:
-    def __init__(self, recaller: Recaller) -> None:
-        self._recaller = recaller
-        self._stop = threading.Event()
+    state: Database
+    questions: Questions
+    updater: IndexUpdater
+    clock: Clock
+    query_days: int
 
-    def start(self) -> None:
-        threading.Thread(target=self._repeat, daemon=True).start()
+    def job(self) -> Job:
+        return Job("chores", self.run, retry_seconds=(10, 600), wait_on_stop=False)
 
-    def stop(self) -> None:
-        self._stop.set()
-
-    def _repeat(self) -> None:
-        pause = 0
-        while not self._stop.wait(pause):
-            try:
-                pause = 3600 if self.run() else 30
-            except TeamrecallError as error:
-                log.warning("the hourly chores failed: %s", error)
-                pause = 600
-
-    def run(self) -> bool:
-        """False where the questions had to wait for the index."""
-        recaller, days = self._recaller, self._recaller.settings.query_days
-        clock = recaller.clock
-        with recaller.events.state.write() as connection:
-            erase = "UPDATE recalls SET query = NULL, is_gap = 0"
-            if not days:
-                connection.exec_driver_sql(f"{erase} WHERE topic IS NOT NULL AND query IS NOT NULL")
-            too_old = (clock.now() - timedelta(max(days, 1))).timestamp()
-            connection.exec_driver_sql(f"{erase}, topic = NULL WHERE topic IS NOT NULL AND at < ?", (too_old,))
-            if connection.exec_driver_sql("SELECT value FROM meta WHERE name = 'zone'").scalar() != str(clock.zone):
-                sum_days_anew(connection, clock)
-                connection.exec_driver_sql("INSERT OR REPLACE INTO meta VALUES ('zone', ?)", (str(clock.zone),))
-        if recaller.models.loading or not recaller.follower.words_ready or recaller.follower.meaning == "catching_up":
-            return False
-        ask_again(recaller)
-        return True
+    def run(self) -> float:
+        with self.state.write() as connection:
+            if not self.query_days:
+                recalls.erase_queries(connection)
+            recalls.erase_text_before(connection, (self.clock.now() - timedelta(max(self.query_days, 1))).timestamp())
+            if meta.get(connection, "zone") != str(self.clock.zone):
+                sum_days_anew(connection, self.clock)
+                meta.put(connection, "zone", str(self.clock.zone))
+        if not self.updater.is_settled:
+            return _WHILE_INDEXING
+        self.questions.ask_again()
+        return _HOUR

@@ -5,94 +5,119 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import NamedTuple
 
-from teamrecall.index.catalog import Scope
+from teamrecall.clock import Clock
+from teamrecall.database import Database
+from teamrecall.index.engine.catalog import Scope
+from teamrecall.index.index import Index
 from teamrecall.index.problems import Finding, unreadable
 from teamrecall.index.view import View
+from teamrecall.language.disagreement import differences
+from teamrecall.language.models.loading import Models
 from teamrecall.language.sentences import sentences
-from teamrecall.language.tokens import tickets
+from teamrecall.language.terms import tickets
 from teamrecall.memory.caller import Caller
-from teamrecall.memory.model import Card
-from teamrecall.recall.disagreement import differences
+from teamrecall.memory.model import Metadata
+from teamrecall.metrics.flags import Flags
+from teamrecall.metrics.log import EventLog
 from teamrecall.recall.freshness import current
-from teamrecall.recall.service import Recaller
+from teamrecall.state import deliveries, disagreements, flags
 
 COMPARED = 200  # memories a page, each against the whole store
 _OFTEN = 3  # deliveries
-_MOST = 30
+_LATELY = timedelta(days=90)
+_LOOKED_AT, _TOLD_LOOKED_AT = 1000, 300  # rows of state.db
+_MOST = 30  # in each list
 _ALIKE, _NEAR_DUPLICATE = 0.85, 0.92  # cosines
 
 
 class Pair(NamedTuple):
-    newer: Card
-    older: Card
+    newer: Metadata
+    older: Metadata
     sentences: tuple[str, str] | None  # what each says, where they disagree
 
 
 @dataclass
 class Review:
-    old: list[tuple[Card, int]]
-    flagged: list[Card]
+    old: list[tuple[Metadata, int]]
+    flagged: list[Metadata]
     disagreeing: list[Pair]
     duplicates: list[Pair]
-    unreadable: list[tuple[Finding, Card | None]]
+    unreadable: list[tuple[Finding, Metadata | None]]
     next: int | None  # where comparing goes on
 
 
-def _pair(one: Card, other: Card, said: tuple[str, str] | None) -> Pair:
+def _pair(one: Metadata, other: Metadata, said: tuple[str, str] | None) -> Pair:
     return Pair(one, other, said) if one.updated >= other.updated else Pair(other, one, said and (said[1], said[0]))
 
 
-def review(recaller: Recaller, caller: Caller, after: int | None = None) -> Review:
-    caller.require("read")
-    now, stale_days = recaller.clock.now(), recaller.settings.stale_days
-    recaller.events.flush()
-    with recaller.events.state.read() as connection:
-        query = "SELECT memory_id, count FROM deliveries WHERE count >= ? AND last > ? ORDER BY count DESC LIMIT 1000"
-        lately = (now - timedelta(90)).timestamp()
-        delivered = {row.memory_id: row[1] for row in connection.exec_driver_sql(query, (_OFTEN, lately))}
-        reported = connection.exec_driver_sql("SELECT memory_id FROM flags ORDER BY at DESC LIMIT 1000").scalars().all()
-        told = connection.exec_driver_sql("SELECT * FROM disagreements ORDER BY at DESC LIMIT 300").all()
-    with recaller.index.view(caller) as view:
-        cards = view.with_ids([*delivered, *reported, *(row.ours for row in told), *(row.theirs for row in told)])
-        pairs = [
-            _pair(cards[row.ours], cards[row.theirs], tuple(json.loads(row.sentences)))
-            for row in told
-            if row.ours in cards
-            and row.theirs in cards
-            and max(cards[row.ours].updated, cards[row.theirs].updated).timestamp() <= row.at
-        ]
-        recent, following = view.page(Scope(unexpired_at=now), COMPARED, after)
-        pairs += _look_alikes(view, recaller, recent)
-        live = {
-            card.id for card in current(view, [*cards.values(), *(card for pair in pairs for card in pair[:2])], now)
-        }
-        findings = unreadable(recaller.index, caller)[: _MOST * 3]
-        at_path = view.at_paths(finding.path for finding in findings)
-    open_pairs: dict[frozenset[str], Pair] = {}
-    for pair in pairs:
-        both_verified = all(card.verified and card.verified >= pair.newer.updated for card in pair[:2])
-        if {pair.newer.id, pair.older.id} <= live and not both_verified:
-            open_pairs.setdefault(frozenset((pair.newer.id, pair.older.id)), pair)
-    flagged = recaller.flagged([cards[name] for name in reported if name in cards and name in live])
-    return Review(
-        old=[
-            (cards[i], n)
-            for i, n in delivered.items()
-            if i in cards and i in live and cards[i].age_days(now) > stale_days
-        ][:_MOST],
-        flagged=[cards[name] for name in reported if name in flagged][:_MOST],
-        disagreeing=[pair for pair in open_pairs.values() if pair.sentences][:_MOST],
-        duplicates=[pair for pair in open_pairs.values() if not pair.sentences][:_MOST],
-        unreadable=[(finding, at_path.get(finding.path)) for finding in findings],
-        next=following,
-    )
+@dataclass
+class Reviewer:
+    state: Database
+    events: EventLog
+    flags: Flags
+    index: Index
+    models: Models
+    clock: Clock
+    stale_days: int
 
+    def review(self, caller: Caller, after: int | None = None) -> Review:
+        caller.require("read")
+        self.events.flush()
+        now = self.clock.now()
+        with self.state.read() as connection:
+            delivered = deliveries.most_frequent(connection, _OFTEN, (now - _LATELY).timestamp(), _LOOKED_AT)
+            reported = flags.latest(connection, _LOOKED_AT)
+        with self.index.view(caller) as view:
+            live = {
+                memory.id: memory
+                for memory in current(view, list(view.with_ids([*delivered, *reported]).values()), now)
+            }
+            recent, following = view.page(Scope(unexpired_at=now), COMPARED, after)
+            pairs = self._still_open(view, self._told_when_saving(view) + self._look_alikes(view, recent))
+            findings = unreadable(self.index, caller)[: _MOST * 3]
+            at_path = view.at_paths(finding.path for finding in findings)
+        flagged = self.flags.among(live[memory_id] for memory_id in reported if memory_id in live)
+        often = [(live[memory_id], count) for memory_id, count in delivered.items() if memory_id in live]
+        return Review(
+            old=[(memory, count) for memory, count in often if memory.age_days(now) > self.stale_days][:_MOST],
+            flagged=[live[memory_id] for memory_id in reported if memory_id in flagged][:_MOST],
+            disagreeing=[pair for pair in pairs if pair.sentences][:_MOST],
+            duplicates=[pair for pair in pairs if not pair.sentences][:_MOST],
+            unreadable=[(finding, at_path.get(finding.path)) for finding in findings],
+            next=following,
+        )
 
-def _look_alikes(view: View, recaller: Recaller, cards: list[Card]) -> list[Pair]:
-    pairs = []
-    for card, twin, cosine, ours, theirs in view.nearest_others(cards, recaller.models.calibrated, _ALIKE):
-        if card.place.private == twin.place.private and tickets(ours.text) == tickets(theirs.text):
-            differing = differences(sentences(ours.text), sentences(theirs.text))
-            if differing or cosine >= _NEAR_DUPLICATE:
-                pairs.append(_pair(card, twin, differing[0][:2] if differing else None))
-    return pairs
+    def _told_when_saving(self, view: View) -> list[Pair]:
+        """Disagreements that a save was told of, where neither memory has changed since."""
+        with self.state.read() as connection:
+            rows = disagreements.latest(connection, _TOLD_LOOKED_AT)
+        memories = view.with_ids(memory_id for row in rows for memory_id in (row.ours, row.theirs))
+        pairs = []
+        for row in rows:
+            ours, theirs = memories.get(row.ours), memories.get(row.theirs)
+            if ours and theirs and max(ours.updated, theirs.updated).timestamp() <= row.at:
+                pairs.append(_pair(ours, theirs, tuple(json.loads(row.sentences))))
+        return pairs
+
+    def _look_alikes(self, view: View, memories: list[Metadata]) -> list[Pair]:
+        pairs = []
+        for memory, twin, cosine, ours, theirs in view.nearest_others(memories, self.models.calibrated, _ALIKE):
+            if memory.place.private == twin.place.private and tickets(ours.text) == tickets(theirs.text):
+                differing = differences(sentences(ours.text), sentences(theirs.text))
+                if differing or cosine >= _NEAR_DUPLICATE:
+                    pairs.append(_pair(memory, twin, differing[0][:2] if differing else None))
+        return pairs
+
+    def _still_open(self, view: View, pairs: list[Pair]) -> list[Pair]:
+        """Each pair once, unless either is superseded or both were verified since."""
+        involved = [memory for pair in pairs for memory in (pair.newer, pair.older)]
+        live = {memory.id for memory in current(view, involved, self.clock.now())}
+        found: dict[frozenset[str], Pair] = {}
+        for pair in pairs:
+            ids = frozenset((pair.newer.id, pair.older.id))
+            both_verified = all(
+                each.verified and each.verified >= pair.newer.updated for each in (pair.newer, pair.older)
+            )
+            if ids <= live and not both_verified:
+                found.setdefault(ids, pair)
+        return list(found.values())

@@ -1,0 +1,1 @@
+"""Commits the store in the background, and merges it with a remote."""

@@ -1,0 +1,95 @@
+"""Merges a remote's commit. The merge is worked out beside the store, which never holds a half-merged file."""
+
+import logging
+import os
+from pathlib import PurePosixPath
+
+from teamrecall.memory.disk import local_folder
+from teamrecall.memory.git import ABSENT, Entry, Repository, stays_local
+from teamrecall.memory.merging import join
+from teamrecall.memory.store import CONFLICT_MARK, MARKDOWN_SUFFIXES
+from teamrecall.saving.writer import Overwrite, Writing
+
+log = logging.getLogger(__name__)
+_FILE_MODES = ("100644", "100755")
+
+
+def merge(repository: Repository, writing: Writing, theirs: str) -> None:
+    """Everything in the store must be committed."""
+    ours = repository.resolve("HEAD")
+    is_behind = not ours or repository.text("merge-base", ours, theirs, also_fine=1) == ours
+    settled: list[Entry] = []
+    if is_behind:
+        tree = repository.resolve(f"{theirs}^{{tree}}")
+    else:
+        tree, settled = _merged_tree(repository, ours, theirs)
+    start = ours or repository.text("mktree")
+    refused = [
+        repository.removal(new.path)
+        for _, new in _differences(repository, start, tree)
+        if new.mode != ABSENT and (stays_local(new.path) or new.mode not in _FILE_MODES)
+    ]
+    if refused:
+        log.warning("refused %d private file(s) or link(s) from the remote", len(refused))
+    if settled or refused:
+        tree = _tree_with(repository, tree, settled + refused)
+    if is_behind and not refused:
+        result = theirs
+    else:
+        parents = ["-p", theirs] if is_behind else ["-p", ours, "-p", theirs]
+        result = repository.text("commit-tree", tree, *parents, "-m", "Merge the remote")
+
+    changes = [(old, new) for old, new in _differences(repository, start, tree) if not stays_local(new.path)]
+    writing.overwrite(
+        [Overwrite(new.path, _content(repository, old), _content(repository, new)) for old, new in changes]
+    )
+    repository.stage(new for _, new in changes)
+    repository.run("update-ref", "HEAD", result, ours)
+
+
+def _content(repository: Repository, entry: Entry) -> bytes | None:
+    return repository.run("cat-file", "blob", entry.blob) if entry.mode in _FILE_MODES else None
+
+
+def _tree_with(repository: Repository, tree: str, entries: list[Entry]) -> str:
+    """Built in an index file of its own, so that the store's stays as it is."""
+    index_file = local_folder(repository.root) / "merge-index"
+    index_file.with_suffix(".lock").unlink(missing_ok=True)
+    scratch = {"GIT_INDEX_FILE": str(index_file)}
+    repository.text("read-tree", tree, env=scratch)
+    repository.stage(entries, scratch)
+    return repository.text("write-tree", env=scratch)
+
+
+def _differences(repository: Repository, old: str, new: str) -> list[tuple[Entry, Entry]]:
+    """Each path that differs, as it is in the one tree and in the other."""
+    fields = os.fsdecode(repository.run("diff-tree", "-r", "-z", "--no-renames", old, new)).split("\0")
+    differences = []
+    for facts, path in zip(fields[::2], fields[1::2], strict=False):
+        old_mode, new_mode, old_blob, new_blob, _ = facts.removeprefix(":").split()
+        differences.append((Entry(old_mode, old_blob, path), Entry(new_mode, new_blob, path)))
+    return differences
+
+
+def _merged_tree(repository: Repository, ours: str, theirs: str) -> tuple[str, list[Entry]]:
+    """Git's merge, and the entries that settle its conflicts. Git itself lets an edit beat a deletion."""
+    options = ("--write-tree", "-z", "--no-messages", "--allow-unrelated-histories")
+    command = ("-c", "merge.directoryRenames=false", "merge-tree", *options, ours, theirs)
+    tree, *rows = os.fsdecode(repository.run(*command, also_fine=1)).split("\0")
+    conflicts: dict[str, dict[str, str]] = {}
+    for row in filter(None, rows):
+        facts, _, path = row.partition("\t")
+        conflicts.setdefault(path, {})[facts.split()[2]] = facts.split()[1]
+    settled = []
+    for path, stages in conflicts.items():
+        if "2" not in stages or "3" not in stages:
+            continue
+        versions = [repository.run("cat-file", "blob", stages[stage]) if stage in stages else b"" for stage in "123"]
+        name = PurePosixPath(path)
+        if name.suffix.lower() in MARKDOWN_SUFFIXES and (joined := join(*versions)):
+            settled.append(Entry("100644", repository.store_blob(joined), path))
+        else:
+            copy = name.with_stem(f"{name.stem}{CONFLICT_MARK}{stages['3'][:7]}")
+            settled += [Entry("100644", stages["2"], path), Entry("100644", stages["3"], str(copy))]
+            log.warning("a file was changed on both sides and both texts are kept; `teamrecall-server doctor` names it")
+    return tree, settled

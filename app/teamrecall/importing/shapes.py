@@ -1,0 +1,47 @@
+"""What an import takes and gives."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from teamrecall.fields import Axes, Line, Name, Request
+
+
+class SourceFile(Request):
+    source: Line = Field(min_length=1, description="Names the file for good; sending it again updates its memory.")
+    content: str = Field(description="The file's bytes, in base64.")
+    modified: Name | None = Field(default=None, description="Dates a file that states no date.")
+
+
+class Replacement(Request):
+    older: Name
+    newer: Name
+
+
+class ImportRequest(Axes):
+    files: list[SourceFile] = Field(default=[], max_length=100)
+    replacements: list[Replacement] = Field(default=[], max_length=100, description="Ids, from earlier replies.")
+    personal: bool = Field(default=True, description="false where a teammate's same `source` is the same file.")
+    visibility: Literal["team", "private"] = "team"
+    dry_run: bool = False
+    caller: Name | None = None
+
+    @property
+    def claimed_name(self) -> str | None:
+        return self.caller or self.owner
+
+
+class Imported(BaseModel):
+    source: str
+    action: Literal["created", "updated", "unchanged", "skipped", "failed"]
+    id: str | None = None
+    private: bool = False
+    reason: str = ""
+    redacted: list[str] = []
+    superseded_by: list[str] = Field(default=[], description="Other files, by name or number.")
+    supersedes: list[str] = []
+
+
+class ImportReply(BaseModel):
+    items: list[Imported]
+    refused_replacements: dict[str, str] = Field(description="By the older memory's id: why.")

@@ -1,0 +1,1 @@
+"""The search engine: arrays in memory, loaded from index.db."""

@@ -1,0 +1,1 @@
+"""index.db: its schema, and every statement that reads or writes it."""

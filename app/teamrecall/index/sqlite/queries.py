@@ -1,0 +1,174 @@
+"""Reads from index.db. Nothing here checks access; `View` does."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from typing import Any
+
+from sqlalchemy import Connection
+
+from teamrecall.database import execute, fetch, fetch_value
+from teamrecall.index.chunks import Passage
+from teamrecall.index.sqlite.schema import IN_LIST, listed, metadata_from
+from teamrecall.memory.model import Metadata, Problem
+
+ByKey = dict[int, Metadata]
+
+
+def _memories(connection: Connection, condition: str, *values: Any) -> ByKey:
+    query = f"SELECT key, id, path, metadata FROM memories WHERE {condition} ORDER BY path"
+    return {key: metadata_from(*rest) for key, *rest in fetch(connection, query, *values)}
+
+
+def all_memories(connection: Connection) -> ByKey:
+    return _memories(connection, "1")
+
+
+def memories_by(connection: Connection, column: str, values: Iterable[object]) -> ByKey:
+    """`column` is key, id, path or latest."""
+    return _memories(connection, f"{column} {IN_LIST}", listed(values))
+
+
+def labelled(connection: Connection, kind: str, values: Iterable[str]) -> ByKey:
+    condition = f"key IN (SELECT memory FROM labels WHERE kind = ? AND value {IN_LIST})"
+    return _memories(connection, condition, kind, listed(values))
+
+
+def _passages(connection: Connection, condition: str, *values: Any) -> dict[int, Passage]:
+    query = f"SELECT id, text, lead, heading, section, day, terms FROM chunks WHERE {condition}"
+    return {
+        chunk: Passage(text, lead, heading, section, day and date.fromisoformat(day), terms)
+        for chunk, text, lead, heading, section, day, terms in fetch(connection, query, *values)
+    }
+
+
+def passages(connection: Connection, chunks: Iterable[int]) -> dict[int, Passage]:
+    return _passages(connection, f"id {IN_LIST}", listed(chunks))
+
+
+def last_passages(connection: Connection, path: str, most: int) -> list[Passage]:
+    condition = "memory = (SELECT key FROM memories WHERE path = ?) ORDER BY position DESC LIMIT ?"
+    return list(_passages(connection, condition, path, most).values())[::-1]
+
+
+def first_chunk(connection: Connection, path: str) -> int | None:
+    query = "SELECT chunks.id FROM chunks JOIN memories ON key = memory WHERE path = ? AND position = 0"
+    chunk: int | None = fetch_value(connection, query, path)
+    return chunk
+
+
+def count_unembedded(connection: Connection, most: int) -> int:
+    """A `most` of -1 counts all."""
+    return int(fetch_value(connection, "SELECT count(*) FROM (SELECT 1 FROM chunks WHERE NOT embedded LIMIT ?)", most))
+
+
+def unembedded(connection: Connection, most: int, path: str | None, newest_first: bool) -> dict[str, str]:
+    """Texts that wait for a vector, by digest: of the whole store, or of one file."""
+    columns = "SELECT digest, text, lead FROM chunks"
+    order = f"ORDER BY id {'DESC' if newest_first else 'ASC'} LIMIT ?"
+    if path:
+        of_file = "INDEXED BY chunks_by_memory WHERE memory = (SELECT key FROM memories WHERE path = ?)"
+        rows = fetch(connection, f"{columns} {of_file} AND NOT embedded {order}", path, most)
+    else:
+        rows = fetch(connection, f"{columns} WHERE NOT embedded {order}", most)
+    return {digest: Passage(text, lead).embedded for digest, text, lead in rows}
+
+
+def indexed_files(connection: Connection, under: str) -> Iterator[tuple[str, str, str]]:
+    """The path, stamp and version of each file at or below a path."""
+    condition = "path = ?1 OR (path > ?1 || '/' AND path < ?1 || '0')" if under else "?1 = ''"
+    yield from execute(connection, f"SELECT path, stamp, version FROM files WHERE {condition}", under)
+
+
+def files_with_problems(connection: Connection) -> list[tuple[str, list[Problem]]]:
+    rows = fetch(connection, "SELECT path, problems FROM files WHERE problems IS NOT NULL")
+    return [(path, [Problem(*problem) for problem in json.loads(problems)]) for path, problems in rows]
+
+
+def repeated_ids(connection: Connection) -> list[tuple[str, str]]:
+    """The path of each file that repeats an id, with the path of the file that keeps it."""
+    return fetch(
+        connection,
+        "SELECT copy.path, first.path FROM memories AS copy JOIN memories AS first ON first.id = copy.written_id"
+        " WHERE copy.id != copy.written_id",
+    )
+
+
+def supersedes_links(connection: Connection) -> list[tuple[str, str, str | None]]:
+    """The newer file's path, the id that it names, and that memory's path if there is one."""
+    return fetch(
+        connection,
+        "SELECT newer.path, value, older.path FROM labels JOIN memories AS newer ON newer.key = labels.memory"
+        " LEFT JOIN memories AS older ON older.id = value WHERE kind = 'supersedes'",
+    )
+
+
+# What the engine loads into its arrays. Lists of numbers come as text, which NumPy reads many times faster than rows.
+
+
+def position_in_log(connection: Connection) -> tuple[str, int]:
+    """The epoch, and the number of the latest change."""
+    query = "SELECT (SELECT value FROM meta WHERE name = 'epoch'), (SELECT coalesce(max(number), 0) FROM changes)"
+    [(epoch, latest)] = fetch(connection, query)
+    return epoch, latest
+
+
+def changed_since(connection: Connection, number: int) -> list[int]:
+    return [key for (key,) in fetch(connection, "SELECT memory FROM changes WHERE number > ?", number)]
+
+
+def last_key(connection: Connection) -> int:
+    return fetch_value(connection, "SELECT max(key) FROM memories") or 0
+
+
+def _of_keys(connection: Connection, query: str, column: str, keys: list[int] | None) -> Any:
+    if keys is None:
+        return execute(connection, query)
+    return execute(connection, f"{query} WHERE {column} {IN_LIST}", listed(keys))
+
+
+def memory_columns(
+    connection: Connection, columns: Iterable[str], keys: list[int] | None, at_once: int
+) -> Iterator[list[Any]]:
+    """Batches of rows that start with the key: of these memories, or of all."""
+    rows = _of_keys(connection, f"SELECT key, {', '.join(columns)} FROM memories", "key", keys)
+    while batch := rows.fetchmany(at_once):
+        yield batch
+
+
+def chunk_listing(connection: Connection, keys: list[int] | None) -> str:
+    """The id, memory and length of each chunk."""
+    query = "SELECT group_concat(id || ',' || memory || ',' || length) FROM chunks"
+    [(listing,)] = _of_keys(connection, query, "memory", keys)
+    return listing or ""
+
+
+def chunk_id_listing(connection: Connection, keys: list[int]) -> str:
+    [(listing,)] = _of_keys(connection, "SELECT group_concat(id) FROM chunks", "memory", keys)
+    return listing or ""
+
+
+def tagged_listing(connection: Connection, tag: str) -> str:
+    return (
+        fetch_value(connection, "SELECT group_concat(memory) FROM labels WHERE kind = 'tag' AND value = ?", tag) or ""
+    )
+
+
+def terms_after(connection: Connection, chunk: int) -> list[tuple[int, str]]:
+    return fetch(connection, "SELECT id, terms FROM chunks WHERE id > ? ORDER BY id", chunk)
+
+
+def occurrence_listings(connection: Connection, terms: Sequence[str]) -> list[tuple[str, str | None]]:
+    """Each term with its chunks. A term is only ever a bound value, so no query can be taken for FTS5 syntax."""
+    query = "SELECT value, (SELECT group_concat(doc) FROM occurrences WHERE term = value) FROM json_each(?)"
+    return fetch(connection, query, listed(terms))
+
+
+def last_chunk(connection: Connection) -> int:
+    return fetch_value(connection, "SELECT max(id) FROM chunks") or 0
+
+
+def term_counts(connection: Connection, chunks: Iterable[int]) -> Counter[str]:
+    rows = fetch(connection, f"SELECT terms FROM chunks WHERE id {IN_LIST}", listed(chunks))
+    return Counter(term for (terms,) in rows for term in terms.split())

@@ -1,0 +1,172 @@
+"""Puts files into the index and takes them out. The caller owns the transaction."""
+
+import json
+from typing import Any
+
+from sqlalchemy import Connection
+
+from teamrecall.database import execute, fetch, fetch_value
+from teamrecall.index.chunks import ParsedFile, Passage
+from teamrecall.index.sqlite import vectors
+from teamrecall.index.sqlite.schema import metadata_column, note_changes, place_column, set_meta
+from teamrecall.language.scripts import fold, is_japanese
+from teamrecall.memory.model import Memory, derived_id, digest
+from teamrecall.memory.place import Place
+from teamrecall.memory.sections import comparable, sections
+
+_NEVER = 2**62
+
+
+def text_digest(place: Place, text: str) -> str:
+    """Equal for the same text in the same place."""
+    return digest(place_column(place) + comparable(text))
+
+
+def link_key(name: str) -> str:
+    """[[folder/Name.md]] means Name."""
+    return fold(name).rpartition("/")[2].removesuffix(".md")
+
+
+def restamp(connection: Connection, parsed: ParsedFile) -> None:
+    execute(connection, "UPDATE files SET stamp = ? WHERE path = ?", parsed.stamp, parsed.path)
+
+
+def put(connection: Connection, parsed: ParsedFile) -> None:
+    memory = parsed.memory
+    if memory is None:
+        remove(connection, parsed.path)
+    problems = json.dumps(parsed.problems) if parsed.problems else None
+    row = (parsed.path, parsed.stamp, parsed.version, problems)
+    execute(connection, "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", *row)
+    if memory is None:
+        return
+    key, id_before = _held_at(connection, memory.path)
+    is_new = key is None
+    key = execute(
+        connection,
+        "INSERT OR REPLACE INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        key,
+        memory.path,
+        memory.id,
+        memory.written_id,
+        place_column(memory.place),
+        memory.type or "",
+        int(memory.created.timestamp()),
+        int(memory.updated.timestamp()),
+        int(memory.expires.timestamp()) if memory.expires else _NEVER,
+        is_japanese(memory.title + memory.body[:4000]),
+        text_digest(memory.place, sections(memory.body)[-1].text),
+        metadata_column(memory),
+    ).lastrowid
+    _settle_id(connection, memory.id)
+    if not is_new and id_before != memory.written_id:
+        _settle_id(connection, id_before)
+    _put_labels(connection, key, memory)
+    _put_chunks(connection, key, parsed.passages)
+    note_changes(connection, [key])
+
+
+def remove(connection: Connection, path: str) -> None:
+    execute(connection, "DELETE FROM files WHERE path = ?", path)
+    key, written_id = _held_at(connection, path)
+    if key is not None:
+        execute(connection, "DELETE FROM memories WHERE key = ?", key)
+        execute(connection, "DELETE FROM labels WHERE memory = ?", key)
+        _put_chunks(connection, key, [])
+        _settle_id(connection, written_id)
+        note_changes(connection, [key])
+
+
+def forget_stamps(connection: Connection) -> None:
+    """Makes the next sync read every file again."""
+    execute(connection, "UPDATE files SET stamp = '', version = ''")
+
+
+def start_rebuild(connection: Connection) -> None:
+    """The old rows keep answering until each is replaced."""
+    forget_stamps(connection)
+    execute(connection, "UPDATE chunks SET embedded = 0")
+    execute(connection, "INSERT INTO words (words) VALUES ('rebuild')")
+    set_meta(connection, "rebuilding", "yes")
+
+
+def merge_word_segments(connection: Connection, pages: int) -> bool:
+    """One step of FTS5's `merge` command. False once nothing was left to merge."""
+    before = fetch_value(connection, "SELECT total_changes()")
+    execute(connection, "INSERT INTO words (words, rank) VALUES ('merge', ?)", pages)
+    return bool(fetch_value(connection, "SELECT total_changes()") - before >= 2)
+
+
+def _held_at(connection: Connection, path: str) -> tuple[Any, str | None]:
+    """The key and the written id of the memory that is indexed at a path; both None where there is none."""
+    rows = fetch(connection, "SELECT key, written_id FROM memories WHERE path = ?", path)
+    return rows[0] if rows else (None, None)
+
+
+def _settle_id(connection: Connection, claimed: str | None) -> None:
+    """Among files that share an id, the first path keeps it and the others get derived ones.
+
+    A written id goes before a derived one, which a new file gets at the path that another was moved from.
+    A private copy never takes a team memory's id.
+    """
+    copies = fetch(
+        connection,
+        "SELECT key, path, id FROM memories WHERE written_id = ?1 OR id = ?1"
+        " ORDER BY written_id IS NOT ?1, place LIKE '%private', path",
+        claimed,
+    )
+    for number, (key, path, held) in enumerate(copies):
+        settled = derived_id(path) if number else claimed
+        while number and fetch(connection, "SELECT 1 FROM memories WHERE written_id = ?", settled):
+            settled = derived_id(f"{path} {settled}")
+        if settled != held:
+            execute(connection, "UPDATE memories SET id = ? WHERE key = ?", settled, key)
+
+
+def _put_labels(connection: Connection, key: int, memory: Memory) -> None:
+    labels = {
+        *(("tag", fold(tag)) for tag in memory.tags),
+        *(("name", fold(name)) for name in memory.names),
+        *(("link", fold(link)) for link in memory.links),
+        *(("link", link_key(link)) for link in memory.links),
+        *(("supersedes", older) for older in memory.supersedes),
+    }
+    if memory.source:
+        labels.add(("source", memory.source))
+    execute(connection, "DELETE FROM labels WHERE memory = ?", key)
+    for kind, value in labels:
+        execute(connection, "INSERT INTO labels VALUES (?, ?, ?)", kind, value, key)
+
+
+def _put_chunks(connection: Connection, key: int, passages: list[Passage]) -> None:
+    """Unchanged chunks keep their rows, and a text that was embedded anywhere keeps its vector."""
+    held: dict[tuple[str, str, str], list[tuple[int, tuple[object, ...]]]] = {}
+    for chunk, text_key, text, terms, *whereabouts in fetch(
+        connection, "SELECT id, digest, text, terms, position, section, day, heading FROM chunks WHERE memory = ?", key
+    ):
+        held.setdefault((text_key, text, terms), []).append((chunk, tuple(whereabouts)))
+    for position, passage in enumerate(passages):
+        text_key, terms = digest(passage.embedded), passage.terms
+        where = (position, passage.section, passage.day and str(passage.day), passage.heading)
+        if same := held.get((text_key, passage.text, terms)):
+            chunk, before = same.pop(0)
+            if before != where:
+                moved = "UPDATE chunks SET position = ?, section = ?, day = ?, heading = ? WHERE id = ?"
+                execute(connection, moved, *where, chunk)
+            continue
+        chunk = execute(
+            connection,
+            "INSERT INTO chunks (memory, position, section, day, heading, length, embedded, digest, lead, text, terms)"
+            " VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?)",
+            *(key, *where, len(terms.split()), text_key, passage.lead, passage.text, terms),
+        ).lastrowid
+        execute(connection, "INSERT INTO words (rowid, terms) VALUES (?, ?)", chunk, terms)
+        twin = fetch_value(connection, "SELECT id FROM chunks WHERE digest = ? AND embedded LIMIT 1", text_key)
+        if twin and (vector := vectors.get(connection, twin)):
+            vectors.put(connection, chunk, vector)
+    for (_, _, terms), rows in held.items():
+        for chunk, _ in rows:
+            execute(connection, "INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", chunk, terms)
+            execute(connection, "DELETE FROM chunks WHERE id = ?", chunk)
+            if vectors.dimensions(connection):
+                vectors.remove(connection, chunk)

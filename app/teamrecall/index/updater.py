@@ -1,0 +1,172 @@
+"""Keeps a running server's index in step: follows edits on disk, and fills in vectors."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+import watchfiles
+
+from teamrecall.errors import ModelUnavailable, Unavailable
+from teamrecall.index import embedding, sync
+from teamrecall.index.index import Index
+from teamrecall.jobs import Job, Stopped
+from teamrecall.language.models.interfaces import Embedder
+from teamrecall.language.models.loading import Models
+from teamrecall.memory.store import is_ignored
+
+log = logging.getLogger(__name__)
+Meaning = Literal["ready", "catching_up", "unavailable"]
+
+_RESCAN_WATCHED, _RESCAN_UNWATCHED = 60, 2  # seconds between scans, at least
+_LONGEST_RESCAN_PAUSE = 600
+_IDLE_SECONDS = 2  # between looks for chunks that another process has added
+
+
+class IndexUpdater:
+    def __init__(self, index: Index, models: Models, root: Path) -> None:
+        self.words_ready = False
+        self.work_waiting = threading.Event()
+        self._index = index
+        self._models = models
+        self._root = root
+        self._stopping = threading.Event()
+        self._is_behind = True
+        self._adopted_in: object = None  # the database whose vectors were checked against the model
+        self._edits: Iterator[set[str]] | None = None
+        self._can_watch = True
+        self._rescan_at = 0.0
+
+    def jobs(self) -> list[Job]:
+        self._edits = None
+        return [
+            Job("indexing", self._follow_files, stopping=self._stopping, retry_seconds=(0.2, 5)),
+            Job("embedding", self._fill_vectors, wake=self.work_waiting, retry_seconds=(0.2, 5)),
+        ]
+
+    @property
+    def embedder(self) -> Embedder | None:
+        """The model, once the index's vectors are its own."""
+        embedder = self._models.embedder
+        return embedder if embedder and embedder.signature == self._index.model else None
+
+    @property
+    def meaning(self) -> Meaning:
+        if self._models.problem:
+            return "unavailable"
+        return "catching_up" if self._is_behind or not (self.words_ready and self.embedder) else "ready"
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether recall is as good as it will get."""
+        return self.words_ready and not self._models.loading and self.meaning != "catching_up"
+
+    def embed_now(self, paths: Sequence[str]) -> None:
+        """So that the next recall finds these by meaning. The rest of a long text is left to the background."""
+        try:
+            if embedder := self.embedder:
+                for path in paths:
+                    embedding.embed_pending(self._index, embedder, path)
+            self.look_for_work()
+        except Unavailable as error:
+            log.error("a change is on disk but not yet embedded: %s", error)
+
+    def look_for_work(self) -> None:
+        if embedding.pending(self._index, most=1):
+            self._is_behind = True
+            self.work_waiting.set()
+
+    def _fill_vectors(self) -> float:
+        embedder = self._models.embedder
+        if not embedder:
+            return _IDLE_SECONDS
+        if self._adopted_in is not self._index.database:
+            embedding.adopt(self._index, embedder)
+            self._read_common_terms()  # on a restart, beside the first scan
+            self._adopted_in = self._index.database
+        self._index.warm_up()
+        if not self.embedder:
+            self._models.problem = "another process changed the index's model; restart the server"
+            raise ModelUnavailable(self._models.problem)
+        self._models.problem = ""
+        self._is_behind = bool(embedding.pending(self._index, most=1))
+        # Words come first: they take a fraction of the time, and make every memory findable.
+        if self._is_behind and self.words_ready and embedding.embed_pending(self._index, embedder):
+            return 0
+        return _IDLE_SECONDS
+
+    def _follow_files(self) -> float:
+        edited = self._next_edits()
+        try:
+            if self._index.heal():
+                self.words_ready = False
+                self._rescan_at = 0
+            if time.monotonic() > self._rescan_at:
+                self._rescan()
+            if edited:
+                self._sync(edited)
+        except Exception:
+            self._rescan_at = 0  # so that the edits are not forgotten
+            raise
+        return 0 if self._can_watch else _RESCAN_UNWATCHED
+
+    def _next_edits(self) -> set[str]:
+        """Waits a moment for paths that changed."""
+        if not self._can_watch:
+            return set()
+        if self._edits is None:
+            self._edits = self._watch()
+            self._rescan_at = 0  # the scan follows the watch's first round, so that no edit falls between them
+        try:
+            return next(self._edits)
+        except StopIteration:
+            self._edits = None
+        except (OSError, RuntimeError) as error:
+            log.warning("cannot watch the store (%s), so it is scanned instead", error)
+            self._can_watch = False
+        return set()
+
+    def _watch(self) -> Iterator[set[str]]:
+        """Ends when the folder is replaced, as by a new clone."""
+        root = self._root
+        watched = root.stat().st_ino
+        for changes in watchfiles.watch(
+            root, watch_filter=None, stop_event=self._stopping, rust_timeout=200, yield_on_timeout=True, debounce=1000
+        ):
+            if root.is_dir() and root.stat().st_ino != watched:
+                return
+            paths = {Path(file).relative_to(root).as_posix() for _, file in changes}
+            yield {path for path in paths if not is_ignored(path)}
+
+    def _rescan(self) -> None:
+        """Catches what the watch misses, as on network disks. A store that is slow to scan is scanned less often."""
+        began = time.monotonic()
+        try:
+            self._sync({""})
+            self._read_common_terms()
+        finally:
+            self.words_ready = not self._index.database.damaged  # on a full disk, what is indexed still answers
+            self.work_waiting.set()
+        shortest = _RESCAN_WATCHED if self._can_watch else _RESCAN_UNWATCHED
+        by_cost = min(_LONGEST_RESCAN_PAUSE, (time.monotonic() - began) * shortest * 5)
+        self._rescan_at = time.monotonic() + max(shortest, by_cost)
+
+    def _read_common_terms(self) -> None:
+        for _ in self._index.read_common_terms():
+            self._leave_if_stopping()
+
+    def _leave_if_stopping(self) -> None:
+        if self._stopping.is_set():
+            raise Stopped
+
+    def _sync(self, paths: set[str]) -> None:
+        def between_batches(_done: int, _of: int) -> None:
+            self._index.warm_up()
+            self._leave_if_stopping()
+
+        self._leave_if_stopping()
+        sync.sync(self._index, paths, between_batches)
+        self._index.warm_up()
+        self.look_for_work()

@@ -1,0 +1,34 @@
+"""Turns a file's bytes into text."""
+
+import re
+from typing import NamedTuple
+
+import chardet
+
+from teamrecall.errors import Invalid
+from teamrecall_shared.text import with_plain_line_ends
+
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp932", "euc_jis_2004", "cp1252")
+_MOST_NULS = 2  # a text file may hold a stray one
+_NOT_LATIN = re.compile(rb"[\x80-\xff]{3}")  # accented letters stand alone or in pairs
+
+
+class Decoded(NamedTuple):
+    text: str
+    is_doubtful: bool  # it may be misread, so it must never be written back
+
+
+def decode(content: bytes) -> Decoded:
+    """Raises Invalid for what is not text."""
+    # chardet names no encoding for ASCII with control characters, such as a coloured log.
+    guess = chardet.detect(
+        content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, no_match_encoding="utf-8", compat_names=False
+    )
+    encoding = guess["encoding"] or "utf-8"
+    text = content.decode(encoding, errors="replace")
+    if not guess["encoding"] and text.count("\0") > _MOST_NULS:
+        raise Invalid("this is not a text file; save it as UTF-8, or move it out of the store")
+    lost_bytes = text.count("\ufffd") > content.count("\ufffd".encode())
+    # One short line of Japanese can pass for Windows-1252.
+    is_doubtful = lost_bytes or (encoding == "cp1252" and bool(_NOT_LATIN.search(content)))
+    return Decoded(with_plain_line_ends(text), is_doubtful)

@@ -1,0 +1,152 @@
+"""The document store as a folder of Markdown files."""
+
+import os
+import stat
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from teamrecall.clock import from_seconds
+from teamrecall.errors import Conflict, Invalid, Unavailable
+from teamrecall.language.scripts import fold
+from teamrecall.memory.disk import LOCAL_FOLDER, disk_faults, keep_out_of_git, local_folder
+from teamrecall.memory.place import NOTEBOOKS_FOLDER, PRIVATE_FOLDER, Place, slug
+from teamrecall.memory.store import IGNORED_PREFIXES, LARGEST_FILE, MARKDOWN_SUFFIXES, LastChange, is_ignored
+from teamrecall_shared.files import DRAFT_SUFFIX, make_folder, remove_durably, write_durably
+from teamrecall_shared.git import commit_times
+
+_LOCK_SECONDS = 60
+
+
+class FileStore:
+    """A WritableStore. Symbolic links are never followed."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._threads = threading.RLock()
+        self._processes = FileLock(root / LOCAL_FOLDER / "save.lock", timeout=_LOCK_SECONDS)
+
+    def create(self) -> None:
+        with disk_faults():
+            make_folder(self._root)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        with self._threads:
+            local_folder(self._root)
+            with disk_faults():
+                try:
+                    self._processes.acquire(poll_interval=0.005)
+                except Timeout:
+                    raise Unavailable("another process has held the store for a minute; try again") from None
+            try:
+                yield
+            finally:
+                self._processes.release()
+
+    def scan(self, under: str = "") -> Iterator[tuple[str, str]]:
+        if under and (is_ignored(under) or self._through_link(under)):
+            return
+        if stamp := self.stamp(under):
+            yield under, stamp
+        folders = [f"{under}/" if under else ""]
+        while folders:
+            folder = folders.pop()
+            try:
+                with os.scandir(f"{self._root}/{folder}") as listing:
+                    entries = list(listing)
+            except (FileNotFoundError, NotADirectoryError, PermissionError):
+                continue
+            for entry in entries:
+                name = entry.name
+                if name.startswith(IGNORED_PREFIXES) or (name == NOTEBOOKS_FOLDER and not folder):
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(f"{folder}{name}/")
+                elif stamp := self.stamp(folder + name):
+                    yield folder + name, stamp
+
+    def stamp(self, path: str) -> str | None:
+        if not path.lower().endswith(MARKDOWN_SUFFIXES):
+            return None
+        try:
+            status = os.lstat(f"{self._root}/{path}")
+        except OSError:
+            return None
+        if not stat.S_ISREG(status.st_mode):
+            return None
+        return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+    def content(self, path: str) -> bytes:
+        if self._through_link(path):
+            raise FileNotFoundError(path)
+        with (self._root / path).open("rb") as file:
+            if os.fstat(file.fileno()).st_size > LARGEST_FILE:
+                raise Invalid(f"the file is over {LARGEST_FILE // 1_000_000} MB; split it")
+            return file.read()
+
+    def last_changes(self, *, many: bool) -> LastChange:
+        """A file's last commit, or else its modification time. Git runs only once a date is needed."""
+        of_all = cache(lambda: self._commit_times("."))
+
+        def last_change(path: str) -> datetime | None:
+            committed = of_all() if many else self._commit_times(path, "-1")
+            try:
+                return from_seconds(committed.get(path) or int((self._root / path).stat().st_mtime))
+            except FileNotFoundError:
+                return None
+
+        return last_change
+
+    def free_path(self, place: Place, name: str, memory_id: str) -> str:
+        """Folders that differ only in case are one folder."""
+        folder = self._root
+        for wanted in place.folders():
+            if not (folder / wanted).exists() and folder.is_dir():
+                with disk_faults():
+                    same = (other.name for other in folder.iterdir() if fold(other.name) == fold(wanted))
+                    wanted = next(same, wanted)
+            folder /= wanted
+        file = folder / f"{name}.md"
+        while os.path.lexists(file):
+            file = file.with_stem(f"{file.stem}-{slug(memory_id)[:6]}")
+        return file.relative_to(self._root).as_posix()
+
+    def write(self, path: str, content: bytes, expected: bytes | None) -> None:
+        if self._through_link(path):
+            raise Invalid("that place is a symbolic link, which the store does not follow; choose another")
+        if path.startswith(f"{PRIVATE_FOLDER}/"):
+            keep_out_of_git(self._root / PRIVATE_FOLDER)
+        with disk_faults():
+            self._require_unchanged(path, expected)
+            write_durably(self._root / path, content)
+
+    def remove(self, path: str, expected: bytes) -> None:
+        with disk_faults():
+            self._require_unchanged(path, expected)
+            remove_durably(self._root / path)
+
+    def remove_drafts(self) -> int:
+        drafts = list(self._root.rglob(f".*{DRAFT_SUFFIX}"))
+        for draft in drafts:
+            draft.unlink()
+        return len(drafts)
+
+    def _require_unchanged(self, path: str, expected: bytes | None) -> None:
+        file = self._root / path
+        if (file.read_bytes() if file.is_file() else None) != expected:
+            raise Conflict("somebody saved this file in an editor at the same moment; try again")
+
+    def _through_link(self, path: str) -> bool:
+        file = self._root / path
+        return file.resolve() != file
+
+    def _commit_times(self, path: str, *options: str) -> dict[str, int]:
+        if not any((folder / ".git").exists() for folder in [self._root, *self._root.parents]):
+            return {}
+        return commit_times(self._root, path, *options)

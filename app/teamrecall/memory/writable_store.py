@@ -1,0 +1,29 @@
+"""The document store, as MemoryWriter sees it. An import contract keeps this module from everybody else."""
+
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from teamrecall.memory.place import Place
+from teamrecall.memory.store import DocumentStore
+
+
+class WritableStore(DocumentStore, Protocol):
+    def locked(self) -> AbstractContextManager[None]:
+        """Excludes every other writer, in any thread or process. It can be nested."""
+        ...
+
+    def free_path(self, place: Place, name: str, memory_id: str) -> str:
+        """A path in this place that no document has."""
+        ...
+
+    def write(self, path: str, content: bytes, expected: bytes | None) -> None:
+        """Durably. Raises Conflict unless the document still holds `expected`; None means that it does not exist."""
+        ...
+
+    def remove(self, path: str, expected: bytes) -> None:
+        """Durably, with the same check."""
+        ...
+
+    def remove_drafts(self) -> int:
+        """Clears away what interrupted writes left behind, and returns how many there were."""
+        ...

@@ -1,0 +1,95 @@
+"""What a recall and a save leave in state.db."""
+
+import json
+
+from sqlalchemy import Connection
+
+from teamrecall.language.glossary import topic_of
+from teamrecall.language.redaction import redact
+from teamrecall.memory.model import digest
+from teamrecall.memory.place import axis_key
+from teamrecall.metrics.events import Recalled, Saved
+from teamrecall.metrics.ledger import Account, Entries
+from teamrecall.state import deliveries, disagreements, recalls, saves
+from teamrecall.state.tables import LATENCY_BOUNDS
+
+_KEPT_OF_A_QUERY = 1000  # characters
+_TOPIC_TERMS = 24
+
+
+def session_key(session: str | None) -> str:
+    return digest(session) if session else ""
+
+
+def _key(axis: str, value: str | None) -> str:
+    return axis_key(axis, redact(value or "")[0])
+
+
+def _account_of(recall: Recalled) -> Account:
+    caller = recall.caller
+    shared = [hit.place.project for hit in recall.hits if not hit.place.private]
+    projects = [caller.aliases.current("project", project) for project in recall.projects]
+    projects += shared + [hit.place.project for hit in recall.hits]
+    if caller.projects and len(caller.projects) == 1:
+        projects += caller.projects
+    return Account(
+        project=_key("project", next((name for name in projects if name and caller.may_see(name, None)), "")),
+        private_to=_key("owner", caller.name) if recall.hits and not shared else "",
+        phase=_key("phase", recall.phase),
+    )
+
+
+def record_recall(connection: Connection, entries: Entries, recall: Recalled, keep_query: bool) -> None:
+    account = _account_of(recall)
+    query = redact(recall.query)[0][:_KEPT_OF_A_QUERY]
+    # Digests of its terms, to notice that the same session asks it again.
+    topic = [digest(term)[:6] for term in topic_of(query)[:_TOPIC_TERMS]] if recall.session else []
+    recalls.add(
+        connection,
+        id=recall.id,
+        at=recall.at.timestamp(),
+        **account._asdict(),
+        work_unit=_key("work_unit", recall.work_unit),
+        caller=_key("owner", recall.caller.name),
+        session=session_key(recall.session),
+        origin=recall.origin,
+        style=recall.style or "",
+        query=query if keep_query else None,
+        topic=" ".join(topic),
+        hits=json.dumps([hit.id for hit in recall.hits]),
+        is_gap=recall.origin == "agent" and not recall.hits and keep_query,
+    )
+    if recall.origin != "person":
+        _count_recall(connection, entries, recall, account)
+
+
+def _count_recall(connection: Connection, entries: Entries, recall: Recalled, account: Account) -> None:
+    at = recall.at.timestamp()
+    kind = "hooks" if recall.origin == "hook" else "deliberate"
+    bound = next((bound for bound in LATENCY_BOUNDS if recall.milliseconds <= bound), LATENCY_BOUNDS[-1])
+    counts = {"recalls": 1, kind: 1, f"{kind}_silent": not recall.hits, f"within_{bound}_ms": 1}
+    if recall.style and recall.hits:
+        counts[f"{recall.style}_shown"] = 1
+    entries.add(at, account, **counts)
+    for number, hit in enumerate(recall.hits):
+        share, remainder = divmod(recall.chars, len(recall.hits))
+        chars = share + 1 if number < remainder else share
+        entries.add(at, Account.of(hit.place), delivered=1, chars=chars, full_chars=hit.size)
+        deliveries.add(connection, hit.id, at)
+
+
+def record_save(connection: Connection, entries: Entries, save: Saved) -> None:
+    at = save.at.timestamp()
+    account = Account.of(save.memory.place)
+    entries.add(at, account, **{save.action: 1}, disagreements=bool(save.disagrees_with))
+    if save.action == "created":
+        saves.add(
+            connection,
+            save.memory.id,
+            at=at,
+            project=account.project,
+            private_to=account.private_to,
+            session=session_key(save.session),
+        )
+    for theirs, sentences in save.disagrees_with.items():
+        disagreements.put(connection, save.memory.id, theirs, at, sentences)

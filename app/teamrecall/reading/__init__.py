@@ -1,0 +1,1 @@
+"""One memory, lists, briefs, history and export."""

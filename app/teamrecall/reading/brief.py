@@ -1,0 +1,84 @@
+"""The hand-over for a work unit: who did what in which phase, and the latest decisions."""
+
+from dataclasses import dataclass, replace
+
+from pydantic import BaseModel, Field
+
+from teamrecall.clock import Clock
+from teamrecall.fields import Name, Request
+from teamrecall.index.engine.catalog import Scope
+from teamrecall.index.index import Index
+from teamrecall.index.view import View
+from teamrecall.language.scripts import is_japanese
+from teamrecall.language.sentences import shorten
+from teamrecall.memory.caller import Caller
+from teamrecall.memory.model import Metadata
+from teamrecall.memory.place import USUAL_PHASES
+from teamrecall.metrics.flags import Flags
+from teamrecall.recall.freshness import current
+from teamrecall.recall.shapes import Filters, Placed, placed
+from teamrecall.recall.wording import words_in
+
+_MOST_STEPS, _MOST_DECISIONS = 10, 3
+_LINE_WEIGHT = 260
+
+
+class BriefRequest(Request):
+    project: Name | None = None
+    work_unit: Name | None = Field(default=None, description="Without one, only the project's latest decisions.")
+    caller: Name | None = None
+
+
+class Brief(BaseModel):
+    work: list[Placed] = Field(description="In the order of the phases.")
+    decisions: list[Placed] = Field(description="The work unit's, or else the project's; the latest first.")
+    text: str
+
+
+def _in_phase_order(metadata: Metadata) -> tuple[int, str, float]:
+    phase = metadata.place.keys.phase
+    return (*USUAL_PHASES, phase).index(phase), phase, metadata.created.timestamp()
+
+
+@dataclass
+class Briefs:
+    index: Index
+    flags: Flags
+    clock: Clock
+    stale_days: int
+
+    def brief(self, request: BriefRequest, caller: Caller) -> Brief:
+        caller.require("read")
+        in_project = Filters(project=request.project).scope(self.clock, caller.aliases)
+        in_unit = Filters(project=request.project, work_unit=request.work_unit).scope(self.clock, caller.aliases)
+        with self.index.view(caller) as view:
+            work = sorted(self._latest(view, in_unit, _MOST_STEPS), key=_in_phase_order) if request.work_unit else []
+            decisions = self._latest(view, replace(in_unit, type="decision"), _MOST_DECISIONS)
+            decisions = decisions or self._latest(view, replace(in_project, type="decision"), _MOST_DECISIONS)
+        return Brief(
+            work=[Placed(**placed(memory, self.clock)) for memory in work],
+            decisions=[Placed(**placed(memory, self.clock)) for memory in decisions],
+            text=self._text(request.work_unit, work, decisions),
+        )
+
+    def _latest(self, view: View, scope: Scope, most: int) -> list[Metadata]:
+        memories, _ = view.page(scope, most * 3)  # some are superseded
+        return current(view, memories, self.clock.now())[:most]
+
+    def _text(self, work_unit: str | None, work: list[Metadata], decisions: list[Metadata]) -> str:
+        words = words_in(is_japanese(" ".join(memory.summary for memory in work + decisions)))
+        flagged = self.flags.among(work + decisions)
+
+        def line(memory: Metadata, detail: str) -> str:
+            who = ", ".join(filter(None, [memory.place.phase, memory.place.owner, str(self.clock.day(memory.updated))]))
+            if not detail.startswith(memory.title.rstrip("…")):
+                detail = ": ".join(filter(None, [memory.title, detail]))
+            text = f"- {who}: {shorten(detail, _LINE_WEIGHT)} (id: {memory.id})"
+            return f"{text} {words.flagged}" if memory.id in flagged else text
+
+        lines = [f"{work_unit}:", *(line(memory, memory.summary) for memory in work)] if work else []
+        if decisions:
+            lines += [words.decisions, *(line(each, "" if each in work else each.summary) for each in decisions)]
+        if any(memory.age_days(self.clock.now()) > self.stale_days for memory in work + decisions):
+            lines.append(words.stale_once.format(days=self.stale_days))
+        return "\n".join(lines)

@@ -1,0 +1,106 @@
+"""Reads and lists memories, and records what became of them."""
+
+from dataclasses import dataclass
+
+from teamrecall.clock import Clock
+from teamrecall.errors import Invalid
+from teamrecall.index.index import Index
+from teamrecall.index.view import View
+from teamrecall.language.scripts import fold, is_japanese
+from teamrecall.memory.caller import Caller
+from teamrecall.memory.loader import MemoryLoader
+from teamrecall.memory.model import Memory, Metadata
+from teamrecall.metrics.events import Used
+from teamrecall.metrics.flags import Flags
+from teamrecall.metrics.log import EventLog
+from teamrecall.reading.shapes import Feedback, Link, Listed, ListRequest, MemoryDetail, Page, ReadRequest, listed
+from teamrecall.recall.freshness import age_warnings, standings, status_warnings
+from teamrecall.recall.wording import words_in
+
+_MOST_LINKS = 200
+
+
+@dataclass
+class Reader:
+    index: Index
+    loader: MemoryLoader
+    flags: Flags
+    events: EventLog
+    clock: Clock
+    stale_days: int
+
+    def page(self, request: ListRequest, caller: Caller) -> Page:
+        caller.require("read")
+        try:
+            after = int(request.cursor) if request.cursor else None
+        except ValueError:
+            raise Invalid("cursor: pass the `next` of the page before, as it is") from None
+        with self.index.view(caller) as view:
+            memories, last = view.page(request.scope(self.clock, caller.aliases), request.limit, after)
+            visible = view.with_ids(older for memory in memories for older in memory.supersedes)
+        items = [Listed.model_validate(listed(memory, visible, self.clock)) for memory in memories]
+        return Page(items=items, next=None if last is None else str(last))
+
+    def open(self, memory_id: str, caller: Caller) -> Memory:
+        caller.require("read")
+        with self.index.view(caller) as view:
+            return self.loader.load(view.get(memory_id), caller)
+
+    def read(self, memory_id: str, request: ReadRequest, caller: Caller) -> MemoryDetail:
+        memory = self.open(memory_id, caller)
+        if request.origin != "person":
+            self.events.add(
+                Used(
+                    at=self.clock.now(),
+                    kind="opened",
+                    memory=memory.metadata(),
+                    caller=caller,
+                    recall_id=request.recall_id,
+                    session=request.session,
+                )
+            )
+        return self.detail(memory, caller)
+
+    def feedback(self, request: Feedback, caller: Caller) -> None:
+        caller.require("read")
+        with self.index.view(caller) as view:
+            memory = view.get(request.memory_id)
+        self.events.write_now(
+            Used(at=self.clock.now(), kind=request.verdict, memory=memory, caller=caller, recall_id=request.recall_id)
+        )
+
+    def detail(self, memory: Memory, caller: Caller) -> MemoryDetail:
+        with self.index.view(caller) as view:
+            standing = standings(view, [memory])[memory.id]
+            fields = listed(memory, view.with_ids(memory.supersedes), self.clock)
+            links = [_link(name, view.link_resolver(name)(memory)) for name in memory.links[:_MOST_LINKS]]
+            backlinks = {
+                other.id: _link(name, other)
+                for name in [memory.id, *memory.names]
+                for other in _citing(view, name, memory)
+            }
+        words = words_in(is_japanese(memory.title + memory.summary))
+        warnings = status_warnings(memory, standing, bool(self.flags.among([memory])), self.clock, words)
+        fields |= {
+            "body": memory.body,
+            "warnings": warnings + age_warnings(memory, self.stale_days, self.clock, words),
+            "superseded_by": standing.successor and standing.successor.id,
+            "links": links,
+            "backlinks": list(backlinks.values()),
+            "version": memory.version,
+            "redacted": [],
+        }
+        return MemoryDetail.model_validate(memory.other_keys | fields)
+
+
+def _link(name: str, target: Metadata | None) -> Link:
+    return Link(name=name, id=target.id if target else None, title=target.title if target else None)
+
+
+def _citing(view: View, name: str, memory: Memory) -> list[Metadata]:
+    """Those whose [[name]] means this memory."""
+    linking = [other for other in view.labelled("link", fold(name)) if other.id != memory.id]
+    if not linking:
+        return []
+    resolve = view.link_resolver(name)
+    return [other for other in linking if (target := resolve(other)) and target.id == memory.id][:_MOST_LINKS]

@@ -1,0 +1,81 @@
+"""What reading and listing take and give."""
+
+from collections.abc import Container
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from teamrecall.clock import Clock
+from teamrecall.fields import Name, Request
+from teamrecall.memory.model import Metadata
+from teamrecall.recall.shapes import Filters, Placed, placed
+from teamrecall_shared.text import iso
+
+
+class ListRequest(Filters):
+    limit: int = Field(default=50, ge=1, le=1000)
+    cursor: Name | None = Field(default=None, description="The `next` of the page before.")
+    caller: Name | None = None
+
+
+class ReadRequest(Request):
+    recall_id: Name | None = Field(default=None, description="The recall that led here; it feeds the figures.")
+    caller: Name | None = None
+    session: Name | None = None
+    origin: Literal["agent", "hook", "person"] = Field(default="agent", description="A person's reading is not reuse.")
+
+
+class Feedback(Request):
+    recall_id: Name | None = Field(default=None, description="Leave it out only for a memory that no recall returned.")
+    memory_id: Name
+    verdict: Literal["used", "irrelevant", "outdated"]
+    caller: Name | None = None
+
+
+class Listed(Placed):
+    tags: list[str]
+    type: str | None
+    visibility: Literal["team", "private"]
+    created: str
+    verified: str | None
+    expires: str | None
+    supersedes: list[str]
+
+
+class Page(BaseModel):
+    items: list[Listed]
+    next: str | None = Field(description="Pass it as `cursor` for the next page.")
+
+
+class Link(BaseModel):
+    name: str
+    id: str | None = Field(description="null where no memory has that name.")
+    title: str | None
+
+
+class MemoryDetail(Listed):
+    """The frontmatter's other keys come along under their own names."""
+
+    __qualname__ = "Whole"  # its name in the OpenAPI document
+    model_config = ConfigDict(extra="allow", title="Whole")
+
+    body: str
+    warnings: list[str]
+    superseded_by: str | None
+    links: list[Link]
+    backlinks: list[Link]
+    version: str = Field(description="The ETag, without its quotes.")
+    redacted: list[str]
+
+
+def listed(memory: Metadata, visible_ids: Container[str], clock: Clock) -> dict[str, Any]:
+    """The fields of Listed."""
+    return placed(memory, clock) | {
+        "tags": memory.tags,
+        "type": memory.type,
+        "visibility": "private" if memory.place.private else "team",
+        "created": iso(memory.created),
+        "verified": memory.verified and iso(memory.verified),
+        "expires": memory.expires and iso(memory.expires),
+        "supersedes": [older for older in memory.supersedes if older in visible_ids],
+    }

@@ -1,0 +1,108 @@
+"""Reads a query: what it is about, once pasted code, logs and small talk are set aside."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from teamrecall.language.glossary import Concept, Glossary, concepts
+from teamrecall.language.scripts import is_japanese, weight
+from teamrecall.language.sentences import blocks, sentences
+from teamrecall.language.terms import terms, tickets
+
+_SHORT = 400  # up to this weight, a query is taken whole
+_MOST_TERMS = 32
+_SMALL_TALK = frozenset(
+    terms(
+        """ok okay yes yeah yep sure please thanks thank go ahead continue proceed keep going carry right good great
+        nice fine perfect cool looks sounds works lgtm hi hello hey morning bye sorry done got let us try again now next
+        続ける 続き 進める お願い 願う 致す よろしく いい 良い 了解 承知 大丈夫 オーケー ありがとう ございます 有難う
+        おはよう お疲れ様 疲れ 助かる 分かる すみません そう もう 一度 次 どうぞ どうも"""
+    )
+)
+_REQUEST_WORDS = frozenset(terms("please thanks 教える お願い 願う 欲しい 知る"))
+_TASK_WORDS = frozenset(
+    terms("implement add fix write create make change update check need want")
+    + terms("実装 追加 修正 作成 作る 書く 変更 直す 確認 処理 対応 とき")
+)
+_IDENTIFIER = re.compile(r"[A-Za-z0-9]+(?:(?:[_./]|::)[A-Za-z0-9]+)+|[A-Za-z]*[a-z][A-Z][A-Za-z0-9]+|[A-Za-z]+\+\+")
+_MACHINE_LINE = re.compile(
+    r"^\s*(?:\[?\d[\d:/.T -]{7,}|at \S+\(|File \"|Traceback|[$>#] |//|\[?(?:TRACE|DEBUG|INFO|WARN|ERROR)"
+    r"|(?:def|class|import|from|return|const|let|var|func|fn) |[\w.]+(?:Error|Exception)\b)"
+    r"|^(?:\t| {2,})[^-*\s]|[{};]\s*$| = |=>"
+)
+_COMPLAINT = re.compile(r"(?i)error|exception|fail|fatal|panic|denied|refused|timed? ?out|エラー|失敗")
+
+
+@dataclass(frozen=True)
+class SubQuery:
+    """One thing that a query is about. A short query has one."""
+
+    text: str
+    concepts: list[Concept]
+    japanese: bool
+    tickets: set[str]
+    identifiers: set[str]  # terms that name exactly one thing, tickets included
+    pasted: bool = False
+
+    @property
+    def emphasis(self) -> list[float]:
+        """By concept. "Implement" and 修正 say what to do, and little about what with."""
+        return [0.3 if concept.term in _TASK_WORDS else 1 for concept in self.concepts]
+
+
+def subqueries(query: str, glossary: Glossary, idfs: Callable[[Iterable[str]], dict[str, float]]) -> list[SubQuery]:
+    """None for small talk."""
+    if weight(query) <= _SHORT:
+        texts = [(query, False)]
+    else:
+        prose, pasted = _separate(query)
+        texts = [(text, False) for text in _groups(prose)] + [(_telling_lines(pasted, idfs), True)]
+    found = [_subquery(text, pasted, glossary, idfs) for text, pasted in texts]
+    return [subquery for subquery in found if any(concept.term not in _SMALL_TALK for concept in subquery.concepts)]
+
+
+def _subquery(
+    text: str, pasted: bool, glossary: Glossary, idfs: Callable[[Iterable[str]], dict[str, float]]
+) -> SubQuery:
+    text = text.replace("\0", " ").strip()
+    cited = tickets(text)
+    fragments = {part for ticket in cited for part in terms(ticket) if part != ticket}  # POL is no clue to POL-358
+    found = concepts([term for term in terms(text) if term not in fragments and term not in _REQUEST_WORDS], glossary)
+    found = [Concept(c.term, ((c.term.replace("-", ""),),)) if c.term in cited else c for c in found]
+    if len(found) > _MOST_TERMS:
+        known = idfs(concept.term for concept in found[: _MOST_TERMS * 8])
+        found = sorted(found, key=lambda concept: -known.get(concept.term, 0))[:_MOST_TERMS]
+    names = {whole[0] for name in _IDENTIFIER.findall(text) if not name[0].isdigit() and (whole := terms(name))}
+    return SubQuery(text, found, is_japanese(text), cited, cited | names, pasted)
+
+
+def _separate(query: str) -> tuple[list[str], list[str]]:
+    """The person's own sentences, and the lines that they pasted."""
+    prose, pasted = list[str](), list[str]()
+    for block in blocks(query):
+        for line in block.text.split("\n"):
+            symbols = len(re.findall(r"[\d_=/\\|<>{}\[\]():;\"]", line))
+            if block.kind == "code" or _MACHINE_LINE.search(line) or symbols * 4 > weight(line):
+                pasted.append(line.strip())
+            else:
+                prose += sentences(line.lstrip("# "))
+    return list(dict.fromkeys(prose)), pasted
+
+
+def _groups(prose: list[str]) -> list[str]:
+    """People put the request first or last, so a long text is read at both ends."""
+    groups = [""]
+    for sentence in prose:
+        if groups[-1] and weight(groups[-1] + sentence) > _SHORT:
+            groups.append("")
+        groups[-1] += f"{sentence[: _SHORT * 2]} "
+    return groups if len(groups) == 1 else list(dict.fromkeys([groups[0], groups[-1], prose[0], prose[-1]]))
+
+
+def _telling_lines(pasted: list[str], idfs: Callable[[Iterable[str]], dict[str, float]]) -> str:
+    """The complaints, or else the lines with the rarest words that the store knows; without times and repeats."""
+    shapes = {re.sub(r"\d+", "", line): re.sub(r"^[\[\d:/.,TZ\] +-]+", "", line)[:300] for line in pasted if line}
+    lines = [line for line in shapes.values() if _COMPLAINT.search(line)] or list(shapes.values())
+    words = {line: set(terms(line)) for line in lines[:20] + lines[-20:]}
+    known = idfs(set().union(*words.values())) if words else {}
+    return "\n".join(sorted(words, key=lambda line: -sum(known.get(term, 0) for term in words[line]))[:2])

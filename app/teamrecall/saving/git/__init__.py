@@ -1,1 +1,0 @@
-"""Carries the store in git: commits in the background, and merges with a remote."""

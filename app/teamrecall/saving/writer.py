@@ -1,0 +1,289 @@
+"""The one place where memories are authorised, written and indexed.
+
+    with writer.writing(caller) as writing:
+        writing.edit(writing.open(memory_id), {"title": "New"}, message="Edit")
+
+| Method | The caller needs |
+|---|---|
+| `create` | `create`, and to be allowed to file a memory in that place |
+| `append`, `verify` | `write`, and to see the memory |
+| `edit`, `delete` | `write`, and to own the memory or have `admin` |
+| any that adds to `supersedes` | `write`, and to see the memory that is superseded |
+| `restore`, `overwrite` | to be the operator: a command on the server, or git sync |
+
+The file is written first and the index second, so a crash leaves only the index behind, and it catches up.
+"""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from teamrecall.errors import Changed, Conflict, Forbidden, Invalid, Unavailable
+from teamrecall.index.chunks import ParsedFile
+from teamrecall.index.index import Index
+from teamrecall.index.sync import sync
+from teamrecall.index.updater import IndexUpdater
+from teamrecall.index.view import View
+from teamrecall.memory.caller import Caller
+from teamrecall.memory.format import rewrite
+from teamrecall.memory.loader import MemoryLoader
+from teamrecall.memory.model import Memory, Metadata, new_id
+from teamrecall.memory.place import Place, slug
+from teamrecall.memory.sections import Section, with_section
+from teamrecall.memory.store import LARGEST_FILE
+from teamrecall.memory.trash import Trash, Trashed
+from teamrecall.memory.writable_store import WritableStore
+from teamrecall.saving.superseding import check_supersedes
+
+log = logging.getLogger(__name__)
+Keys = dict[str, Any]  # of the frontmatter; None removes one
+
+
+class Change(NamedTuple):
+    path: str
+    content: bytes | None  # None where the file was removed
+    author: str | None
+    message: str
+
+
+class Overwrite(NamedTuple):
+    path: str
+    old: bytes | None  # None where there is no file
+    new: bytes | None
+
+
+class _Identity(NamedTuple):
+    """What was authorised, and so what the new content must parse to."""
+
+    id: str
+    place: Place
+    supersedes: Sequence[str]
+
+
+@dataclass
+class MemoryWriter:
+    store: WritableStore
+    loader: MemoryLoader
+    index: Index
+    updater: IndexUpdater
+    trash: Trash
+    on_change: Callable[[Change], None] | None = None
+
+    @contextmanager
+    def writing(self, caller: Caller, *, dry_run: bool = False, embed: bool = True) -> Iterator["Writing"]:
+        """Holds the store's lock. Embedding follows outside it, or without `embed` in the background."""
+        with self.store.locked(), self.index.view(caller) as view:
+            writing = Writing(self, view, dry_run)
+            yield writing
+        self.updater.embed_now(writing.written if embed else [])
+
+    def exclusive(self) -> AbstractContextManager[None]:
+        """The lock alone, for what changes the store's other files, such as a notebook's."""
+        return self.store.locked()
+
+
+class Writing:
+    """One caller's turn at the store. A dry run checks everything and writes nothing."""
+
+    def __init__(self, writer: MemoryWriter, view: View, dry_run: bool) -> None:
+        self.view = view
+        self.caller = view.caller
+        self.written: list[str] = []
+        self._writer = writer
+        self._store = writer.store
+        self._dry_run = dry_run
+
+    def open(self, memory: str | Metadata) -> Memory:
+        """By its id or its row of the index."""
+        return self._writer.loader.load(self.view.get(memory) if isinstance(memory, str) else memory, self.caller)
+
+    def create(self, place: Place, name: str, keys: Keys, body: str, *, message: str, base: bytes = b"") -> Memory:
+        """`base` is a file whose other frontmatter is kept."""
+        self.caller.require("create")
+        self.caller.require_filing(place)
+        identity = _Identity(new_id(), place, keys.get("supersedes") or [])
+        content = rewrite(base, {"id": None} | keys | {"id": identity.id} | place.axes(), body)  # the id comes first
+        path = self._store.free_path(place, slug(name), identity.id)
+        return self._commit(None, identity, path, content, message, author=self.caller.name or place.owner)
+
+    def append(self, memory: Memory, section: Section, keys: Keys) -> Memory:
+        """`keys` keeps the title, summary and tags true to the new text."""
+        self.caller.require("write")
+        self.caller.require_acting_as(section.author)
+        body = with_section(memory.body, section)
+        return self._change(memory, keys, body, message=f"Append to {memory.title}", author=section.author)
+
+    def verify(self, memory: Memory, moment: datetime, *, if_match: str | None = None) -> Memory:
+        self.caller.require("write")
+        _require_version(memory, if_match)
+        return self._change(memory, {"verified": moment}, message=f"Verify {memory.title}")
+
+    def supersede(self, memory: Memory, older_id: str) -> Memory:
+        self.caller.require("write")
+        if older_id in memory.supersedes:
+            return memory
+        keys = {"supersedes": [*memory.supersedes, older_id]}
+        return self._change(memory, keys, message=f"Supersede with {memory.title}")
+
+    def edit(
+        self,
+        memory: Memory,
+        keys: Keys,
+        body: str | None = None,
+        *,
+        message: str,
+        place: Place | None = None,
+        if_match: str | None = None,
+        base: bytes | None = None,
+    ) -> Memory:
+        """Another `place` moves the file. `base` replaces the frontmatter that `keys` does not set."""
+        self.caller.require_change(memory.place)
+        _require_version(memory, if_match)
+        if place and not place.is_same(memory.place):
+            self._authorise_move(memory, place)
+        return self._change(memory, keys, body, message=message, place=place, base=base)
+
+    def delete(self, memory: Memory, *, if_match: str | None = None) -> None:
+        """Keeps a copy in the trash."""
+        self.caller.require_change(memory.place)
+        _require_version(memory, if_match)
+        if self._dry_run:
+            return
+        if successor := self.view.successors([memory]).get(memory.id):
+            for older_id in self.view.with_ids(memory.supersedes):  # or else they would be current again
+                self.supersede(self.open(successor), older_id)
+        self._writer.trash.put(memory.path, rewrite(memory.content, memory.unwritten_keys))
+        self._remove(memory, f"Delete {memory.title}")
+
+    def restore(self, trashed: Trashed) -> Memory:
+        self.caller.require_operator()
+        memory = self._writer.loader.parse(trashed.path, trashed.content)
+        if self.view.with_ids([memory.id]):
+            raise Conflict(f"{memory.id} is in the store already; nothing was changed")
+        if self._store.stamp(memory.path):
+            memory = replace(memory, path=self._store.free_path(memory.place, slug(memory.slug), memory.id))
+        self._put(memory, None, f"Restore {memory.title}", None)
+        self._writer.trash.remove(trashed)
+        return memory
+
+    def overwrite(self, files: Sequence[Overwrite]) -> None:
+        """Puts bytes in place as they are, for a repair or a git merge. Removals come first, to free their paths."""
+        self.caller.require_operator()
+        try:
+            for path, old, new in sorted(files, key=lambda file: file.new is not None):
+                if new is not None:
+                    self._store.write(path, new, old)
+                elif old is not None:
+                    self._store.remove(path, old)
+        finally:
+            sync(self._writer.index, [file.path for file in files])
+
+    def remove_drafts(self) -> int:
+        self.caller.require_operator()
+        return self._store.remove_drafts()
+
+    def _authorise_move(self, memory: Memory, place: Place) -> None:
+        caller = self.caller
+        if place.private and not memory.place.private and caller.token_id and not caller.is_(memory.place.owner):
+            raise Forbidden("only its owner can make a team memory private; save a private copy instead")
+        if place.private != memory.place.private and (memory.supersedes or self.view.successors([memory])):
+            raise Invalid("visibility: this memory is part of a `supersedes` chain; save a new one instead")
+        mover = caller if caller.name else caller.named(place.owner)
+        mover.require_filing(place)
+
+    def _change(
+        self,
+        memory: Memory,
+        keys: Keys,
+        body: str | None = None,
+        *,
+        message: str,
+        author: str | None = None,
+        place: Place | None = None,
+        base: bytes | None = None,
+    ) -> Memory:
+        identity = _Identity(memory.id, place or memory.place, keys.get("supersedes", memory.supersedes) or [])
+        if base is not None:
+            keys = keys | {"id": memory.id, "supersedes": identity.supersedes} | identity.place.axes()
+            content = rewrite(base, keys, body)
+        else:
+            moved_to = identity.place.axes() if identity.place != memory.place else {}
+            content = rewrite(memory.content, memory.unwritten_keys | keys | moved_to, body)
+        path = memory.path
+        if not identity.place.is_same(memory.place):
+            path = self._store.free_path(identity.place, memory.slug, memory.id)
+        return self._commit(memory, identity, path, content, message, author or self.caller.name)
+
+    def _commit(
+        self, before: Memory | None, identity: _Identity, path: str, content: bytes, message: str, author: str | None
+    ) -> Memory:
+        if len(content) > LARGEST_FILE:
+            raise Invalid(f"the memory would be over {LARGEST_FILE // 1_000_000} MB; save with mode=create")
+        added = [older for older in identity.supersedes if not before or older not in before.supersedes]
+        superseded = check_supersedes(self.view, added, identity.place, identity.id) if added else []
+        after = self._writer.loader.parse(path, content)
+        _require_identity(after, identity)
+        if self._dry_run:
+            return after
+        for older in map(self.open, superseded):
+            if older.written_id != older.id:  # or else moving its file would make it current again
+                self._change(older, {}, message=f"Give an id to {older.title}")
+        if before and before.path != path:  # the new file first, so that a crash leaves two rather than none
+            self._put(after, None, message, author)
+            self._remove(before, message)
+        else:
+            self._put(after, before.content if before else None, message, author)
+        return after
+
+    def _put(self, memory: Memory, expected: bytes | None, message: str, author: str | None) -> None:
+        parsed = ParsedFile.of(memory, stamp="")
+        self._store.write(memory.path, memory.content, expected)
+        self.written.append(memory.path)
+        self._announce(Change(memory.path, memory.content, author, message))
+        with _index_may_lag():
+            self._writer.index.put(replace(parsed, stamp=self._stamp_if_unchanged(memory)))
+
+    def _remove(self, memory: Memory, message: str) -> None:
+        self._store.remove(memory.path, memory.content)
+        self._announce(Change(memory.path, None, self.caller.name, message))
+        with _index_may_lag():
+            self._writer.index.remove(memory.path)
+
+    def _announce(self, change: Change) -> None:
+        if self._writer.on_change:
+            self._writer.on_change(change)
+
+    def _stamp_if_unchanged(self, memory: Memory) -> str:
+        """Empty where somebody has edited the file since, so that the next scan reads it."""
+        stamp = self._store.stamp(memory.path)
+        try:
+            return stamp if stamp and self._store.content(memory.path) == memory.content else ""
+        except (OSError, Invalid):
+            return ""
+
+
+@contextmanager
+def _index_may_lag() -> Iterator[None]:
+    try:
+        yield
+    except Unavailable as error:
+        log.error("a change is on disk but not yet in the index: %s", error)
+
+
+def _require_version(memory: Memory, if_match: str | None) -> None:
+    wanted = [tag.strip().removeprefix("W/").strip('"') for tag in (if_match or "*").split(",")]
+    if "*" not in wanted and memory.version not in wanted:
+        raise Changed("this memory has changed since you read it; read it again and redo your edit")
+
+
+def _require_identity(memory: Memory, identity: _Identity) -> None:
+    """The last guard: whatever the frontmatter holds, the file may claim nothing that was not authorised."""
+    if (
+        memory.id != identity.id
+        or not memory.place.is_same(identity.place)
+        or set(memory.supersedes) != set(identity.supersedes)
+    ):
+        raise Invalid("the frontmatter would give this memory another id, place or `supersedes`; correct its keys")

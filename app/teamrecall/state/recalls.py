@@ -1,0 +1,55 @@
+"""Every recall: who asked, what they asked, and which memories came back."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, and_, insert, select, update
+
+from teamrecall.state.tables import Record, recalls
+
+
+def add(connection: Connection, **row: Any) -> None:
+    connection.execute(insert(recalls), row)
+
+
+def find(connection: Connection, recall_id: str) -> Record | None:
+    return connection.execute(select(recalls).filter_by(id=recall_id)).first()
+
+
+def with_ids(connection: Connection, ids: Iterable[str]) -> Sequence[Record]:
+    return connection.execute(select(recalls).where(recalls.c.id.in_(ids))).all()
+
+
+def earlier_in_session(connection: Connection, recall: Record, most: int) -> Sequence[Record]:
+    """The same caller's, without tries on the dashboard. The latest come first."""
+    statement = (
+        select(recalls)
+        .filter_by(session=recall.session, caller=recall.caller)
+        .where(recalls.c.at <= recall.at, recalls.c.id != recall.id, recalls.c.origin != "person")
+        .order_by(recalls.c.at.desc())
+        .limit(most)
+    )
+    return connection.execute(statement).all()
+
+
+def set_verdict(connection: Connection, recall_id: str, verdict: str) -> None:
+    connection.execute(update(recalls).filter_by(id=recall_id).values(verdict=verdict))
+
+
+def latest_gaps(connection: Connection, most: int) -> Sequence[Record]:
+    return connection.execute(select(recalls).filter_by(is_gap=True).order_by(recalls.c.at.desc()).limit(most)).all()
+
+
+def close_gaps(connection: Connection, ids: Iterable[str]) -> None:
+    connection.execute(update(recalls).where(recalls.c.id.in_(ids)).values(is_gap=False))
+
+
+def erase_queries(connection: Connection) -> None:
+    has_query = and_(recalls.c.topic.is_not(None), recalls.c.query.is_not(None))
+    connection.execute(update(recalls).where(has_query).values(query=None, is_gap=False))
+
+
+def erase_text_before(connection: Connection, moment: float) -> None:
+    """Both the query and the digests of its terms."""
+    is_due = and_(recalls.c.topic.is_not(None), recalls.c.at < moment)
+    connection.execute(update(recalls).where(is_due).values(query=None, topic=None, is_gap=False))

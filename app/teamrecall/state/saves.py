@@ -1,0 +1,26 @@
+"""Memories that a save created, and when each was first reused."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, insert, select, update
+
+from teamrecall.state.tables import Record, saves
+
+
+def add(connection: Connection, memory_id: str, **row: Any) -> None:
+    if not connection.scalar(select(saves.c.memory_id).filter_by(memory_id=memory_id)):
+        connection.execute(insert(saves), {"memory_id": memory_id, **row})
+
+
+def note_reuse(connection: Connection, memory_id: str, at: float, session: str) -> None:
+    """Only the first counts, and none by the session that saved it."""
+    is_other_session = (saves.c.session == "") | (saves.c.session != session)
+    statement = update(saves).filter_by(memory_id=memory_id, first_reuse=None).where(is_other_session)
+    connection.execute(statement.values(first_reuse=at))
+
+
+def waits(connection: Connection, since: float, before: float) -> Sequence[Record]:
+    """Rows of project, private_to and the seconds until the first reuse, which are None without one."""
+    statement = select(saves.c.project, saves.c.private_to, saves.c.first_reuse - saves.c.at)
+    return connection.execute(statement.where(saves.c.at >= since, saves.c.at < before)).all()

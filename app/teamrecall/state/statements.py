@@ -1,0 +1,20 @@
+"""Statements that several repositories need."""
+
+from typing import Any
+
+from sqlalchemy import Connection, Table, insert, update
+
+from teamrecall.state import tables
+
+
+def upsert(connection: Connection, table: Table, key: dict[str, Any], values: dict[str, Any]) -> None:
+    """Two statements, since each database spells the single one differently. Writers take turns, so they are safe."""
+    if not connection.execute(update(table).filter_by(**key).values(values)).rowcount:
+        connection.execute(insert(table).values(key | values))
+
+
+def rename_everywhere(connection: Connection, column: str, old: str, new: str) -> None:
+    """Replaces a value in every table of events that has this column."""
+    for table in (tables.recalls, tables.uses, tables.saves, tables.questions, tables.ledger):
+        if column in table.c:
+            connection.execute(update(table).where(table.c[column] == old).values({column: new}))

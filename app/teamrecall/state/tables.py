@@ -1,0 +1,169 @@
+"""The tables of state.db. A change here needs a migration.
+
+Times are seconds since 1970, and lists are JSON. `project` and `private_to` say who may see a row, as
+`Caller.may_see` takes them: both are folded, and may be empty.
+"""
+
+from typing import Any
+
+from sqlalchemy import Boolean, Column, Float, Index, Integer, MetaData, Row, Table, Text, text
+
+Record = Row[*tuple[Any, ...]]  # a row with any number of columns
+
+LATENCY_BOUNDS = (5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)  # ms
+STYLES = ("hint", "instruct", "inject")
+DIRECTIONS = ("own", "horizontal", "vertical", "diagonal", "unknown")
+ACTIONS = ("created", "appended", "duplicate")
+COUNTERS = (
+    *("recalls", "deliberate", "deliberate_silent", "hooks", "hooks_silent", "chars", "full_chars"),
+    *("delivered", "opened", "used", "reuses", "wanted_known", "wanted_in_top3", "disagreements"),
+    *ACTIONS,
+    *(f"{style}_{outcome}" for style in STYLES for outcome in ("shown", "reused")),
+    *DIRECTIONS,
+    *(f"within_{bound}_ms" for bound in LATENCY_BOUNDS),
+)
+
+_HAS_TEXT = text("topic IS NOT NULL")
+
+metadata = MetaData()
+
+meta = Table(
+    "meta",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("owner", Text, nullable=False),
+    Column("scopes", Text, nullable=False),
+    Column("projects", Text),
+    Column("notebook", Text),
+    Column("created", Float, nullable=False),
+    Column("expires", Float),
+    Column("revoked", Float),
+)
+
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("axis", Text, primary_key=True),
+    Column("old", Text, primary_key=True),
+    Column("new", Text, nullable=False),
+)
+
+recalls = Table(
+    "recalls",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("at", Float, nullable=False),
+    Column("project", Text, nullable=False),
+    Column("private_to", Text, nullable=False),
+    Column("phase", Text, nullable=False),
+    Column("work_unit", Text, nullable=False),
+    Column("caller", Text, nullable=False),
+    Column("session", Text, nullable=False),
+    Column("origin", Text, nullable=False),
+    Column("style", Text, nullable=False),
+    Column("query", Text),
+    Column("topic", Text),
+    Column("hits", Text, nullable=False),
+    Column("is_gap", Boolean, nullable=False),
+    Column("verdict", Text),  # the account that was counted towards the top-3 rate
+    Index("recalls_by_session", "session", "at"),
+    Index("recalls_by_gap", "is_gap", "at"),
+    Index("recalls_with_text", "at", sqlite_where=_HAS_TEXT, postgresql_where=_HAS_TEXT),
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("memory_id", Text, primary_key=True),
+    Column("count", Integer, nullable=False),
+    Column("last", Float, nullable=False),
+)
+
+uses = Table(
+    "uses",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", Float, nullable=False),
+    Column("project", Text, nullable=False),
+    Column("private_to", Text, nullable=False),
+    Column("memory_id", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("recall_id", Text, nullable=False),
+    Column("caller", Text, nullable=False),
+    Column("is_reuse", Boolean, nullable=False),
+    Index("uses_by_recall", "recall_id"),
+    Index("uses_by_memory", "is_reuse", "memory_id", "at", "project", "private_to"),
+)
+
+saves = Table(
+    "saves",
+    metadata,
+    Column("memory_id", Text, primary_key=True),
+    Column("at", Float, nullable=False),
+    Column("project", Text, nullable=False),
+    Column("private_to", Text, nullable=False),
+    Column("session", Text, nullable=False),
+    Column("first_reuse", Float),
+    Index("saves_by_realm", "project", "private_to", "at", "first_reuse"),
+)
+
+flags = Table(
+    "flags",
+    metadata,
+    Column("memory_id", Text, primary_key=True),
+    Column("version", Text, nullable=False),
+    Column("at", Float, nullable=False),
+)
+
+disagreements = Table(
+    "disagreements",
+    metadata,
+    Column("ours", Text, primary_key=True),
+    Column("theirs", Text, primary_key=True),
+    Column("at", Float, nullable=False),
+    Column("sentences", Text, nullable=False),
+)
+
+questions = Table(
+    "questions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("project", Text, nullable=False),
+    Column("private_to", Text, nullable=False),
+    Column("query", Text, nullable=False),
+    Column("filters", Text, nullable=False),
+    Column("memory_id", Text, nullable=False),
+    Column("asked", Float, nullable=False),
+    Column("in_top3", Boolean, nullable=False),
+)
+
+ledger = Table(
+    "ledger",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", Float, nullable=False),
+    Column("project", Text, nullable=False),
+    Column("private_to", Text, nullable=False),
+    Column("phase", Text, nullable=False),
+    Column("counts", Text, nullable=False),
+    Index("ix_ledger_at", "at"),
+)
+
+days = Table(
+    "days",
+    metadata,
+    Column("start", Float, primary_key=True),
+    Column("project", Text, primary_key=True),
+    Column("private_to", Text, primary_key=True),
+    Column("phase", Text, primary_key=True),
+    *(Column(name, Integer, nullable=False, server_default="0") for name in COUNTERS),
+    Index("days_by_account", "project", "private_to", "phase"),
+)

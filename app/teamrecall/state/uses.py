@@ -1,0 +1,33 @@
+"""Each time that a memory was opened or given feedback."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, func, insert, select
+
+from teamrecall.state.tables import Record, uses
+
+
+def add(connection: Connection, **row: Any) -> None:
+    connection.execute(insert(uses), row)
+
+
+def of_recall(connection: Connection, recall_id: str) -> Sequence[Record]:
+    return connection.execute(select(uses).filter_by(recall_id=recall_id)).all()
+
+
+def reuse_counts(connection: Connection, since: float, before: float) -> Sequence[Record]:
+    """Rows of memory_id, project, private_to and times, the most reused first."""
+    times = func.count().label("times")
+    group = (uses.c.memory_id, uses.c.project, uses.c.private_to)
+    statement = select(*group, times).filter_by(is_reuse=True).where(uses.c.at >= since, uses.c.at < before)
+    return connection.execute(statement.group_by(*group).order_by(times.desc(), uses.c.memory_id)).all()
+
+
+def count_reuses(connection: Connection, memory_id: str) -> int:
+    return connection.scalar(select(func.count(uses.c.id)).filter_by(is_reuse=True, memory_id=memory_id)) or 0
+
+
+def latest_reuses(connection: Connection, memory_id: str, most: int) -> Sequence[Record]:
+    statement = select(uses).filter_by(is_reuse=True, memory_id=memory_id)
+    return connection.execute(statement.order_by(uses.c.at.desc()).limit(most)).all()

@@ -1,0 +1,56 @@
+"""What is wrong with the running server, for /healthz and `doctor`."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from teamrecall.database import Database
+from teamrecall.errors import Unavailable
+from teamrecall.jobs import Job
+from teamrecall.state import meta
+
+_JOB_PREFIX = "failing job: "
+
+
+@dataclass
+class Monitor:
+    """Runs the background jobs. Their failures are also kept in state.db, because `doctor` is another process."""
+
+    state: Database
+    jobs: Sequence[Job] = ()
+
+    def start(self, jobs: Sequence[Job]) -> None:
+        self.jobs = jobs
+        with suppress(Unavailable):  # on a full disk, the server still starts and answers
+            with self.state.read() as connection:
+                earlier = meta.with_prefix(connection, _JOB_PREFIX)
+            for name in earlier:
+                self._record(name, "")
+        for job in jobs:
+            job.start(self._record)
+
+    def stop(self) -> None:
+        for job in reversed(self.jobs):
+            job.stop()
+
+    def problems(self) -> list[str]:
+        """For /healthz, which needs no token, so without causes: they may name a file or a remote."""
+        return [
+            f"the background job `{job.name}` is failing; `teamrecall-server doctor` names the cause"
+            for job in self.jobs
+            if job.problem
+        ]
+
+    def _record(self, name: str, problem: str) -> None:
+        with self.state.write() as connection:
+            if problem:
+                meta.put(connection, _JOB_PREFIX + name, problem)
+            else:
+                meta.remove(connection, _JOB_PREFIX + name)
+
+
+def recorded_failures(state: Database) -> list[str]:
+    """As the server last saw them."""
+    with state.read() as connection:
+        failing = meta.with_prefix(connection, _JOB_PREFIX)
+    return [f"the background job `{name}` is failing: {problem}" for name, problem in failing.items()]

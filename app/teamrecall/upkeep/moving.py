@@ -1,0 +1,87 @@
+"""Renames a project or an owner, in the files and in everything that refers to it."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from teamrecall.clock import Clock
+from teamrecall.database import Database
+from teamrecall.errors import Invalid, NotFound
+from teamrecall.index.index import Index
+from teamrecall.language.scripts import fold
+from teamrecall.memory.caller import OPERATOR
+from teamrecall.memory.model import Metadata
+from teamrecall.memory.place import SHARED, tidy
+from teamrecall.metrics.ledger import sum_days_anew
+from teamrecall.saving.writer import MemoryWriter
+from teamrecall.state import aliases, flags, tokens
+from teamrecall.state.statements import rename_everywhere
+
+_COLUMNS = {"project": ["project"], "owner": ["private_to", "caller"]}  # of state.db, that hold each axis
+
+
+@dataclass
+class Mover:
+    writer: MemoryWriter
+    index: Index
+    state: Database
+    clock: Clock
+
+    def move(self, axis: str, old: str, new: str, dry_run: bool) -> Iterator[str]:
+        """Yields what it does. After an interruption, the same command finishes the job."""
+        new = tidy(axis, new)
+        if not new or fold(old) == fold(new):
+            raise Invalid(f"the new {axis} must differ from the old by more than case or width")
+        if axis == "owner" and SHARED in (fold(old), fold(new)):
+            raise Invalid(f"`{SHARED}` means that nobody owns a memory; change single memories' owners with PATCH")
+        with self.index.view(OPERATOR) as view:
+            everything = view.everything()
+        memories = [memory for memory in everything if getattr(memory.place.keys, axis) == fold(old)]
+        with self.state.read() as connection:
+            holds_token = axis == "owner" and any(fold(row.owner) == fold(old) for row in tokens.list_all(connection))
+        if not memories and not holds_token:
+            raise NotFound(f"no memory has the {axis} {old!r}; check its spelling in /memories")
+        if any(getattr(memory.place.keys, axis) == fold(new) for memory in everything):
+            yield f"{new} exists already: whoever may see either name's memories will see both's."
+        if not dry_run:
+            with self.state.write() as connection:
+                _add_alias(connection, axis, fold(old), new)
+                _rename_in_tokens(connection, axis, fold(old), new)
+                for column in _COLUMNS[axis]:
+                    rename_everywhere(connection, column, fold(old), fold(new))
+                sum_days_anew(connection, self.clock)
+        for memory in memories:
+            yield f"{memory.path} -> {self._move_one(memory, axis, new, f'Move {old} to {new}', dry_run)}"
+        if dry_run:
+            yield f"{len(memories)} memories would move."
+        else:
+            yield f"{len(memories)} memories moved; {old} stays an alias of {new}."
+
+    def _move_one(self, memory: Metadata, axis: str, new: str, message: str, dry_run: bool) -> str:
+        place = replace(memory.place, project=new) if axis == "project" else replace(memory.place, owner=new)
+        with self.writer.writing(OPERATOR, dry_run=dry_run, embed=False) as writing:
+            moved = writing.edit(writing.open(memory), {}, place=place, message=message)
+        if not dry_run:
+            with self.state.write() as connection:
+                flags.carry_over(connection, memory.id, memory.version, moved.version)
+        return moved.path
+
+
+def _add_alias(connection: Connection, axis: str, old: str, new: str) -> None:
+    """Names that led to the old one now lead to the new, and the new name stops being a former one."""
+    for (its_axis, former), current in aliases.load(connection).items():
+        if its_axis == axis and fold(current) == old:
+            aliases.put(connection, axis, former, new)
+    aliases.put(connection, axis, old, new)
+    aliases.remove(connection, axis, fold(new))
+
+
+def _rename_in_tokens(connection: Connection, axis: str, old: str, new: str) -> None:
+    for token in tokens.list_all(connection):
+        if axis == "owner" and fold(token.owner) == old:
+            tokens.change(connection, token.id, owner=new)
+        elif axis == "project" and token.projects:
+            renamed = [new if fold(name) == old else name for name in json.loads(token.projects)]
+            tokens.change(connection, token.id, projects=json.dumps(renamed))

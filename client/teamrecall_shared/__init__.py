@@ -1,0 +1,1 @@
+"""Helpers that the server and the client both need. Standard library only."""
