@@ -44,7 +44,7 @@ class StandIn:
 
 
 def open_index(folder: Path) -> Index:
-    return Index(folder / "data", FileStore(folder / "memories"), Clock(Settings().zone()))
+    return Index(folder / "data", FileStore(folder / "memories", folder / "data"), Clock(Settings().zone()))
 
 
 def build(folder: Path, size: int, stand_in: bool) -> None:

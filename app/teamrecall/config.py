@@ -11,6 +11,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from tzlocal import get_localzone
 
 NO_MODEL = "none"
+DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
+DEFAULT_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 
 
 class Settings(BaseSettings):
@@ -23,8 +25,8 @@ class Settings(BaseSettings):
     port: int = Field(default=8000, ge=0, le=65535)
     timezone: str = ""
     leads: str = ""
-    embedder: str = "ibm-granite/granite-embedding-107m-multilingual"
-    reranker: str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+    embedder: str = DEFAULT_EMBEDDER
+    reranker: str = DEFAULT_RERANKER
     device: str = "cpu"
     stale_days: int = Field(default=30, ge=1)
     query_days: int = Field(default=90, ge=0)

@@ -62,6 +62,7 @@ class Database:
 
         self.file = file
         self.damaged = False
+        self.cannot_write = False  # since the latest write failed
         self._writing = threading.RLock()  # SQLite's own waiting is by sleeping, which is slow and unfair
         self._engine = create_engine(
             "sqlite://",
@@ -91,10 +92,22 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that takes the write lock first, and so never fails halfway for being locked."""
-        with self._writing, self.read() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
-            connection.commit()
+        with self._writing:
+            try:
+                with self.read() as connection:
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                    yield connection
+                    connection.commit()
+            except Unavailable as error:
+                self.cannot_write |= isinstance(error.__cause__, driver().Error)
+                raise
+            self.cannot_write = False
+
+    def retry_writing(self) -> None:
+        """After a failed write, finds out whether the disk takes one again. Raises Unavailable if not."""
+        if self.cannot_write:
+            with self.write() as connection:
+                connection.exec_driver_sql("PRAGMA user_version = 0")
 
     def check(self) -> None:
         """Reads every page, and raises Unavailable if one is broken."""

@@ -54,3 +54,7 @@ class Unavailable(TeamrecallError):
 
 class ModelUnavailable(Unavailable):
     code = "model_unavailable"
+
+
+class EditedMeanwhile(Conflict):
+    """Somebody changed the file between our reading and our writing. Nothing was written."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -83,3 +83,10 @@ def moment(clock: Clock, field: str, written: str | None, *, end_of_day: bool = 
         return clock.read(written, end_of_day=end_of_day) if written else None
     except ValueError as error:
         raise Invalid(f"{field}: {error}") from None
+
+
+def exact_moment(clock: Clock, field: str, written: str | None) -> datetime | None:
+    """The same, with the fractions of a second that a program's timestamp has."""
+    whole = moment(clock, field, written)
+    fraction = re.search(r":\d\d(\.\d{1,6})", written or "")
+    return whole + timedelta(seconds=float(fraction[1])) if whole and fraction else whole

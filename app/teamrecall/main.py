@@ -4,16 +4,18 @@ import logging
 import socket
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from importlib.metadata import version
 
 import uvicorn
+from anyio.to_thread import current_default_thread_limiter
 from fastapi import FastAPI
 from starlette.routing import Route
 
 from teamrecall.access.tokens import HOW_TO_GET_ONE, Tokens, is_loopback
 from teamrecall.api import docs, memories, notebooks, refusals, team, transfer
+from teamrecall.api.connections import BoundedProtocol
 from teamrecall.api.guard import Guard
 from teamrecall.clock import Clock
 from teamrecall.config import Settings
@@ -27,9 +29,10 @@ from teamrecall.jobs import Job
 from teamrecall.language.glossary import glossary_of
 from teamrecall.language.models.loading import Models, loading_job
 from teamrecall.mcp.door import McpDoor
-from teamrecall.memory.file_store import FileStore
+from teamrecall.memory.file_store import MOST_WAITING, FileStore
 from teamrecall.memory.git import Repository
 from teamrecall.memory.loader import MemoryLoader
+from teamrecall.memory.presence import StoreMissing
 from teamrecall.memory.trash import Trash
 from teamrecall.metrics.flags import Flags
 from teamrecall.metrics.log import EventLog
@@ -42,6 +45,7 @@ from teamrecall.reading.service import Reader
 from teamrecall.recall.loose_texts import TextRanker
 from teamrecall.recall.service import Recaller
 from teamrecall.saving.editing import Editor
+from teamrecall.saving.receipts import Receipts
 from teamrecall.saving.service import Saver
 from teamrecall.saving.settling import Settler
 from teamrecall.saving.writer import MemoryWriter
@@ -56,14 +60,16 @@ from teamrecall.upkeep.review import Reviewer
 from teamrecall_shared.text import comma_list
 
 log = logging.getLogger(__name__)
+_READER_THREADS = 40
 
 
 def wire(settings: Settings, models: Models | None = None, clock: Clock | None = None) -> Services:
     """Opens the store and both databases. Nothing runs in the background until the app starts."""
     clock, models = clock or Clock(settings.zone()), models or Models()
     root, stale_days = settings.memories_dir, settings.stale_days
-    store = FileStore(root)
+    store = FileStore(root, settings.data_dir)
     store.create()
+    settings.data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
     loader = MemoryLoader(store, clock)
     trash = Trash(settings.data_dir / "trash")
     glossary = partial(glossary_of, root)
@@ -92,19 +98,19 @@ def wire(settings: Settings, models: Models | None = None, clock: Clock | None =
         recaller=recaller,
         reader=reader,
         briefs=Briefs(index, flags, clock, stale_days),
-        histories=Histories(reader, Repository(root), clock),
+        histories=Histories(reader, loader, Repository(root), clock),
         exporter=Exporter(index, reader, metrics, clock),
-        saver=Saver(writer, index, updater, models, glossary, events, clock),
+        saver=Saver(writer, index, updater, models, glossary, Receipts(state, loader, clock), events, clock),
         editor=Editor(writer, loader, trash, reader, flags, clock),
         settler=Settler(writer, clock),
         importer=Importer(writer, loader, clock),
-        notebooks=Notebooks(root, writer, clock, TextRanker(models, glossary)),
+        notebooks=Notebooks(root, store, writer, clock, TextRanker(models, glossary)),
         gaps=Gaps(state, events, models),
         questions=questions,
         reviewer=Reviewer(state, events, flags, index, models, clock, stale_days),
         mover=Mover(writer, index, state, clock),
         chores=Chores(state, questions, updater, clock, settings.query_days),
-        monitor=Monitor(state),
+        monitor=Monitor(state, index, store, settings.data_dir),
     )
 
 
@@ -120,7 +126,9 @@ def background_jobs(services: Services) -> list[Job]:
         services.models.loading = True
         jobs.append(loading_job(services.models, settings, services.updater.work_waiting.set))
     if settings.git != "off":
-        git = GitSync(services.writer, Repository(settings.memories_dir), settings.data_dir, settings.git_seconds)
+        git = GitSync(
+            services.writer, services.store, Repository(settings.memories_dir), settings.data_dir, settings.git_seconds
+        )
         services.writer.on_change = git.notice
         jobs += git.jobs(with_remote=settings.git == "sync")  # commit; and fetch, merge and push
     return jobs
@@ -132,6 +140,8 @@ def create_app(services: Services) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        # Writers that wait for the store's lock each hold a thread, and must leave enough for the readers.
+        current_default_thread_limiter().total_tokens = MOST_WAITING + _READER_THREADS
         services.monitor.start(jobs)
         try:
             async with mcp.lifespan():
@@ -162,7 +172,9 @@ def create_app(services: Services) -> FastAPI:
 def serve(services: Services) -> None:
     host, port = services.settings.host, services.settings.port
     if services.tokens.required():
-        services.tokens.mark_store()
+        with suppress(StoreMissing):  # the marker would make a bare mount point look like the store
+            services.store.require_present()
+            services.tokens.mark_store()
     elif not is_loopback(host):
         raise Invalid(f"refusing to listen on {host} while there are no tokens; {HOW_TO_GET_ONE}, then start it again")
     try:
@@ -173,7 +185,12 @@ def serve(services: Services) -> None:
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(
-        create_app(services), log_config=None, access_log=False, timeout_graceful_shutdown=20, ws="none"
+        create_app(services),
+        http=BoundedProtocol,
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=20,
+        ws="none",
     )
     sys.setswitchinterval(0.001)  # a recall gives up the GIL often, and must get it back soon from a rebuild
     log.info("listening; the dashboard is at http://%s:%d/dashboard", host, listener.getsockname()[1])

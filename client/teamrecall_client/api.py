@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+import time
+from contextlib import suppress
 from urllib.parse import quote, urlencode, urlsplit
 
 from teamrecall_client import home
@@ -15,6 +17,17 @@ if TYPE_CHECKING:
     from typing import Any
 
     from teamrecall_client.shapes import Brief, Memory, Recalled, Saved
+
+_ABOUT_THIS_REQUEST = (400, 403, 406, 413, 414, 415, 422, 431)  # a proxy's refusals that a later try would meet again
+
+
+def _timestamp(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{int(seconds % 1 * 1000):03}Z"
+
+
+def delivery_fields(key: str | None = None, seconds: float | None = None) -> dict[str, str]:
+    """What makes a save happen once and in order, however late and often it is sent."""
+    return {"idempotency_key": key or os.urandom(16).hex(), "written_at": _timestamp(seconds or time.time())}
 
 
 class Client:
@@ -31,7 +44,14 @@ class Client:
         return reply
 
     def save(self, body: str, **fields: Any) -> Saved:
-        reply: Saved = self.call("POST", "/save", body=body, **fields)
+        """Sent with an idempotency key and the time, unless the server is too old to know them."""
+        fields = {**delivery_fields(), **fields, "body": body}
+        try:
+            reply: Saved = self.call("POST", "/save", **fields)
+        except Refused as refusal:
+            if "idempotency_key: unknown field" not in str(refusal):
+                raise
+            reply = self.call("POST", "/save", **{**fields, "idempotency_key": None, "written_at": None})
         return reply
 
     def read(self, memory_id: str, **fields: Any) -> Memory:
@@ -57,28 +77,41 @@ class Client:
             raise ClientError("the token holds characters that no token has; copy it again")
         headers = {
             "Content-Type": "application/json",
+            "Teamrecall-Sent-At": _timestamp(time.time()),  # so that a wrong clock cannot reorder saves
             **({"Authorization": f"Bearer {self.token}"} if self.token else {}),
         }
         connection = self._connection()
         try:
-            connection.request(method, target, body, headers)
+            with suppress(BrokenPipeError, ConnectionResetError):  # a refusal may come before all of it is sent
+                connection.request(method, target, body, headers)
             reply = connection.getresponse()
             status, content = reply.status, reply.read()
-            answer = json.loads(content) if content else None
         except (OSError, HTTPException) as error:
             raise Unreachable(f"cannot reach {self.url} ({error}); check the server and TEAMRECALL_URL") from error
-        except ValueError:
-            raise Unreachable(f"{self.url} does not answer as a teamrecall server; check TEAMRECALL_URL") from None
         finally:
             connection.close()
-        if status < 300:
-            return answer
-        cause = answer.get("error") if isinstance(answer, dict) else None
-        if not isinstance(cause, dict):
+        cause = None
+        with suppress(ValueError):
+            answer = json.loads(content) if content else None
+            if status < 300:
+                return answer
+            cause = answer.get("error") if isinstance(answer, dict) else None
+        if not (isinstance(cause, dict) and {"code", "message"} <= set(cause)):
+            if status in _ABOUT_THIS_REQUEST and self._is_behind_a_proxy(route, status):
+                raise Refused(status, "proxy", f"a proxy in front of {self.url} refused this request with {status}")
             raise Unreachable(f"{self.url} answered {status}, and not as a teamrecall server; check TEAMRECALL_URL")
         if status in (429, 503):
             raise Unreachable(cause["message"])
         raise Refused(status, cause["code"], cause["message"])
+
+    def _is_behind_a_proxy(self, route: str, status: int) -> bool:
+        """Whether the refusal was of this request alone, and not a wrong URL's answer to everything."""
+        if status == 413 or route == "/healthz":
+            return status == 413
+        try:
+            return bool(self.call("GET", "/healthz"))
+        except ClientError:
+            return False
 
     def _connection(self) -> HTTPConnection:
         from http.client import HTTPConnection, HTTPSConnection, InvalidURL

@@ -8,7 +8,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from teamrecall_client import home, queue
-from teamrecall_client.api import Client
+from teamrecall_client.api import Client, delivery_fields
 from teamrecall_client.errors import ClientError, Unreachable
 from teamrecall_client.place import Workspace
 
@@ -69,11 +69,13 @@ def save(options: Namespace) -> Result:
     described = given(
         options, "title", "tags", "type", "supersedes", "expires", "append_to", "mode", "visibility", "dry_run"
     )
-    fields = {"body": read_text(options.file), **filing(options), **described}
+    fields = {"body": read_text(options.file), **filing(options), **described, **delivery_fields()}
     if not fields["body"].strip():
         raise ClientError("the text is empty; there is nothing to save")
     client = connected()
     try:
+        if not options.dry_run and queue.holds_any_for(client):
+            raise Unreachable("earlier saves are still waiting, and go first")
         saved = client.save(**fields)
     except Unreachable as error:
         if options.dry_run:

@@ -111,7 +111,7 @@ def deliver(options: Namespace) -> Result:
             sent += outcome[0]
             failed.update(outcome[1])
     lines = [
-        *(f"{message_id} stays queued: {why}" for message_id, why in failed.items()),
+        *(f"{name} {'was sent, but' if name in sent else 'stays queued:'} {why}" for name, why in failed.items()),
         f"Sent {len(sent)} message(s).",
     ]
     return {"sent": sent, "failed": failed, "ok": not failed}, "\n".join(lines)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import signal
 from pathlib import Path
 
 from teamrecall_client import home
@@ -12,6 +13,7 @@ from teamrecall_shared.git import GitError, run_git
 
 REPOSITORY_FILE = ".teamrecall.json"
 _GIT_SECONDS = 5
+_PATTERN_SECONDS = 0.1
 _LONG_LIVED = ("main", "master", "develop", "development", "trunk")
 _TICKET = (
     r"(?<![A-Za-z0-9])(?!(?i:release|version|hotfix|sprint|utf|sha|http)-)([A-Za-z][A-Za-z0-9]{1,11}-\d+)(?![\d.])"
@@ -28,13 +30,30 @@ def git_lines(folder: Path, *words: str) -> list[str]:
         return []
 
 
+def _search_briefly(pattern: str, branch: str) -> re.Match[str] | None:
+    """The pattern comes from the repository, and `re` has no time limit of its own."""
+    if not hasattr(signal, "setitimer"):
+        return re.search(pattern, branch)
+
+    def give_up(*_: object) -> None:
+        raise ClientError(f"branch_pattern in {REPOSITORY_FILE} takes too long on this branch; remove nested repeats")
+
+    earlier = signal.signal(signal.SIGVTALRM, give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, _PATTERN_SECONDS)
+    try:
+        return re.search(pattern, branch)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, earlier)
+
+
 def work_unit_of(branch: str, pattern: str | None = None) -> str | None:
     """A ticket in the branch's name, or else the name itself. A team's own pattern decides alone."""
     if not branch or branch in _LONG_LIVED:
         return None
     if pattern:
         try:
-            found = re.search(pattern, branch)
+            found = _search_briefly(pattern, branch)
         except (re.error, TypeError) as error:
             raise ClientError(f"branch_pattern in {REPOSITORY_FILE} is no regular expression: {error}") from None
         return found[min(1, found.re.groups)] if found else None
@@ -68,6 +87,13 @@ class Workspace:
         listed = {Path(folder).expanduser().resolve() for folder in home.config().get("repositories", [])}
         return bool(self.file or listed & {self.root, self.main_root})
 
+    def _branch(self) -> str:
+        """Reading HEAD saves starting git, but a reftable repository keeps only a placeholder there."""
+        head = (self._git_dir / "HEAD").read_text("utf-8", "replace").strip() if self._git_dir else ""
+        if head.endswith("/.invalid"):
+            head = "".join(git_lines(self.root, "symbolic-ref", "--quiet", "HEAD"))
+        return head.partition("refs/heads/")[2]
+
     def axes(self) -> dict[str, str | None]:
         """The owner is git's user; a token's owner replaces it. Of the committed file only two keys are read."""
         committed = home.read_object(self.file) if self.file else {}
@@ -76,11 +102,10 @@ class Workspace:
         owner = known.pop("user.name", None)
         remote = known.get("remote.origin.url") or next(iter(known.values()), "")
         name = re.split(r"[/\\:]", re.sub(r"[/\\]\.git$", "", remote.rstrip("/")))[-1] or self.main_root.name
-        head = (self._git_dir / "HEAD").read_text("utf-8", "replace").strip() if self._git_dir else ""
         return {
             "project": str(committed.get("project") or name.removesuffix(".git") or "general"),
             "role": home.setting("role") or "general",
             "owner": home.setting("owner") or owner,
-            "work_unit": work_unit_of(head.partition("ref: refs/heads/")[2], committed.get("branch_pattern")),
+            "work_unit": work_unit_of(self._branch(), committed.get("branch_pattern")),
             "phase": None,
         }

@@ -14,7 +14,7 @@ from functools import partial
 from html import escape
 from http.client import HTTPException
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from teamrecall_notebook.branch import transact
 from teamrecall_notebook.notebook import Notebook, NotebookError, locked, short_id
@@ -24,9 +24,27 @@ Send = Callable[[str, str, str], None]  # a lasting id, the subject and the body
 _SECONDS = 30
 
 
+class PartlySent(Exception):
+    """Some recipients got the message, so sending it again would double it for them."""
+
+
+def _smtp_url(written: str) -> SplitResult:
+    """Its errors never quote the URL, which holds the password."""
+    try:
+        url = urlsplit(written)
+        if "@" not in url.path + url.query + url.fragment and url.port != 0:
+            return url
+    except ValueError:
+        pass
+    raise NotebookError(
+        "TEAMRECALL_SMTP_URL cannot be read. Check the port, and percent-encode the user and password:"
+        " / as %2F, ? as %3F, # as %23, [ as %5B and ] as %5D"
+    )
+
+
 def _by_smtp(environment: Mapping[str, str]) -> Send:
     sender, to = environment.get("TEAMRECALL_MAIL_FROM", ""), environment.get("TEAMRECALL_MAIL_TO", "")
-    url = urlsplit(environment["TEAMRECALL_SMTP_URL"])
+    url = _smtp_url(environment["TEAMRECALL_SMTP_URL"])
     if not (sender and to and url.hostname and url.scheme in ("smtp", "smtps")):
         raise NotebookError(
             "set TEAMRECALL_MAIL_FROM, TEAMRECALL_MAIL_TO, and TEAMRECALL_SMTP_URL like smtp://user:password@host:587"
@@ -60,9 +78,13 @@ def _by_smtp(environment: Mapping[str, str]) -> Send:
                 server.starttls(context=trusted)  # a password never travels in the clear
             if url.username:
                 server.login(unquote(url.username), unquote(url.password or ""))
-            server.send_message(mail, to_addrs=[address for _, address in recipients])
+            refused = server.send_message(mail, to_addrs=[address for _, address in recipients])
         finally:
             server.close()  # without QUIT, whose failure would make a sent message look unsent
+        if refused:
+            # The job can read this, so it says which by position, and not by address.
+            which = [f"number {n} ({refused[to][0]})" for n, (_, to) in enumerate(recipients, 1) if to in refused]
+            raise PartlySent(f"the mail server refused a recipient of TEAMRECALL_MAIL_TO: {', '.join(which)}")
 
     return send
 
@@ -96,7 +118,7 @@ def sender_from(environment: Mapping[str, str]) -> Send:
 
 
 def deliver(notebook: Notebook, send: Send) -> tuple[list[str], dict[str, str]]:
-    """The ids sent, and why each other stays queued.
+    """The ids sent, and what went wrong with any. One that only some recipients got is in both.
 
     A message is recorded once it is sent. A crash between the two resends it, under the same Message-ID.
     """
@@ -117,10 +139,14 @@ def deliver(notebook: Notebook, send: Send) -> tuple[list[str], dict[str, str]]:
                         body,
                     )
                     sent.append(message_id)
+                except PartlySent as error:
+                    sent.append(message_id)
+                    failed[message_id] = str(error)
                 except (OSError, HTTPException, ValueError) as error:
                     # The job can read this, so it names no address, host or credential.
                     failed[message_id] = (
                         f"{type(error).__name__} {getattr(error, 'smtp_code', getattr(error, 'code', ''))}".strip()
                     )
-                transact(notebook, partial(record_attempt, notebook, message_id, failed.get(message_id)), "deliver")
+                record = partial(record_attempt, notebook, message_id, message_id in sent, failed.get(message_id))
+                transact(notebook, record, "deliver")
     return sent, failed

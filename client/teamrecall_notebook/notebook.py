@@ -21,7 +21,8 @@ from teamrecall_shared.files import write_durably
 from teamrecall_shared.text import with_plain_line_ends
 
 FOLDER = "_notebooks"
-_LARGEST_FILE = 16_000_000
+LARGEST_FILE = 16_000_000
+_LARGEST_READ = 2 * LARGEST_FILE  # the first release could write a file past the limit; it is read, and so pruned
 
 
 class NotebookError(Exception):
@@ -134,8 +135,8 @@ class Notebook:
         file = self._file(name)
         if not file.is_file():
             return ""
-        if file.stat().st_size > _LARGEST_FILE:
-            raise NotebookError(f"{name} is over {_LARGEST_FILE // 1_000_000} MB; shorten it")
+        if file.stat().st_size > _LARGEST_READ:
+            raise NotebookError(f"{name} is over {LARGEST_FILE // 1_000_000} MB; shorten it")
         return decode(file.read_bytes(), name)
 
     def read_json(self, name: str) -> dict[str, Any]:
@@ -155,7 +156,10 @@ class Notebook:
 
     def write_work(self, name: str, text: str) -> None:
         """The only way to write: whole or not at all, on disk before it returns, and never outside work/."""
-        write_durably(self._file(f"work/{name}"), text.replace("\0", "␀").encode(errors="replace"))
+        content = text.replace("\0", "␀").encode(errors="replace")
+        if len(content) > LARGEST_FILE:
+            raise NotebookError(f"work/{name} would be over {LARGEST_FILE // 1_000_000} MB; shorten it, or send less")
+        write_durably(self._file(f"work/{name}"), content)
 
     def write_work_json(self, name: str, value: object) -> None:
         self.write_work(name, json.dumps(value, ensure_ascii=False, indent=1) + "\n")

@@ -46,7 +46,7 @@ def messages(notebook: Notebook) -> dict[str, dict[str, Any]]:
     return dict(sorted(found.items(), key=lambda pair: str(pair[1].get("created"))))
 
 
-def record_attempt(notebook: Notebook, message_id: str, error: str | None) -> None:
+def record_attempt(notebook: Notebook, message_id: str, is_sent: bool, error: str | None) -> None:
     name = f"outbox/{message_id}.json"
-    outcome = {"sent": None if error else iso(notebook.now()), "error": error}
+    outcome = {"sent": iso(notebook.now()) if is_sent else None, "error": error}
     notebook.write_work_json(name, {**notebook.read_json(f"work/{name}"), **outcome})

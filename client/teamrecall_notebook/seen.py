@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
+import json
 import re
 import unicodedata
 from datetime import timedelta
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from teamrecall_notebook.notebook import Notebook, NotebookError, fold, moment_of, positive_number, short_id
+from teamrecall_notebook.notebook import (
+    LARGEST_FILE,
+    Notebook,
+    NotebookError,
+    fold,
+    moment_of,
+    positive_number,
+    short_id,
+)
 from teamrecall_shared.text import iso
 
+_BYTES_BESIDE_A_KEY = 27  # its time, and JSON's punctuation
 _TRACKING = re.compile(
     r"utm_\w+|(?:fb|g|d|ms|y|tw|tt)clid|[gw]braid|mc_[ce]id|igshid|_hs(?:enc|mi)|mkt_tok|ref_(?:src|url)|_g[al]",
     re.IGNORECASE,
@@ -73,6 +83,19 @@ def sift(notebook: Notebook, items: list[dict[str, Any]]) -> dict[str, object]:
 
 
 def mark_seen(notebook: Notebook, keys: list[str]) -> None:
-    """Also prunes the keys that have expired."""
+    """Also prunes the keys that have expired, and the oldest ones where the file would grow too large."""
     marked = {_key(notebook, key): iso(notebook.now()) for key in keys}
-    notebook.write_work_json("seen.json", {**_recent(notebook), **marked})
+    older = [item for item in _recent(notebook).items() if item[0] not in marked]
+    room = LARGEST_FILE // 2 - sum(map(_size_of, marked))
+    kept = []
+    older.sort(key=lambda item: str(item[1]))
+    for key, when in reversed(older):
+        room -= _size_of(key)
+        if room < 0:
+            break
+        kept.append((key, when))
+    notebook.write_work_json("seen.json", {**dict(reversed(kept)), **marked})
+
+
+def _size_of(key: str) -> int:
+    return len(json.dumps(key, ensure_ascii=False).encode(errors="replace")) + _BYTES_BESIDE_A_KEY

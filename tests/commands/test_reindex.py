@@ -29,7 +29,7 @@ def test_an_interrupted_reindex_resumes(tmp_path, models):
     with Server(tmp_path, meaning=True, timezone="UTC") as server:
         for number in range(200):
             server.note(f"m{number}", f"Note number {number} is about the nightly job.")
-        index = Index(server.data, FileStore(server.store), Clock(ZoneInfo("UTC")))
+        index = Index(server.data, FileStore(server.store, server.data), Clock(ZoneInfo("UTC")))
         process = server.spawn("reindex")
         eventually(lambda: embedding.model_of(index) and 0 < embedding.pending(index) < 200)
         process.send_signal(signal.SIGKILL)

@@ -58,6 +58,8 @@ def test_signing_in_and_out_and_forged_forms(page, site):
     assert page.request.post("/dashboard/act", form={"action": "deleted", "id": saved}).status == 403
     assert page.request.delete(f"/memories/{saved}").status == 401
     page.get_by_role("button", name="Sign out").click()
+    page.go_back()
+    expect(page).to_have_url(re.compile("sign-in"))
     sign_in(page, site, "wrong")
     expect(page.get_by_role("alert")).to_contain_text("unknown")
     sign_in(page, site, site.tokens["viewer"])

@@ -10,7 +10,7 @@ from teamrecall.index import embedding, sync
 from teamrecall.index.problems import all_problems
 from teamrecall.index.sqlite import vectors
 from teamrecall.language.models.loading import Models
-from teamrecall_shared import files
+from teamrecall.memory import file_store
 from tests.support import Team, eventually, git
 
 
@@ -64,7 +64,7 @@ def test_an_edit_in_the_moment_after_a_save_is_indexed(tmp_path, monkeypatch):
         with (team.store / saved["path"]).open("a") as file:
             file.write("badger\n")
 
-    monkeypatch.setattr(files, "flush_folder", edit)
+    monkeypatch.setattr(file_store, "flush_folder", edit)
     team.save("caribou", append_to=saved["id"])
     assert sync.sync(team.services.index).changed == 1
 

@@ -5,6 +5,36 @@ from teamrecall.language.redaction import redact
 # Made-up values, put together here so that scanners do not take this file for a leak.
 NOISE = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 AWS = "AKIA" + "Q3EGRZ7XK2M4N5PB"
+PLACES = [
+    "**Password:** {}",
+    "- **Password**: `{}`",
+    "__Password__: **{}**",
+    "| password | {} |",
+    "| **API key** | `{}` |",
+    "| user | Password |\n|---|---|\n| admin | {} |",
+    "パスワード（検証環境）: {}",
+    "パスワード：\u3000{}",
+    "【パスワード】：{}",
+    "Password (staging): {}",
+    "DB_PASSWORD_PROD={}",
+    "export SMTP_PASS_2='{}'",
+    "dbPasswordStaging: {}",
+    "CREATE USER app WITH PASSWORD '{}';",
+    "alter role app with encrypted password '{}';",
+    "CREATE USER 'app'@'%' IDENTIFIED BY '{}';",
+    "deploy --api-key {} --force",
+    'deploy --client-secret="{}"',
+    "sshpass -p {} ssh host",
+    "redis-cli -h cache -a {} ping",
+    "ENV DB_PASSWORD {}",
+    "- name: DB_PASSWORD\n  value: {}",
+    '{{"name": "API_TOKEN", "value": "{}"}}',
+    "password: |\n  {}",
+    "<password>{}</password>",
+    "api\\_key: {}",
+    "The password is {}.",
+    "Server=db;Password={};Database=shop",
+]
 
 
 @pytest.mark.parametrize(
@@ -29,6 +59,7 @@ AWS = "AKIA" + "Q3EGRZ7XK2M4N5PB"
         ("mysql -u root -p{} shop", "S3cretPw99", "password"),
         ('{{"password": "{}"}}', "correcthorse", "password"),
         ("管理画面のパスワードは{}です", "Tr0ub4dor", "password"),
+        *((text, value, "password") for text in PLACES for value in ("hX9vQ2mLp7Rw", "Tr0ub4dor&3x", "s3cret-Pw!9")),
     ],
 )
 def test_credentials_are_replaced(text, secret, kind):
@@ -51,6 +82,16 @@ def test_credentials_are_replaced(text, secret, kind):
         "docker run --name mysql -p3306:3306 mysql, then mysql -u root -p shop_db2",
         "APIキーは1Passwordに保管する。token = base64url_token",
         "idempotency_token: 550e8400-e29b-41d4-a716-446655440000",
+        "トークンは `Authorization` ヘッダーで送る。パスワードは `X-Api-Password` に入れない。",
+        "The token is `undefined` after a reload. The secret is `mounted` by the pod.",
+        'existingSecret: "redis-auth-prod"\nsecretName: tls-cert-2026\nsecret: "payments-db-v2"',
+        "token: uint256, secret: bytes32, password: VARCHAR(255)",
+        "GET /items?page_token=CiAKGjBpNDd2Nmp2&size=10 and nextToken: a1b2c3d4e5",
+        "PASSWORD_MIN_LENGTH=twelve12\nTOKEN_TTL=3600s\npassword_file: secrets/db1.txt",
+        "| token | The session's token |\n| password | string |\n\n| Tokens | Cost |\n|---|---|\n| 128000 | $0.30 |",
+        "docker login --password-stdin registry2.example and --token $TOKEN",
+        "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n      name: db2",
+        "CREATE USER app WITH PASSWORD '<password>';",
         "the task-runner-with-a-very-long-descriptive-name",
     ],
 )

@@ -149,3 +149,10 @@ def test_a_token_can_be_limited_to_one_notebook(book, tmp_path):
     assert (
         "symbolic link" in book.post("/notebooks/other/seen", book.token("sato"), 422, keys=["x"])["error"]["message"]
     )
+
+
+def test_the_seen_list_drops_its_oldest_keys_rather_than_outgrow_its_limit(book):
+    for batch in range(7):
+        book.post(f"{AT}/seen", keys=[f"{batch}-{number}-" + "x" * 7000 for number in range(400)])
+    items = [{"key": f"{batch}-0-" + "x" * 7000} for batch in (0, 6)]
+    assert book.post(f"{AT}/sift", items=items)["items"] == items[:1]

@@ -15,7 +15,7 @@ from aiosmtpd.controller import Controller
 
 from teamrecall_notebook import delivery
 from teamrecall_notebook.branch import transact
-from teamrecall_notebook.notebook import Notebook, create
+from teamrecall_notebook.notebook import Notebook, NotebookError, create
 from teamrecall_notebook.outbox import put_message
 from teamrecall_notebook.tasks import claim
 from tests.support import Person, free_port, git
@@ -151,3 +151,25 @@ def test_a_webhook_gets_the_message_as_text(tmp_path):
         server.shutdown()
     assert received[0] == received[1]
     assert (received[0]["body"], received[0]["text"]) == ("<!channel>", "Hello\n\n&lt;!channel&gt;")
+
+
+def test_a_refused_recipient_is_reported_and_the_others_get_it_once(tmp_path, smtp):
+    async def handle_rcpt(_server, _session, envelope, address, _options):
+        if address.startswith("b@"):
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    type(smtp).handle_RCPT = staticmethod(handle_rcpt)
+    notebook = Notebook(create(tmp_path, "news"))
+    put_message(notebook, "Subject", "Body")
+    sent, failed = delivery.deliver(notebook, delivery.sender_from(smtp.env))
+    assert "number 2 (550)" in failed[sent[0]]
+    assert (delivery.deliver(notebook, delivery.sender_from(smtp.env)), len(smtp)) == (([], {}), 1)
+
+
+@pytest.mark.parametrize("password", ["ab/cd", "12/cd", "ab#cd", "ab?cd"])
+def test_a_password_that_breaks_the_url_is_named_and_not_quoted(smtp, password):
+    with pytest.raises(NotebookError, match="percent-encode") as refusal:
+        delivery.sender_from(smtp.env | {"TEAMRECALL_SMTP_URL": f"smtp://job:{password}@127.0.0.1:9"})
+    assert password not in str(refusal.value)

@@ -3,8 +3,10 @@
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from teamrecall.errors import Invalid
+from teamrecall.saving.writer import Writing
 from teamrecall.upkeep.repair import examine
 from tests.support import Team, eventually, git
 
@@ -137,3 +139,102 @@ def test_git_needs_a_repository_of_its_own_and_is_off_by_default(tmp_path):
             {"commit": None, "author": "sato", "at": "2026-10-14T03:10:20Z"}
         ]
     assert git(tmp_path, "ls-files") == ""
+
+
+def sync_problem(team):
+    return eventually(lambda: next((job.problem for job in team.services.monitor.jobs if job.name == "git sync"), ""))
+
+
+def test_a_fresh_volume_becomes_a_repository_and_its_objects_get_packed(tmp_path, monkeypatch):
+    monkeypatch.setattr("teamrecall.memory.git._LOOSE_OBJECTS", 1)
+    with Team(tmp_path, git="commit", git_seconds=0.2) as team:
+        for number in range(1500):
+            team.write(f"notes/{number}.txt", str(number))
+        eventually(lambda: list(team.store.glob(".git/objects/pack/*.pack")))
+
+
+def test_history_is_the_memorys_own(clones):
+    team, _ = clones
+    text = "A long enough text for git to take one file for a copy of the other.\n" * 30
+
+    def authors(saved, count):
+        items = team.get(f"/memories/{saved['id']}/history")["items"]
+        return len(items) >= count and items[0]["commit"] and [item["author"] for item in items]
+
+    theirs = team.save(text, owner="sato", project="vault")
+    eventually(lambda: authors(theirs, 1))
+    ours = team.save(text, owner="kato", project="shop")
+    assert eventually(lambda: authors(ours, 1)) == ["kato"]
+    team.patch(ours["id"], project="blog", caller="ito")
+    assert eventually(lambda: authors(ours, 2)) == ["ito", "kato"]
+
+
+def test_a_store_on_another_branch_says_so(tmp_path):
+    git(tmp_path, "init", "--bare", "remote.git")
+    git(tmp_path, "clone", "remote.git", "person")
+    (tmp_path / "person/theirs.md").write_text("Badgers dig.")
+    push(tmp_path / "person")
+    git(tmp_path, "init", "-b", "master", "memories")
+    git(tmp_path / "memories", "remote", "add", "origin", str(tmp_path / "remote.git"))
+    with Team(tmp_path, git="sync", git_seconds=0.2) as team:
+        team.save("Ours.")
+        assert "git branch --set-upstream-to origin/main" in sync_problem(team)
+        assert team.get("/healthz")["status"] == "degraded"
+        eventually(lambda: git(team.store, "branch"))
+        git(team.store, "branch", "--set-upstream-to", "origin/main")
+        eventually(lambda: team.ids("badgers"))
+
+
+def test_the_remote_replaces_a_folder_with_a_file(clones):
+    team, person = clones
+    team.write("topic.md/inner/a.md", "Aardvarks.")
+    pull_until(person, (person / "topic.md").exists)
+    git(person, "rm", "-r", "topic.md")
+    (person / "topic.md").write_text("Badgers dig.")
+    push(person)
+    eventually(lambda: team.ids("badgers"))
+
+
+def test_what_a_forced_push_removed_is_not_pushed_back(clones):
+    team, person = clones
+    for name in ("kept", "purged"):
+        team.write(f"{name}.md", f"The {name} text.")
+        pull_until(person, (person / f"{name}.md").exists)
+    git(person, "reset", "--hard", "HEAD~")
+    git(person, "push", "--force", "origin", "main")
+    advice = sync_problem(team)
+    saved = team.save("Saved meanwhile.")
+    eventually(lambda: "Save" in git(team.store, "log", "-1"))
+    assert "purged" not in git(team.remote, "log", "--all", "--stat")
+    with team.services.writer.exclusive(), FileLock(team.store / ".teamrecall/git.lock"):
+        git(team.store, *advice.split("`")[1].split()[1:])
+    pull_until(person, (person / saved["path"]).exists)
+    assert "purged" not in git(team.remote, "log", "--all", "--stat")
+
+
+def test_an_edit_during_a_merge_survives_beside_the_remotes(clones, monkeypatch):
+    team, person = clones
+    file = team.write("both.md", "The first line.\n")
+    pull_until(person, (person / "both.md").exists)
+    overwrite = Writing.overwrite
+
+    def edit_first(self, files):
+        monkeypatch.undo()
+        file.write_text("The first line.\nTyped on the server.\n")
+        return overwrite(self, files)
+
+    monkeypatch.setattr(Writing, "overwrite", edit_first)
+    (person / "both.md").write_text("The first line.\nTyped in the clone.\n")
+    push(person)
+    pull_until(person, lambda: "server" in (person / "both.md").read_text())
+    assert "clone" in file.read_text()
+
+
+def test_git_never_looks_above_the_store(tmp_path):
+    git(tmp_path, "init")
+    git(tmp_path, "init", "memories")
+    with Team(tmp_path, git="commit", git_seconds=0.2) as team:
+        (team.store / ".git").rename(tmp_path / "away")
+        team.save("Private to the store.")
+        eventually(lambda: team.get("/healthz")["status"] == "degraded")
+    assert git(tmp_path, "ls-files") + git(tmp_path, "branch") == ""

@@ -84,6 +84,8 @@ class Tokens:
             raise Invalid("--projects is empty; name some, or leave it out for all")
         if notebook is not None and not is_name(notebook):
             raise Invalid(f"--notebook: {notebook!r} cannot name a notebook; give its folder's name")
+        if notebook is not None and set(scopes) == {"read"}:
+            raise Invalid("--notebook lets a token write to that notebook, so it cannot be read-only; leave one out")
         if expires and expires <= self.clock.now():
             raise Invalid("--expires is in the past; give a later date")
         if (current := self._aliases().current("owner", owner)) != owner:

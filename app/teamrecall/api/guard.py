@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from teamrecall.access.tokens import HOW_TO_GET_ONE, Tokens, is_loopback
 from teamrecall.api.refusals import refusal
-from teamrecall.errors import Forbidden, TeamrecallError, TooLarge, Unauthorized
+from teamrecall.errors import Forbidden, TeamrecallError, TooLarge, Unauthorized, Unavailable
 from teamrecall.memory.caller import Caller
 
 log = logging.getLogger("teamrecall.requests")
@@ -19,6 +19,8 @@ COOKIE = "teamrecall_token"
 SIGN_IN = "/dashboard/sign-in"
 _PUBLIC = {"/healthz", SIGN_IN, "/dashboard/static/style.css", "/dashboard/static/icon.svg"}
 _PAGES = ("/dashboard", "/docs", "/openapi.json")  # the only routes that a cookie opens
+_STATIC = ("/dashboard/static/", "/docs/static/")
+MOST_OPEN_REQUESTS = 512
 _SMALL_REQUEST = 300_000  # bytes; room for the longest query, however it is escaped
 _LARGE_REQUEST = 3_300_000  # and for the largest body
 _SMALL_ROUTES = ("/recall", "/feedback", "/healthz", SIGN_IN)
@@ -33,7 +35,10 @@ def _host(address: str) -> str:
 
 class Guard:
     def __init__(self, app: ASGIApp, tokens: Tokens, bound_to: str) -> None:
-        self._app, self._tokens, self._on_loopback = app, tokens, is_loopback(bound_to)
+        self._app = app
+        self._tokens = tokens
+        self._on_loopback = is_loopback(bound_to)
+        self._open_requests = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -47,10 +52,15 @@ class Guard:
             if message["type"] == "http.response.start":
                 status = message["status"]
                 message["headers"] = [*message.get("headers", ()), (b"x-content-type-options", b"nosniff")]
+                if not path.startswith(_STATIC):  # or else Back would show private text after signing out
+                    message["headers"].append((b"cache-control", b"no-store"))
             await send(message)
 
         reply: Response | None = None
+        self._open_requests += 1
         try:
+            if self._open_requests > MOST_OPEN_REQUESTS:
+                raise Unavailable("too many requests are waiting; try again")
             scope["caller"] = None if path in _PUBLIC else self._identify(request, path)
             await self._app(scope, await _with_bounded_body(request, path), sending)
         except ClientDisconnect:
@@ -60,6 +70,8 @@ class Guard:
                 log.exception("a request failed")
             wants_page = (path == "/" or path.startswith(_PAGES)) and "text/html" in request.headers.get("accept", "")
             reply = RedirectResponse(SIGN_IN, 303) if wants_page and isinstance(error, Unauthorized) else refusal(error)
+        finally:
+            self._open_requests -= 1
         if reply and not status:
             await reply(scope, receive, sending)
         if path != "/healthz":  # the route's pattern, because a path or a query string may hold users' text

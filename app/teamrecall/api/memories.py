@@ -1,5 +1,6 @@
 """Save, recall, and the memories themselves."""
 
+from datetime import timedelta
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
@@ -14,6 +15,9 @@ from teamrecall.saving.shapes import Changes, SaveReply, SaveRequest
 
 router = APIRouter()
 IfMatch = Annotated[str | None, Header(description="The ETag that you read; the change is refused if it is stale.")]
+SentAt = Annotated[
+    str | None, Header(max_length=40, description="The sender's clock now, so that `written_at` can be corrected.")
+]
 
 
 class RecallInUrl(RecallOptions):
@@ -25,9 +29,12 @@ async def save(
     request: Annotated[SaveRequest, example(body="決済APIは冪等キー付きで最大3回までリトライする。", project="shop")],
     services: Using,
     caller: Who,
+    teamrecall_sent_at: SentAt = None,
 ) -> SaveReply:
     """Creates a memory, appends to a like one in the same place, or reports a duplicate, and says why."""
-    return await run_in_threadpool(services.saver.save, request, caller.named(request.claimed_name))
+    sent_at = fields.exact_moment(services.clock, "Teamrecall-Sent-At", teamrecall_sent_at)
+    clock_offset = services.clock.now() - sent_at if sent_at else timedelta()
+    return await run_in_threadpool(services.saver.save, request, caller.named(request.claimed_name), clock_offset)
 
 
 @router.post("/recall", tags=["save and recall"])

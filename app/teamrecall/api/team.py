@@ -30,13 +30,13 @@ class Identity(BaseModel):
 
 @router.get("/healthz", response_model_exclude_none=True)
 async def health(services: Using) -> Health:
-    """503 until the words are indexed. `meaning` tells whether search by meaning works as well."""
+    """503 until the words are indexed, and while the store is away. `meaning` is about search by meaning."""
+    problems = services.monitor.problems()
     if not services.updater.words_ready:
         raise Unavailable("the store is still being indexed; try again shortly")
     meaning = services.updater.meaning
     if meaning == "ready" and services.models.loading:
         meaning = "catching_up"
-    problems = services.monitor.problems()
     return Health(status="degraded" if problems else "ok", meaning=meaning, problems=problems or None)
 
 

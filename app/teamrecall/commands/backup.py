@@ -4,6 +4,8 @@ import os
 import shutil
 import tarfile
 import tempfile
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
@@ -11,51 +13,86 @@ import typer
 
 from teamrecall.commands.common import read_settings, require_store
 from teamrecall.errors import Conflict, Invalid
+from teamrecall.memory.disk import GIT_LOCK, local_folder
+from teamrecall_shared.files import DRAFT_SUFFIX
 
 Archive = Annotated[Path, typer.Argument(metavar="FILE", help="A .tar.gz file.")]
 
 
 def backup(archive: Archive) -> None:
     """Write everything that cannot be rebuilt to one file. Safe beside a running server."""
-    from teamrecall.state.opening import open_state
+    from filelock import FileLock
+
+    from teamrecall.main import wire
 
     settings = read_settings()
     require_store(settings)
     root = settings.memories_dir
     if archive.exists() or archive.resolve().is_relative_to(root):
         raise Conflict(f"{archive} exists already or lies inside the store; name a new file elsewhere")
-    state = open_state(settings.data_dir)
+    services = wire(settings)
+    services.store.require_present()
     archive.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
-        state.copy_to(Path(scratch, "state.db"))
+        snapshot = Path(scratch, "snapshot")
+        mirrors = [
+            _Mirror(root, snapshot / "memories", leave_out=settings.data_dir),
+            _Mirror(settings.data_dir / "trash", snapshot / "data/trash"),
+        ]
+        # The bulk is copied first, so that writers wait only while the copy catches up.
+        for mirror in mirrors:
+            mirror.update()
+        with ExitStack() as locks:
+            if os.access(root, os.W_OK):
+                locks.enter_context(FileLock(local_folder(root) / GIT_LOCK))
+                locks.enter_context(services.writer.exclusive())
+            for mirror in mirrors:
+                mirror.update()
+        services.state.copy_to(snapshot / "data/state.db")
         draft = Path(scratch, "archive")
         draft.touch(0o600)  # it holds private memories
         with tarfile.open(draft, "w:gz", compresslevel=3) as tar:
-            tar.add(f"{scratch}/state.db", "data/state.db")
-            added: set[Path] = set()
-            # The second round catches a file that was moved behind the first one's back.
-            for folder, name in [(root, "memories"), (settings.data_dir / "trash", "data/trash")] * 2:
-                for path in sorted(set(folder.rglob("*")) - added):
-                    added.add(path)
-                    if not (folder == root and path.is_relative_to(settings.data_dir)):
-                        _add(tar, path, f"{name}/{path.relative_to(folder).as_posix()}")
+            for name in ("data", "memories"):
+                tar.add(snapshot / name, name)
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
         draft.rename(archive)
     print(f"Wrote {archive} ({archive.stat().st_size:,} bytes).")
 
 
-def _add(tar: tarfile.TarFile, path: Path, name: str) -> None:
-    if path.is_symlink() or path.suffix == ".lock":
-        return
-    try:
-        if path.is_dir():
-            tar.add(path, name, recursive=False)
-        else:
-            with path.open("rb") as file:  # measured once open, in case a save replaces it meanwhile
-                tar.addfile(tar.gettarinfo(arcname=name, fileobj=file), file)
-    except FileNotFoundError:
-        return
+@dataclass
+class _Mirror:
+    """A copy of a folder, without links, locks and drafts."""
+
+    source: Path
+    target: Path
+    leave_out: Path | None = None
+    _copied: dict[Path, tuple[int, int, int]] = field(default_factory=dict)
+
+    def update(self) -> None:
+        self.target.mkdir(parents=True, exist_ok=True)
+        present = {}
+        for path in self.source.rglob("*"):
+            is_left_out = self.leave_out and path.is_relative_to(self.leave_out)
+            if not (is_left_out or path.is_symlink() or path.suffix in (".lock", DRAFT_SUFFIX)):
+                with suppress(FileNotFoundError):
+                    status = path.stat()
+                    present[path.relative_to(self.source)] = (status.st_ino, status.st_size, status.st_ctime_ns)
+        for name in sorted(self._copied.keys() - present.keys(), reverse=True):
+            gone = self.target / name
+            if gone.is_dir():
+                gone.rmdir()
+            else:
+                gone.unlink(missing_ok=True)
+        for name in sorted(present):
+            if (self.source / name).is_dir():
+                (self.target / name).mkdir(parents=True, exist_ok=True)
+            elif self._copied.get(name) != present[name]:
+                (self.target / name).parent.mkdir(parents=True, exist_ok=True)
+                (self.target / name).unlink(missing_ok=True)
+                with suppress(FileNotFoundError):
+                    shutil.copy2(self.source / name, self.target / name)
+        self._copied = present
 
 
 def restore(archive: Archive) -> None:
@@ -79,4 +116,5 @@ def restore(archive: Archive) -> None:
         for name, target in targets.items():
             Path(scratch, name).mkdir(exist_ok=True)
             shutil.copytree(Path(scratch, name), target, dirs_exist_ok=True)
+    local_folder(settings.memories_dir)  # so that even an empty store is not taken for a missing one
     print("Restored. The index is rebuilt when the server starts.")

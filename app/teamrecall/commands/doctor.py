@@ -14,11 +14,13 @@ def doctor(
     """Explain what is wrong with files, by file and line, and with background jobs. Exits with 1 while anything is."""
     from teamrecall.index.sync import sync
     from teamrecall.main import wire
-    from teamrecall.upkeep.health import recorded_failures
+    from teamrecall.upkeep.health import FULL_DISK, is_full, recorded_failures
     from teamrecall.upkeep.repair import examine, repair
 
     settings = read_settings()
     require_store(settings)
+    if is_full(settings.data_dir):
+        raise Unavailable(FULL_DISK)
     services = wire(settings)
     index = services.index
     try:

@@ -28,7 +28,7 @@ def reindex(full: Annotated[bool, typer.Option("--full", help="Read and embed ev
 
     settings = read_settings()
     require_store(settings)
-    index = Index(settings.data_dir, FileStore(settings.memories_dir), Clock(settings.zone()))
+    index = Index(settings.data_dir, FileStore(settings.memories_dir, settings.data_dir), Clock(settings.zone()))
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as bars:
         reading = bars.add_task("words", total=0)
 

@@ -77,11 +77,12 @@ def edit(request: Request, memory_id: str, form: Form, services: Using, caller: 
     changes: dict[str, object] = {name: text for name, text in typed.items() if text != before[name]}
     if "tags" in changes:
         changes["tags"] = [tag for tag in map(str.strip, typed["tags"].replace("、", ",").split(",")) if tag]
+    if not changes:
+        return go(memory_url(memory_id), "saved")
     try:
-        if changes:
-            services.editor.edit(memory_id, Changes.model_validate(changes), form["version"] or "none", caller)
+        edited = services.editor.edit(memory_id, Changes.model_validate(changes), form["version"] or "none", caller)
     except Changed:
         return render(
             request, "edit", 409, memory=services.reader.read(memory_id, _BROWSING, caller), typed=typed, conflict=True
         )
-    return go(memory_url(memory_id), "saved")
+    return go(memory_url(memory_id), "redacted" if edited.redacted else "saved")

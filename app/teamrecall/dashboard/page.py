@@ -24,7 +24,6 @@ _HEADERS = {
         " frame-ancestors 'none'"
     ),
     "Referrer-Policy": "same-origin",
-    "Cache-Control": "private, no-cache",
     "Vary": "Accept-Language",
 }
 

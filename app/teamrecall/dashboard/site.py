@@ -16,6 +16,7 @@ from teamrecall.errors import Invalid, TeamrecallError, Unauthorized
 from teamrecall.fields import describe_faults
 
 router = APIRouter()
+ROUTERS = (overview.router, tending.router, browsing.router, router)
 _SIGNED_IN_SECONDS = 30 * 86400
 
 
@@ -29,6 +30,7 @@ def sign_in(request: Request, form: Form, services: Using) -> Response:
     """An empty token signs out."""
     if not (token := form["token"].strip()):
         (reply := go(SIGN_IN)).delete_cookie(COOKIE)
+        reply.headers["Clear-Site-Data"] = '"cache"'
         return reply
     try:
         services.tokens.identify(token).require("read")
@@ -49,7 +51,7 @@ def install(app: FastAPI) -> None:
 
     for kind in (TeamrecallError, RequestValidationError, ValidationError):
         app.add_exception_handler(kind, show_refusal)
-    for pages in (overview.router, tending.router, browsing.router, router):
+    for pages in ROUTERS:
         app.include_router(pages, prefix=HOME, include_in_schema=False)
     app.mount(f"{HOME}/static", StaticFiles(directory=Path(__file__).with_name("static")))
 

@@ -2,22 +2,22 @@
 
 import logging
 import os
-from pathlib import PurePosixPath
 
+from teamrecall.errors import Invalid
 from teamrecall.memory.disk import local_folder
 from teamrecall.memory.git import ABSENT, Entry, Repository, stays_local
-from teamrecall.memory.merging import join
-from teamrecall.memory.store import CONFLICT_MARK, MARKDOWN_SUFFIXES
+from teamrecall.memory.merging import conflict_path, join
+from teamrecall.memory.store import CONFLICT_MARK, MARKDOWN_SUFFIXES, DocumentStore
 from teamrecall.saving.writer import Overwrite, Writing
 
 log = logging.getLogger(__name__)
 _FILE_MODES = ("100644", "100755")
 
 
-def merge(repository: Repository, writing: Writing, theirs: str) -> None:
+def merge(repository: Repository, writing: Writing, store: DocumentStore, theirs: str) -> None:
     """Everything in the store must be committed."""
     ours = repository.resolve("HEAD")
-    is_behind = not ours or repository.text("merge-base", ours, theirs, also_fine=1) == ours
+    is_behind = not ours or repository.is_ancestor(ours, theirs)
     settled: list[Entry] = []
     if is_behind:
         tree = repository.resolve(f"{theirs}^{{tree}}")
@@ -40,11 +40,32 @@ def merge(repository: Repository, writing: Writing, theirs: str) -> None:
         result = repository.text("commit-tree", tree, *parents, "-m", "Merge the remote")
 
     changes = [(old, new) for old, new in _differences(repository, start, tree) if not stays_local(new.path)]
-    writing.overwrite(
-        [Overwrite(new.path, _content(repository, old), _content(repository, new)) for old, new in changes]
-    )
+    files = [Overwrite(new.path, _content(repository, old), _content(repository, new)) for old, new in changes]
+    while files:
+        files = [again for file in writing.overwrite(files) for again in _beside_an_edit(store, file)]
     repository.stage(new for _, new in changes)
     repository.run("update-ref", "HEAD", result, ours)
+
+
+def _beside_an_edit(store: DocumentStore, file: Overwrite) -> list[Overwrite]:
+    """What to write instead, for a file that somebody edited since it was committed. The next commit records it."""
+    if file.new is None or CONFLICT_MARK in file.path:
+        return []  # an edit beats a deletion
+    try:
+        edited = store.content(file.path)
+    except FileNotFoundError:
+        return [Overwrite(file.path, None, file.new)]
+    except (OSError, Invalid):
+        edited = None
+    if edited == file.new:
+        return []
+    if edited and (joined := _joined(file.path, file.old or b"", edited, file.new)):
+        return [Overwrite(file.path, edited, joined)]
+    return [Overwrite(conflict_path(file.path, file.new), None, file.new)]
+
+
+def _joined(path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    return join(base, ours, theirs) if path.lower().endswith(MARKDOWN_SUFFIXES) else None
 
 
 def _content(repository: Repository, entry: Entry) -> bytes | None:
@@ -85,11 +106,10 @@ def _merged_tree(repository: Repository, ours: str, theirs: str) -> tuple[str, l
         if "2" not in stages or "3" not in stages:
             continue
         versions = [repository.run("cat-file", "blob", stages[stage]) if stage in stages else b"" for stage in "123"]
-        name = PurePosixPath(path)
-        if name.suffix.lower() in MARKDOWN_SUFFIXES and (joined := join(*versions)):
+        if joined := _joined(path, *versions):
             settled.append(Entry("100644", repository.store_blob(joined), path))
         else:
-            copy = name.with_stem(f"{name.stem}{CONFLICT_MARK}{stages['3'][:7]}")
-            settled += [Entry("100644", stages["2"], path), Entry("100644", stages["3"], str(copy))]
+            copy = conflict_path(path, versions[2])
+            settled += [Entry("100644", stages["2"], path), Entry("100644", stages["3"], copy)]
             log.warning("a file was changed on both sides and both texts are kept; `teamrecall-server doctor` names it")
     return tree, settled

@@ -4,30 +4,39 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
 
 from teamrecall.errors import Unavailable
 from teamrecall.gitsync.merging import merge
+from teamrecall.gitsync.remote import Remote
 from teamrecall.jobs import Job, Step
 from teamrecall.memory.caller import OPERATOR
-from teamrecall.memory.disk import LOCAL_FOLDER, local_folder
+from teamrecall.memory.disk import GIT_LOCK, LOCAL_FOLDER, local_folder
 from teamrecall.memory.git import Entry, Repository, stays_local
 from teamrecall.memory.place import PRIVATE_FOLDER
+from teamrecall.memory.presence import StoreMissing
+from teamrecall.memory.store import DocumentStore
 from teamrecall.saving.writer import Change, MemoryWriter
 from teamrecall_shared.files import DRAFT_SUFFIX
 from teamrecall_shared.git import AUTHOR
 
 COMMIT_JOB, SYNC_JOB = "git commit", "git sync"
 _SHORTEST_REST, _LONGEST_REST = 0.2, 10  # seconds
+_MOST_WAITING, _MOST_BYTES = 1000, 64_000_000
 _ABANDONED_AFTER = 120  # seconds, for a lock file that a killed git left behind
 
 
 class GitSync:
-    def __init__(self, writer: MemoryWriter, repository: Repository, data_dir: Path, seconds: float) -> None:
-        repository.check()
+    def __init__(
+        self, writer: MemoryWriter, store: DocumentStore, repository: Repository, data_dir: Path, seconds: float
+    ) -> None:
+        with suppress(StoreMissing):  # the jobs report it, and go on once it is back
+            store.require_present()
+            repository.prepare()
+        self._store = store
         self._writer = writer
         self._repository = repository
         self._seconds = seconds
@@ -42,10 +51,15 @@ class GitSync:
         self._changed = threading.Event()
         self._committed = threading.Event()
         self._threads = threading.RLock()
-        self._processes = FileLock(local_folder(repository.root) / "git.lock")
+        self._processes = FileLock(repository.root / LOCAL_FOLDER / GIT_LOCK)
 
     def notice(self, change: Change) -> None:
-        if not stays_local(change.path):
+        """Past the bound, a change is committed later as an edit on disk, without its author's name."""
+        has_room = (
+            len(self._waiting) < _MOST_WAITING
+            and sum(len(each.content or b"") for each in list(self._waiting)) < _MOST_BYTES
+        )
+        if has_room and not stays_local(change.path):
             self._waiting.append(change)
             self._changed.set()
 
@@ -74,6 +88,8 @@ class GitSync:
 
     @contextmanager
     def _git(self) -> Iterator[None]:
+        self._store.require_present()
+        local_folder(self._repository.root)
         with self._threads, self._processes:
             folder = Path(self._repository.text("rev-parse", "--absolute-git-dir"))
             if any((folder / name).exists() for name in ("MERGE_HEAD", "rebase-merge", "rebase-apply")):
@@ -98,6 +114,7 @@ class GitSync:
                 repository.commit_staged("Record edits made on disk")
             if repository.resolve("HEAD") != before:
                 self._committed.set()
+                repository.pack_if_due()
 
     def _commit_waiting(self) -> None:
         repository = self._repository
@@ -124,17 +141,13 @@ class GitSync:
     def exchange(self) -> None:
         """Fetches without the store's lock, merges under it, and pushes."""
         repository = self._repository
-        branch = repository.text("symbolic-ref", "--short", "HEAD")
-        remote = repository.text("config", f"branch.{branch}.remote", also_fine=1) or "origin"
-        upstream = (
-            repository.text("config", f"branch.{branch}.merge", also_fine=1).removeprefix("refs/heads/") or branch
-        )
-        repository.run("fetch", "--quiet", "--prune", remote)
-        theirs = repository.resolve(f"refs/remotes/{remote}/{upstream}")
-        ours = repository.resolve("HEAD")
-        if theirs and not (ours and repository.text("merge-base", ours, theirs, also_fine=1) == theirs):
+        self._store.require_present()
+        remote = Remote.of(repository)
+        theirs = remote.fetch()
+        if theirs and not repository.is_ancestor(theirs, repository.resolve("HEAD")):
             with self._git(), self._writer.writing(OPERATOR, embed=False) as writing:
                 self.commit()
-                merge(repository, writing, theirs)
-        if repository.resolve("HEAD") not in ("", theirs):
-            repository.run("push", "--quiet", remote, f"HEAD:refs/heads/{upstream}")
+                merge(repository, writing, self._store, theirs)
+        ours = repository.resolve("HEAD")
+        if ours not in ("", theirs) and (not theirs or repository.is_ancestor(theirs, ours)):
+            remote.push(ours, theirs)

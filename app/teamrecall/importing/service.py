@@ -155,7 +155,9 @@ def _text(file: SourceFile) -> str:
         raise Invalid("`content` is not base64") from None
     if len(content) > LARGEST_BODY:
         raise TooLarge("it is over 1 MB; split it")
-    text = decode(content).text
+    text, is_doubtful = decode(content)
+    if is_doubtful:
+        raise Invalid("its encoding is unclear, so some characters would be misread; save it as UTF-8")
     if len(header.split(text).header) > header.LARGEST_HEADER:
         raise TooLarge(f"its frontmatter is over {header.LARGEST_HEADER:,} characters; shorten it")
     return text

@@ -8,10 +8,10 @@ from teamrecall.language.chunks import chunks
 from teamrecall.language.sentences import shorten
 from teamrecall.language.terms import terms
 from teamrecall.memory.format import flatten
-from teamrecall.memory.model import Memory, Problem
+from teamrecall.memory.model import APPEND_TIMES, EARLIER_WORDING, Memory, Problem
 from teamrecall.memory.sections import headline, sections
 
-_BOOKKEEPING = ("source", "imported_from", "import_state")
+_BOOKKEEPING = ("source", "imported_from", "import_state", APPEND_TIMES, EARLIER_WORDING)
 
 
 class Passage(NamedTuple):

@@ -87,9 +87,11 @@ class Index:
             finally:
                 connection.connection.rollback()
 
-    def put(self, parsed: ParsedFile) -> None:
+    def put(self, parsed: ParsedFile, old_path: str) -> None:
         with self.database.write() as connection:
             rows.put(connection, parsed)
+            if old_path != parsed.path:
+                rows.remove(connection, old_path)
 
     def remove(self, path: str) -> None:
         with self.database.write() as connection:

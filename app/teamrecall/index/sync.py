@@ -36,6 +36,7 @@ class _Stale(NamedTuple):
 def sync(index: Index, paths: Iterable[str] = ("",), progress: Progress = lambda _done, _of: None) -> Tally:
     """Indexes the words of whatever changed at or below these paths. Vectors follow in `embedding`."""
     store = index.store
+    store.require_present()
     _notice_time_zone(index)
     stale, gone = _differences(index, paths)
     loader = MemoryLoader(store, index.clock)

@@ -103,6 +103,7 @@ class IndexUpdater:
             if self._index.heal():
                 self.words_ready = False
                 self._rescan_at = 0
+            self._index.database.retry_writing()
             if time.monotonic() > self._rescan_at:
                 self._rescan()
             if edited:
@@ -117,16 +118,27 @@ class IndexUpdater:
         if not self._can_watch:
             return set()
         if self._edits is None:
+            self._require_store()
             self._edits = self._watch()
             self._rescan_at = 0  # the scan follows the watch's first round, so that no edit falls between them
         try:
             return next(self._edits)
         except StopIteration:
             self._edits = None
+        except FileNotFoundError:
+            self._edits = None  # the store is away
         except (OSError, RuntimeError) as error:
             log.warning("cannot watch the store (%s), so it is scanned instead", error)
             self._can_watch = False
         return set()
+
+    def _require_store(self) -> None:
+        """While the store is away, what is indexed still answers."""
+        try:
+            self._index.store.require_present()
+        except Unavailable:
+            self.words_ready = True
+            raise
 
     def _watch(self) -> Iterator[set[str]]:
         """Ends when the folder is replaced, as by a new clone."""
@@ -135,7 +147,7 @@ class IndexUpdater:
         for changes in watchfiles.watch(
             root, watch_filter=None, stop_event=self._stopping, rust_timeout=200, yield_on_timeout=True, debounce=1000
         ):
-            if root.is_dir() and root.stat().st_ino != watched:
+            if root.stat().st_ino != watched:
                 return
             paths = {Path(file).relative_to(root).as_posix() for _, file in changes}
             yield {path for path in paths if not is_ignored(path)}

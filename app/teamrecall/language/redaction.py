@@ -7,74 +7,46 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_ALONE = r"(?<![A-Za-z0-9])"  # not \b, which never matches beside Japanese text
-_TAIL = r"[A-Za-z0-9_-]"
-_SECRET_NAME = (
-    r"(?:passw(?:or)?d|passphrase|pwd|secret|token|(?:api|access|secret|private|account|signing)[_ -]?key(?:_base)?)"
+from teamrecall.language.secret_rules import RULES, SECRET_WORD, Rule
+
+_JUDGED = 80  # characters of a value; its start says enough
+_BEFORE_A_NAME = 16  # characters that may change what the name means, as in `existingSecret`
+
+_PLACEHOLDER = re.compile(
+    r"(?i)^(?:[<{\[(]|\$[{(]|%[({a-z_]{1,40}[%)}]|%s$)|(?-i:^\$+[A-Z_][A-Z0-9_]*\W*$|^\$[a-z][a-z_A-Z]*\d?\W*$)"
+    r"|redacted|your[_ -]|xxxx|\.\.\.|\*\*\*"
+    r"|^(?:x+|\?|pass(?:word)?|secret|token|none|null|true|false|undefined|required|optional)\W*$"
 )
-_PREFIXED = {
-    "aws_access_key": r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}(?![A-Za-z0-9])",
-    "github_token": rf"gh[pousr]_[A-Za-z0-9]{{30,}}|github_pat_{_TAIL}{{30,}}",
-    "gitlab_token": rf"gl(?:pat|dt|rt|ptt|cbt)-{_TAIL}{{20,}}(?:\.[a-z0-9]+)*",
-    "slack_token": r"(?:xox[abeprs]|xapp)-\d[A-Za-z0-9-]{10,}",
-    "webhook_url": r"https://(?:hooks\.slack\.com/[a-z]+|discord(?:app)?\.com/api/webhooks)/[\w/-]{20,}",
-    "stripe_key": r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}",
-    "model_api_key": rf"sk-(?:ant|proj|svcacct|admin|or)-{_TAIL}{{20,}}|sk-[A-Za-z0-9]{{32,}}|hf_[A-Za-z0-9]{{30,}}",
-    "google_key": rf"AIza{_TAIL}{{35}}|GOCSPX-{_TAIL}{{20,}}|ya29\.{_TAIL}{{30,}}",
-    "registry_token": rf"npm_[A-Za-z0-9]{{36}}|pypi-Ag{_TAIL}{{40,}}|dckr_pat_{_TAIL}{{20,}}",
-    "service_token": rf"SG\.{_TAIL}{{20,}}\.{_TAIL}{{30,}}"
-    rf"|(?:shp(?:at|ca|ss)|dop_v1)_[a-f0-9]{{32,}}|hvs\.{_TAIL}{{24,}}",
-    "jwt": rf"(?<![_-])eyJ{_TAIL}{{8,}}\.eyJ{_TAIL}{{4,}}\.{_TAIL}*",
-    "teamrecall_token": r"trc_[A-Za-z0-9]{32,}",
-}
-_RULES = [
-    (kind, re.compile(pattern, re.ASCII))
-    for kind, pattern in [
-        (
-            "private_key",
-            r"(?P<secret>-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
-            r"(?:(?:(?!-----BEGIN)[\s\S]){0,20000}?-----END [A-Z0-9 ]*-----|(?:(?:\s|\\n)+[A-Za-z0-9+/=]{16,})+))",
-        ),
-        (
-            "aws_secret_key",
-            r"(?i)secret_?access_?key[\"']?[ \t]*[=:][ \t]*[\"']?(?P<secret>[A-Za-z0-9/+]{40})(?![\w/+])",
-        ),
-        # In an environment variable of this name, whatever is literal is the password.
-        (
-            "password",
-            r"(?:PASSW(?:OR)?D|_PASS|_PWD|SECRET)=(?![\"'`]|[a-z_][\w.]*[(\[]|[/~.])(?P<secret>[!#-&(-_a-~]{6,500})",
-        ),
-        *((kind, f"{_ALONE}(?P<secret>{pattern})") for kind, pattern in _PREFIXED.items()),
-        (
-            "url_password",
-            r"://[^\s/:@]{0,100}:(?![\d${}<>A-Z_]+/|port/)(?P<secret>(?:[^\s/@]{1,100}/){0,3}[^\s/]{1,300})@(?=[\w\[])",
-        ),
-        (
-            "authorization_header",
-            r"(?i)(?:bearer|authorization[\"']?: *[\"']?(?:basic|token)) +(?P<guess>[\w.~+/=-]{12,})",
-        ),
-        ("password", r"(?:--password[= ]|curl [^\n]{0,200}?(?:-u|--user) ['\"]?[^\s:]{1,60}:)(?P<guess>[^\s'\"`]{4,})"),
-        ("password", r"\b(?:mysql|mariadb)[a-z-]{0,8} (?:[^\n|;&]{0,200}? )?-p(?!\d+:)['\"]?(?P<guess>[^\s'\"`]{6,})"),
-        (
-            "password",
-            rf"(?i)(?:{_SECRET_NAME}|_pass|パスワード|トークン|シークレット|APIキー)"
-            rf"[\"'`*]{{0,2}}(?:[ \t]*(?:=>|:=|[=:：＝])|は| is )[ \t]*"
-            r"(?:(?P<quote>[\"'`])(?P<quoted>[!-~]{4,500}?)(?P=quote)|「?(?P<guess>[^\s\"'`,;&\x80-\U0010ffff]{6,500}))",
-        ),
-    ]
-]
-_PLACEHOLDER = re.compile(r"(?i)^[$<{%\[(]|^(?:x+|\*+|\.+|pass(?:word)?|secret|token|none|null)$|redacted|your[_-]")
-_CODE = re.compile(r"^[A-Za-z_][\w.]*[(\[<]|^[A-Za-z_]\w*(?:\.[A-Za-z_]+)+\W*$|^[A-Z]+(?:_[A-Z0-9]+)+\W*$|^[/~.]|://")
+# Names that say something about a secret, or that only sound like one.
+_NOT_ITS_VALUE = re.compile(
+    r"(?i)(?:existing|page|next|continuation|pagination|cursor|sync|max|min|design|cancellation|input|output|total"
+    r"|ページ|デザイン|入力|出力)\\?[_ -]?(?:token|secret|トークン)"
+    r"|(?:passw(?:or)?d|pwd|secret|token|key|_pass)(?:s(?![a-z])|iz|ar[yi]|less|\\?[_-]?(?:file|path|dir|name|ids?|ur[il]|endpoint|env"
+    r"|ttl|len|length|type|header|ref|arn|expir|hash|policy|count|limit|budget|field|min|max|timeout|age|version"
+    r"|prefix|stdin|store|manager|provider|algorithm|reset|rotation|usage|size|format|mode|lifetime|address|rate))"
+    r"|(?:password|secret)key\Z(?<=passwordkey)"
+)
+_PASSWORD = re.compile(r"(?i)pass|pw|パス|暗証")
+_CODE = re.compile(
+    r"^[A-Za-z_][\w.:]*[(\[<]|^[A-Za-z_]\w*(?:(?:\.|::)[A-Za-z_][A-Za-z_-]*\d?)+\W*$|^[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\W*$"
+    r"|^[/~.\\]|://|^arn:|^(?:&?u?int|[uif]|float|bytes|varchar|char)\d{1,3}\W*$"
+)
 _METHOD = (
-    r"(?:(?:[hre]s|sha-?|aes-?|base|utf-?|argon|oauth|pbkdf)\d{1,5}(?:url|[a-z]{0,2})"
+    r"(?:(?:[hre]s|sha-?|aes-?|base|utf-?|argon|oauth|pbkdf|uuid-?v?)\d{1,5}(?:url|[a-z]{0,2})"
     r"|ps(?:256|384|512)|md5|rsa-?(?:2048|3072|4096)|ed25519|chacha20|poly1305)"
 )
 _MEASURE = re.compile(  # or the name of a method, such as HMAC-SHA256
-    rf"(?i)(?:[\d.,_-]+[a-z]{{0,7}}|(?:(?:hmac|scram|ecdsa|hkdf|{_METHOD})[-/+]){{0,3}}{_METHOD}"
+    rf"(?i)(?:[\d.,:/_%~+-]++[a-z]{{0,7}}|(?:(?:hmac|scram|ecdsa|hkdf|{_METHOD})[-/+]){{0,3}}{_METHOD}"
     r"(?:[-/+](?:gcm|cbc|ctr|siv|oaep|pss|encoded|signed|hashed|encrypted)){0,2})\W*"
 )
-_NAME_OF_ONE = re.compile(r"(?i)^1password|^\w+[_-](?:token|secrets?|key|password)\W*$")
+_NAME_OF_ONE = re.compile(r"(?i)^1password|^[\w-]+[_-](?:token|secrets?|key|password|credentials)\W*$")
+_JOINED_WORDS = re.compile(
+    r"(?:[a-z]{2,}|k8s|s3|v\d)(?:[_/-](?:[a-z]{2,}|k8s|s3|v?\d))+|(?:[A-Z]?[a-z]{2,}){2,}|X-[\w-]+"
+)
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\W*")
+_SECRET_WORD = re.compile(SECRET_WORD, re.IGNORECASE)
+_TABLE_RULE = re.compile(r"\|?[ :]*+-[ :|-]*+")
+_CELL = re.compile(r"[ `*]*+([!-~]{4,}?)[`*]{0,3} *+")
 
 
 class Secret(NamedTuple):
@@ -83,35 +55,85 @@ class Secret(NamedTuple):
     kind: str
 
 
-def _is_plausible(match: re.Match[str], value: str, quoted: bool) -> bool:
+def _looks_secret(name: str, value: str, *, quoted: bool, is_prose: bool) -> bool:
     """Whether what follows a word such as `password` is one, rather than prose or code."""
-    name = match.string[max(0, match.start() - 12) : match.end() - len(value)].lower()
-    is_password = re.search("pass|pwd|パスワード", name) and len(value) >= 8 and value[0].isdigit()
-    if _CODE.search(value) or (_MEASURE.fullmatch(value) and not is_password):
+    is_password = bool(_PASSWORD.search(name))
+    is_pin = is_password and len(value) >= 8 and value[0].isdigit()
+    if _CODE.search(value) or (_MEASURE.fullmatch(value) and not is_pin):
         return False
-    if not quoted and _NAME_OF_ONE.search(value):
+    if " " in value:
+        return is_password and not is_prose and "phrase" in name.lower()
+    if (is_prose or not quoted) and (len(value) < 6 or _NAME_OF_ONE.search(value)):
         return False
-    if _UUID.fullmatch(value) and not re.search("api|access|auth|secret|pass|bearer", name):
+    if _UUID.fullmatch(value) and not re.search("(?i)api|access|auth|secret|pass|bearer", name):
+        return False
+    words = value if is_password else re.sub(r"[_-]\d{1,4}$", "", value)
+    if _JOINED_WORDS.fullmatch(words) and (is_prose or not (quoted and is_password)):
         return False
     if re.search(r"\d|[!@#$%^*+]\w", value) or len(re.findall("[a-z][A-Z]", value)) > 3:
         return True
-    return quoted and len(value) >= 8 and not re.search(rf"(?i){_SECRET_NAME}|^[a-z]+(?:[_-][a-z]+)$", value)
+    # Letters alone count only as a quoted value that is assigned. A token of letters is a lexer's more often than not.
+    shortest = 20 if "token" in name.lower() else 8
+    return quoted and not is_prose and len(value) >= shortest and not _SECRET_WORD.search(value)
+
+
+def _by_rule(rule: Rule, text: str) -> Iterator[Secret]:
+    for match in rule.pattern.finditer(text):
+        groups = match.groupdict()
+        group = next(name for name in ("secret", "quoted", "bare") if groups.get(name))
+        value = match[group].rstrip(".:)") if group == "bare" else match[group]
+        name = text[max(0, match.start() - _BEFORE_A_NAME) : match.start(group)]
+        if groups.get("name"):
+            name = text[max(0, match.start("name") - _BEFORE_A_NAME) : match.end("name")].rpartition("\n")[2]
+            name = re.split(r"[^\w\\ -]", name)[-1]
+            if _NOT_ITS_VALUE.search(name):
+                continue
+        is_random = group == "secret" and rule.kind not in ("password", "url_password")
+        if not is_random and _PLACEHOLDER.search(value[:_JUDGED]):
+            continue
+        if group == "secret" or _looks_secret(name, value[:_JUDGED], quoted=group == "quoted", is_prose=rule.is_prose):
+            yield Secret(match.start(group), match.start(group) + len(value), rule.kind)
+
+
+def _in_table_columns(text: str) -> Iterator[Secret]:
+    """The cells below a header such as `Password`."""
+    if "|" not in text:
+        return
+    columns: dict[int, str] = {}
+    previous = ""
+    start = 0
+    for line in text.split("\n"):
+        if "|" not in line:
+            columns = {}
+        elif _TABLE_RULE.fullmatch(line.strip()):
+            headers = enumerate(cell.strip(" *`") for cell in previous.split("|"))
+            columns = {number: name for number, name in headers if _is_secret_header(name)}
+        elif columns:
+            at = start
+            for number, cell in enumerate(line.split("|")):
+                if number in columns and len(cell) < 500 and (found := _CELL.fullmatch(cell)):
+                    value = found[1][:_JUDGED]
+                    if not _PLACEHOLDER.search(value) and _looks_secret(
+                        columns[number], value, quoted=False, is_prose=True
+                    ):
+                        yield Secret(at + found.start(1), at + found.end(1), "password")
+                at += len(cell) + 1
+        previous = line
+        start += len(line) + 1
+
+
+def _is_secret_header(name: str) -> bool:
+    return len(name) < 40 and bool(_SECRET_WORD.search(name)) and not _NOT_ITS_VALUE.search(name.replace(" ", "_"))
 
 
 def find_secrets(text: str) -> Iterator[Secret]:
     """In order, and without overlaps."""
-    found = []
-    for rank, (kind, rule) in enumerate(_RULES):
-        for match in rule.finditer(text):
-            group = next(name for name in ("secret", "quoted", "guess") if match.groupdict().get(name))
-            value = match[group]
-            if not _PLACEHOLDER.search(value) and (group == "secret" or _is_plausible(match, value, group == "quoted")):
-                found.append((match.start(group), rank, match.end(group), kind))
+    found = [secret for rule in RULES for secret in _by_rule(rule, text)] + list(_in_table_columns(text))
     reached = 0
-    for start, _, end, kind in sorted(found):
-        if start >= reached:
-            yield Secret(start, end, kind)
-            reached = end
+    for secret in sorted(found, key=lambda secret: secret.start):
+        if secret.start >= reached:
+            yield secret
+            reached = secret.end
 
 
 def redact(text: str) -> tuple[str, list[str]]:

@@ -8,6 +8,7 @@ from teamrecall.errors import Unavailable
 from teamrecall_shared.files import write_durably
 
 LOCAL_FOLDER = ".teamrecall"  # this machine's locks and markers; git ignores it
+GIT_LOCK = "git.lock"  # in that folder; whoever also needs the store's lock takes this one first
 
 
 @contextmanager

@@ -3,8 +3,9 @@
 import os
 import stat
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -12,44 +13,74 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from teamrecall.clock import from_seconds
-from teamrecall.errors import Conflict, Invalid, Unavailable
+from teamrecall.errors import EditedMeanwhile, Invalid, Unavailable
 from teamrecall.language.scripts import fold
 from teamrecall.memory.disk import LOCAL_FOLDER, disk_faults, keep_out_of_git, local_folder
+from teamrecall.memory.merging import conflict_path, join
 from teamrecall.memory.place import NOTEBOOKS_FOLDER, PRIVATE_FOLDER, Place, slug
+from teamrecall.memory.presence import Presence
 from teamrecall.memory.store import IGNORED_PREFIXES, LARGEST_FILE, MARKDOWN_SUFFIXES, LastChange, is_ignored
-from teamrecall_shared.files import DRAFT_SUFFIX, make_folder, remove_durably, write_durably
+from teamrecall.memory.swapping import swap
+from teamrecall_shared.files import DRAFT_SUFFIX, drafted, flush_folder, make_folder, remove_durably, write_durably
 from teamrecall_shared.git import commit_times
 
-_LOCK_SECONDS = 60
+MOST_WAITING = 64  # writers, for the lock
+_LOCK_SECONDS = 30
+_MOST_JOINS = 20  # with a person who keeps writing
 
 
 class FileStore:
     """A WritableStore. Symbolic links are never followed."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, data_dir: Path) -> None:
         self._root = root
+        self._presence = Presence(root, data_dir / "store-seen")
+        self._waiting = threading.Semaphore(MOST_WAITING)
         self._threads = threading.RLock()
-        self._processes = FileLock(root / LOCAL_FOLDER / "save.lock", timeout=_LOCK_SECONDS)
+        self._processes = FileLock(root / LOCAL_FOLDER / "save.lock")
 
     def create(self) -> None:
-        with disk_faults():
-            make_folder(self._root)
+        if not self._presence.was_seen:
+            with disk_faults():
+                make_folder(self._root)
+
+    def require_present(self) -> None:
+        self._presence.require()
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        with self._threads:
+        deadline = time.monotonic() + _LOCK_SECONDS
+        if not self._threads.acquire(blocking=False):
+            self._wait_for_threads()
+        try:
+            self.require_present()
             local_folder(self._root)
             with disk_faults():
                 try:
-                    self._processes.acquire(poll_interval=0.005)
+                    self._processes.acquire(max(0, deadline - time.monotonic()), poll_interval=0.005)
                 except Timeout:
-                    raise Unavailable("another process has held the store for a minute; try again") from None
+                    raise Unavailable("another process is holding the store; try again") from None
             try:
                 yield
             finally:
                 self._processes.release()
+        finally:
+            self._threads.release()
+
+    def _wait_for_threads(self) -> None:
+        if not self._waiting.acquire(blocking=False):
+            raise Unavailable(f"{MOST_WAITING} writes are waiting already; try again")
+        try:
+            if not self._threads.acquire(timeout=_LOCK_SECONDS):
+                raise Unavailable("the store is busy with other writes; try again")
+        finally:
+            self._waiting.release()
 
     def scan(self, under: str = "") -> Iterator[tuple[str, str]]:
+        yield from self._scan(under)
+        self.require_present()
+
+    def _scan(self, under: str) -> Iterator[tuple[str, str]]:
         if under and (is_ignored(under) or self._through_link(under)):
             return
         if stamp := self.stamp(under):
@@ -83,7 +114,8 @@ class FileStore:
         return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
     def content(self, path: str) -> bytes:
-        if self._through_link(path):
+        if self._through_link(path) or not (self._root / path).exists():
+            self.require_present()
             raise FileNotFoundError(path)
         with (self._root / path).open("rb") as file:
             if os.fstat(file.fileno()).st_size > LARGEST_FILE:
@@ -118,18 +150,59 @@ class FileStore:
         return file.relative_to(self._root).as_posix()
 
     def write(self, path: str, content: bytes, expected: bytes | None) -> None:
-        if self._through_link(path):
-            raise Invalid("that place is a symbolic link, which the store does not follow; choose another")
-        if path.startswith(f"{PRIVATE_FOLDER}/"):
-            keep_out_of_git(self._root / PRIVATE_FOLDER)
+        file = self._prepare(path)
         with disk_faults():
-            self._require_unchanged(path, expected)
-            write_durably(self._root / path, content)
+            with drafted(file, content) as draft:
+                self._require_unchanged(path, expected)
+                if expected is None:
+                    draft.replace(file)
+                else:
+                    self._keep_displaced(path, expected, swap(draft, file))
+            flush_folder(file.parent)
+        self.require_present()  # or else the file went into a bare mount point
+
+    def _keep_displaced(self, path: str, expected: bytes, displaced: bytes) -> None:
+        """What a person wrote in the moment of our rename joins the new file, or else is kept beside it."""
+        file = self._root / path
+        for _ in range(_MOST_JOINS):
+            if displaced == expected:
+                return
+            current = file.read_bytes()
+            joined = join(expected, current, displaced)
+            if joined is None:
+                break
+            with drafted(file, joined) as draft:
+                expected, displaced = current, swap(draft, file)
+        write_durably(self._root / conflict_path(path, displaced), displaced)
+
+    def rename(self, old: str, new: str) -> None:
+        file = self._prepare(new)
+        with disk_faults():
+            make_folder(file.parent)
+            self._require_unchanged(new, None)
+            (self._root / old).rename(file)
+            flush_folder(file.parent)
+            flush_folder((self._root / old).parent)
 
     def remove(self, path: str, expected: bytes) -> None:
         with disk_faults():
             self._require_unchanged(path, expected)
             remove_durably(self._root / path)
+
+    def _prepare(self, path: str) -> Path:
+        """The file to write. Empty folders of its name, which git leaves behind, give way."""
+        self.require_present()
+        if self._through_link(path):
+            raise Invalid("that place is a symbolic link, which the store does not follow; choose another")
+        if path.startswith(f"{PRIVATE_FOLDER}/"):
+            keep_out_of_git(self._root / PRIVATE_FOLDER)
+        file = self._root / path
+        for folder, _, _ in os.walk(file, topdown=False):
+            with suppress(OSError):
+                Path(folder).rmdir()
+        if file.is_dir():
+            raise EditedMeanwhile("a folder with files in it has this file's name; move them away")
+        return file
 
     def remove_drafts(self) -> int:
         drafts = list(self._root.rglob(f".*{DRAFT_SUFFIX}"))
@@ -140,7 +213,7 @@ class FileStore:
     def _require_unchanged(self, path: str, expected: bytes | None) -> None:
         file = self._root / path
         if (file.read_bytes() if file.is_file() else None) != expected:
-            raise Conflict("somebody saved this file in an editor at the same moment; try again")
+            raise EditedMeanwhile("somebody saved this file in an editor at the same moment; try again")
 
     def _through_link(self, path: str) -> bool:
         file = self._root / path

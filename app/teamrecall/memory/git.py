@@ -13,6 +13,8 @@ from teamrecall.memory.place import PRIVATE_FOLDER
 from teamrecall_shared.git import AUTHOR, IDENTITY, GitError, run_git
 
 ABSENT = "000000"  # the mode of a path that a tree does not have
+_LOOSE_OBJECTS = 500  # each commit leaves several, and a large folder's tree is tens of kilobytes
+_MOST_COMMITS = 200  # in a history
 _OLDEST = (2, 38)  # for `merge-tree --write-tree`
 
 
@@ -20,6 +22,17 @@ class Entry(NamedTuple):
     mode: str  # ABSENT removes the path
     blob: str
     path: str
+
+
+class Commit(NamedTuple):
+    """One that changed a file."""
+
+    id: str
+    author: str
+    seconds: int
+    path: str
+    blob: str
+    is_edit: bool  # as against adding, copying or renaming it
 
 
 def stays_local(path: str) -> bool:
@@ -35,17 +48,22 @@ class Repository:
     def exists(self) -> bool:
         return (self.root / ".git").exists()
 
-    def check(self) -> None:
+    def prepare(self) -> None:
+        """Makes the store a repository, unless it lies in somebody else's."""
         if not self.exists():
-            raise Invalid(
-                f"TEAMRECALL_GIT needs the store to be the root of its own repository; run `git init {self.root}`"
-            )
+            if any((folder / ".git").exists() for folder in self.root.parents):
+                raise Invalid(
+                    f"TEAMRECALL_GIT needs the store to be the root of its own repository; run `git init {self.root}`"
+                )
+            self.run("init", "--quiet", "--initial-branch", "main")
         if tuple(map(int, re.findall(r"\d+", self.text("version"))[:2])) < _OLDEST:
             raise Invalid("TEAMRECALL_GIT needs git 2.38 or newer; upgrade git")
 
     def run(self, *words: str, feed: bytes = b"", also_fine: int = 0, env: dict[str, str] | None = None) -> bytes:
+        # Git must never look above the store, as it would while the store's volume is away.
+        confined = {"GIT_DIR": str(self.root / ".git"), "GIT_WORK_TREE": str(self.root)}
         try:
-            return run_git(self.root, *words, feed=feed, also_fine=also_fine, env=IDENTITY | (env or {}))
+            return run_git(self.root, *words, feed=feed, also_fine=also_fine, env=IDENTITY | confined | (env or {}))
         except GitError as error:
             raise Unavailable(redact(str(error))[0][:300]) from error
 
@@ -55,6 +73,12 @@ class Repository:
     def resolve(self, name: str) -> str:
         """Empty where there is no such object."""
         return self.text("rev-parse", "--quiet", "--verify", name, also_fine=1)
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return bool(older and newer) and self.text("merge-base", older, newer, also_fine=1) == older
+
+    def pack_if_due(self) -> None:
+        self.run("-c", f"gc.auto={_LOOSE_OBJECTS}", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
 
     def store_blob(self, content: bytes) -> str:
         return self.text("hash-object", "-w", "--stdin", feed=content)
@@ -74,10 +98,16 @@ class Repository:
             commit = self.text("commit-tree", tree, *parents, feed=message.encode(), env={"GIT_AUTHOR_NAME": name})
             self.run("update-ref", "HEAD", commit, head)
 
-    def versions(self, path: str) -> list[tuple[str, str, int]]:
-        """The commit, its author and its time, the newest first."""
+    def commits_of(self, path: str) -> list[Commit]:
+        """The newest first. Git follows a file to any that resembled it, so the older ones may be another's."""
         if not self.exists() or stays_local(path) or not self.resolve("HEAD"):
             return []
-        listing = self.text("log", "--follow", "-200", "--format=%H%x00%an%x00%at", "--", f":(literal){path}")
-        rows = (line.split("\0") for line in listing.split("\n") if line)
-        return [(commit, author, int(seconds)) for commit, author, seconds in rows]
+        options = ("--follow", f"-{_MOST_COMMITS}", "--raw", "--no-abbrev", "-z", "--format=%x01%H%x00%an%x00%at")
+        commits = []
+        for entry in os.fsdecode(self.run("log", *options, "--", f":(literal){path}")).split("\x01")[1:]:
+            commit, author, seconds, *change = entry.rstrip("\0").split("\0")
+            if change:
+                *_, blob, status = change[0].split()
+                if status != "D":
+                    commits.append(Commit(commit, author, int(seconds), change[-1], blob, status == "M"))
+        return commits

@@ -146,14 +146,25 @@ def _replaced(entry: str, key: str, value: Any) -> str:
     return kept if value is None else f"{key}: {_value(value)}\n{kept}"
 
 
+def _one_key_each(key: str, entry: str) -> list[tuple[str, str]]:
+    """YAML has other ways to write a key: indented, after `?`, in braces. Such keys get lines of their own."""
+    try:
+        values = _load(entry)
+    except (yaml.YAMLError, ValueError):
+        return [(key, entry)]
+    if set(values) <= {key}:
+        return [(key, entry)]
+    comments = "".join(f"{line.strip()}\n" for line in entry.split("\n") if line.lstrip().startswith("#"))
+    return [("", comments), *((name, f"{_value(name)}: {_value(value)}\n") for name, value in values.items())]
+
+
 def edit(header: str, changes: dict[str, Any]) -> str:
     """Sets keys, or removes those given as None."""
-    if header.lstrip().startswith("{"):
-        whole = read(Document(header, ""))
-        if not whole.problems:
-            header = "".join(f"{_value(key)}: {_value(value)}\n" for key, value in whole.values.items())
-    entries = list(_entries(header))
+    entries = [single for key, text in _entries(header) for single in _one_key_each(key, text)]
     kept = [_replaced(text, key, changes[key_of(key)]) if key_of(key) in changes else text for key, text in entries]
     present = {key_of(key) for key, _ in entries}
     added = [f"{key}: {_value(value)}\n" for key, value in changes.items() if key not in present and value is not None]
-    return "".join(kept + added)
+    edited = "".join(kept + added)
+    if split(f"---\n{edited}---\n").header != edited:  # it is only recognised by its first line
+        edited = "".join(sorted(kept + added, key=lambda entry: not _KEY.match(entry)))
+    return edited

@@ -1,12 +1,15 @@
 """Joins two versions of a memory that were changed at once. Git cannot, whenever both sides appended."""
 
+from pathlib import PurePosixPath
 from typing import Any
 
 from teamrecall.errors import Invalid
 from teamrecall.language.decoding import decode
 from teamrecall.memory import header
 from teamrecall.memory.format import flatten, rewrite
+from teamrecall.memory.model import APPEND_TIMES, EARLIER_WORDING, digest
 from teamrecall.memory.sections import sections, with_section
+from teamrecall.memory.store import CONFLICT_MARK
 
 _FOLLOW_THE_TEXT = ("summary", "title", "created")  # an append writes these
 
@@ -27,6 +30,12 @@ def join(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     ]
     changes = _join_keys(values[0], values[1], values[2], both_appended=old not in (mine, other))
     return None if body is None or changes is None else rewrite(ours, changes, body)
+
+
+def conflict_path(path: str, content: bytes) -> str:
+    """Where the other side of a conflict is kept."""
+    name = PurePosixPath(path)
+    return str(name.with_stem(f"{name.stem}{CONFLICT_MARK}{digest(content)[:7]}"))
 
 
 def _join_bodies(base: str, ours: str, theirs: str) -> str | None:
@@ -61,7 +70,7 @@ def _join_keys(
             continue
         if mine == old:
             changes[key] = other
-        elif key in ("tags", "supersedes"):
+        elif key in ("tags", "supersedes", APPEND_TIMES, EARLIER_WORDING):
             changes[key] = list(dict.fromkeys(flatten(mine) + flatten(other)))
         elif key in ("updated", "verified"):
             changes[key] = max(str(mine or ""), str(other or ""))

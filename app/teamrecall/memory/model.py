@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 from teamrecall.memory.place import Place
 
 TYPES = ("user", "feedback", "project", "reference", "decision")
+APPEND_TIMES = "appended_at"  # frontmatter keys that the server keeps for itself
+EARLIER_WORDING = "earlier_wording"
 _ID_LETTERS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 LINK = re.compile(r"\[\[([^\[\]|#\n]+)(?:#[^\[\]|\n]*)?(?:\|([^\[\]\n]*))?\]\]")  # [[name#heading|label]]
 
@@ -66,6 +68,10 @@ class Metadata:
         """When somebody last stood behind it."""
         return max(self.updated, self.verified or self.updated)
 
+    def metadata(self) -> "Metadata":
+        """Without the body, for keeping."""
+        return Metadata(**{each.name: getattr(self, each.name) for each in fields(Metadata)})
+
     def age_days(self, now: datetime) -> int:
         return max(0, (now - self.checked).days)
 
@@ -82,9 +88,6 @@ class Memory(Metadata):
     other_keys: dict[str, Any] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     unread_header: str = ""  # frontmatter lines that were not valid YAML; they stay searchable
-
-    def metadata(self) -> Metadata:
-        return Metadata(**{each.name: getattr(self, each.name) for each in fields(Metadata)})
 
     @property
     def unwritten_keys(self) -> dict[str, Any]:

@@ -35,9 +35,11 @@ def sections(body: str) -> list[Section]:
     return [*found, current._replace(text=body[start:].strip("\n"))]
 
 
-def with_section(body: str, section: Section) -> str:
+def with_section(body: str, section: Section, before_last: int = 0) -> str:
+    """At the end, or before the last so many dated sections."""
     heading = " · ".join(filter(None, [str(section.day), section.author, section.title]))
-    return f"{body.rstrip()}\n\n## {heading}\n\n{section.text}"
+    at = [found.start() for found in _DATED.finditer(body)][-before_last] if before_last else len(body)
+    return f"{body[:at].rstrip()}\n\n## {heading}\n\n{section.text}\n\n{body[at:]}".rstrip()
 
 
 def as_one_section(text: str, already_in: str = "") -> str:

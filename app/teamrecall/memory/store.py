@@ -20,6 +20,10 @@ def is_ignored(path: str) -> bool:
 
 
 class DocumentStore(Protocol):
+    def require_present(self) -> None:
+        """Raises Unavailable while the store is away. `scan` and `content` do too, rather than find nothing."""
+        ...
+
     def scan(self, under: str = "") -> Iterator[tuple[str, str]]:
         """The path and stamp of each memory at or below a path."""
         ...

@@ -9,7 +9,7 @@ from teamrecall.memory.store import DocumentStore
 
 class WritableStore(DocumentStore, Protocol):
     def locked(self) -> AbstractContextManager[None]:
-        """Excludes every other writer, in any thread or process. It can be nested."""
+        """Excludes every other writer, in any thread or process. It can be nested. Raises Unavailable past a bound."""
         ...
 
     def free_path(self, place: Place, name: str, memory_id: str) -> str:
@@ -17,11 +17,15 @@ class WritableStore(DocumentStore, Protocol):
         ...
 
     def write(self, path: str, content: bytes, expected: bytes | None) -> None:
-        """Durably. Raises Conflict unless the document still holds `expected`; None means that it does not exist."""
+        """Durably. Raises EditedMeanwhile unless it still holds `expected`; None means that it does not exist."""
         ...
 
     def remove(self, path: str, expected: bytes) -> None:
         """Durably, with the same check."""
+        ...
+
+    def rename(self, old: str, new: str) -> None:
+        """In one step, to a free path."""
         ...
 
     def remove_drafts(self) -> int:

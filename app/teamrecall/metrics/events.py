@@ -22,6 +22,7 @@ class Recalled:
     work_unit: str | None
     phase: str | None
     hits: list[Metadata]
+    is_private: bool  # it would give away a private memory, or a project that holds only such
     chars: int
     milliseconds: float
 

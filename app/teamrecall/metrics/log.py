@@ -32,6 +32,7 @@ class EventLog:
 
     def job(self) -> Job:
         def step() -> float:
+            self._state.retry_writing()
             self._write_waiting()
             return _SECONDS_BETWEEN_WRITES
 

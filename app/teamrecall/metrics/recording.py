@@ -27,14 +27,13 @@ def _key(axis: str, value: str | None) -> str:
 
 def _account_of(recall: Recalled) -> Account:
     caller = recall.caller
-    shared = [hit.place.project for hit in recall.hits if not hit.place.private]
     projects = [caller.aliases.current("project", project) for project in recall.projects]
-    projects += shared + [hit.place.project for hit in recall.hits]
+    projects += [hit.place.project for hit in recall.hits]
     if caller.projects and len(caller.projects) == 1:
         projects += caller.projects
     return Account(
         project=_key("project", next((name for name in projects if name and caller.may_see(name, None)), "")),
-        private_to=_key("owner", caller.name) if recall.hits and not shared else "",
+        private_to=_key("owner", caller.name) if recall.is_private else "",
         phase=_key("phase", recall.phase),
     )
 

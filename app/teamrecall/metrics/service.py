@@ -1,5 +1,6 @@
 """Answers questions about the event log, for one caller."""
 
+import json
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -12,6 +13,7 @@ from teamrecall.database import Database
 from teamrecall.fields import Name, Request, moment
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.index import Index
+from teamrecall.index.view import View
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Metadata
 from teamrecall.metrics.figures import Stats, Visible, figures, totals
@@ -99,10 +101,15 @@ class Metrics:
             count = uses.count_reuses(connection, memory_id)
             latest = uses.latest_reuses(connection, memory_id, _REUSES_SHOWN)
             asked = recalls.with_ids(connection, [use.recall_id for use in latest])
-        queries = {recall.id: recall.query for recall in asked if _may_read_query(caller, recall)}
+        with self.index.view(caller) as view:
+            queries = {recall.id: recall.query for recall in asked if _may_read_query(view, recall)}
         return count, [Reuse(from_seconds(use.at), use.caller, use.kind, queries.get(use.recall_id)) for use in latest]
 
 
-def _may_read_query(caller: Caller, recall: Record) -> bool:
-    """A hook's query is somebody's prompt, and theirs alone."""
-    return caller.is_(recall.caller) or (recall.origin != "hook" and caller.may_see(recall.project, recall.private_to))
+def _may_read_query(view: View, recall: Record) -> bool:
+    """A hook's query is somebody's prompt, and theirs alone. Any other may be about whatever it found."""
+    if view.caller.is_(recall.caller):
+        return True
+    hits = set(json.loads(recall.hits))
+    in_sight = view.caller.may_see(recall.project, recall.private_to) and hits <= set(view.with_ids(hits))
+    return in_sight and recall.origin != "hook"

@@ -10,6 +10,7 @@ from teamrecall.errors import Conflict, Invalid, NotFound
 from teamrecall.language.redaction import redact
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.disk import disk_faults
+from teamrecall.memory.store import DocumentStore
 from teamrecall.recall.loose_texts import TextRanker
 from teamrecall.saving.writer import MemoryWriter
 from teamrecall_notebook.notebook import Held, Missing, Notebook, NotebookError, locked, names_in
@@ -21,6 +22,7 @@ _REFUSALS = {Missing: NotFound, Held: Conflict}
 @dataclass
 class Notebooks:
     root: Path
+    store: DocumentStore
     writer: MemoryWriter
     clock: Clock
     ranker: TextRanker
@@ -30,6 +32,7 @@ class Notebooks:
 
     def run(self, name: str, action: str, caller: Caller, **fields: Any) -> Any:
         operation = OPERATIONS[action]
+        self.store.require_present()
         if name not in self.names(caller):
             raise NotFound(f"there is no notebook {name[:60]!r} for this token; `teamrecall notebook init` makes one")
         if not caller.notebook:  # a token that is limited to a notebook is for working in it

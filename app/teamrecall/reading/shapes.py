@@ -79,3 +79,14 @@ def listed(memory: Metadata, visible_ids: Container[str], clock: Clock) -> dict[
         "expires": memory.expires and iso(memory.expires),
         "supersedes": [older for older in memory.supersedes if older in visible_ids],
     }
+
+
+def unreadable_detail(memory: Metadata) -> MemoryDetail:
+    """For a token that may change a memory but not read it: its id and version, and every other field empty."""
+    texts = ("title", "summary", "project", "role", "owner", "path", "updated", "created", "body")
+    optional = ("work_unit", "phase", "type", "verified", "expires", "superseded_by")
+    lists = ("tags", "supersedes", "warnings", "links", "backlinks", "redacted")
+    fields: dict[str, Any] = {"id": memory.id, "version": memory.version, "age_days": 0}
+    fields["visibility"] = "private" if memory.place.private else "team"
+    fields |= dict.fromkeys(texts, "") | dict.fromkeys(optional) | {name: [] for name in lists}
+    return MemoryDetail.model_validate(fields)

@@ -16,21 +16,27 @@ class Standing(NamedTuple):
 
 def standings(view: View, memories: list[Metadata]) -> dict[str, Standing]:
     """By id. In a cycle, which only an edit on disk can make, the newest counts as current."""
-    following = view.successors(memories)
-    found = {}
-    for metadata in memories:
-        chain = [metadata]
-        step = following
-        while chain[-1].id in step and (newer := step[chain[-1].id]):
-            if newer in chain:
-                chain.append(max(chain[chain.index(newer) :], key=lambda link: (link.updated, link.id)))
-                step = {}
-            else:
-                chain.append(newer)
-                step = view.successors([newer])
-        end = None if chain[-1].id in step else chain[-1]
-        found[metadata.id] = Standing() if end == metadata else Standing(True, end)
-    return found
+    successors = view.successors(memories)
+    looked_up = {memory.id for memory in memories}
+    ends: dict[str, Metadata | None] = {}  # of each chain that was followed; None where the caller may not see it
+    for memory in memories:
+        chain: dict[str, Metadata] = {}
+        link: Metadata | None = memory
+        while link and link.id not in ends and link.id not in chain:
+            chain[link.id] = link
+            if link.id not in looked_up:
+                successors |= view.successors([link])
+            link = successors.get(link.id, link)
+        if link and link.id in chain:  # the chain ends in a cycle, or in a memory that is its own successor
+            cycle = list(chain.values())[list(chain).index(link.id) :]
+            end: Metadata | None = max(cycle, key=lambda each: (each.updated, each.id))
+        else:
+            end = ends[link.id] if link else None
+        ends |= dict.fromkeys(chain, end)
+    return {
+        memory.id: Standing() if (end := ends[memory.id]) and end.id == memory.id else Standing(True, end)
+        for memory in memories
+    }
 
 
 def current(view: View, memories: list[Metadata], now: datetime) -> list[Metadata]:

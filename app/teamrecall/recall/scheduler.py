@@ -6,8 +6,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from teamrecall.errors import Unavailable
+
 T = TypeVar("T")
 AT_ONCE = 3  # one in Python, one in the embedder, and one in the reranker
+MOST_WAITING, MOST_WAITING_DEEP = 256, 32
 
 
 class Scheduler:
@@ -15,11 +18,18 @@ class Scheduler:
         self._quick = ThreadPoolExecutor(AT_ONCE, "recall")
         self._slow = ThreadPoolExecutor(1, "deep-recall")
         self._open: set[Future[Any]] = set()  # waiting or running
+        self._deep: set[Future[Any]] = set()  # those of them that are slow
         self._reranking = threading.Lock()
 
     def take(self, work: Callable[[], T], *, slow: bool) -> Future[T]:
         """Slow work has a line of its own, so that nothing quick waits behind it."""
+        waiting = self._deep if slow else self._open
+        if len(waiting) >= (MOST_WAITING_DEEP if slow else MOST_WAITING):
+            raise Unavailable("too many recalls are waiting; try again")
         future = (self._slow if slow else self._quick).submit(work)
+        if slow:
+            self._deep.add(future)
+            future.add_done_callback(self._deep.discard)
         self._open.add(future)
         future.add_done_callback(self._open.discard)
         return future

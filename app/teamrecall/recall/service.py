@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from teamrecall.clock import Clock
+from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.index import Index
 from teamrecall.index.updater import IndexUpdater
 from teamrecall.index.view import View
@@ -58,6 +59,7 @@ class Recaller:
         caller.require("read")
         with self.index.view(caller) as view:
             reply, hits = self._answer(view, request)
+            is_private = logged and _is_private(view, request, hits)
         if logged:
             near = request.near or request
             self.events.add(
@@ -73,6 +75,7 @@ class Recaller:
                     work_unit=request.near.work_unit if request.near else None,
                     phase=near.phase or request.phase,
                     hits=hits,
+                    is_private=is_private,
                     chars=len(reply.text),
                     milliseconds=(time.perf_counter() - began) * 1000,
                 )
@@ -165,6 +168,18 @@ class Recaller:
         # A note of one sentence is its own title, and need not be said twice.
         points = [point for point in points if point.day or point.text.rstrip("。.") != title or len(title) > 30]
         return hit, render.Digest(title, f"id: {metadata.id}, {age}", warnings, points)
+
+
+def _is_private(view: View, request: RecallRequest, hits: list[Metadata]) -> bool:
+    if any(hit.place.private for hit in hits):
+        return True
+    project = request.project or (request.near.project if request.near else None)
+    if not (project and view.caller.name):
+        return False
+    keys = view.caller.aliases.keys("project", project)
+    if any(hit.place.keys.project in keys for hit in hits):
+        return False
+    return not view.count(Scope({"project": keys}, private=False)) and bool(view.count(Scope({"project": keys})))
 
 
 def _weigh(view: View, entry: Entry) -> tuple[list[Point], list[Point]]:

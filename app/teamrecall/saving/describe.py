@@ -7,14 +7,18 @@ from typing import Any
 
 from teamrecall.language.disagreement import differences
 from teamrecall.language.glossary import is_everyday_term
+from teamrecall.language.scripts import fold
 from teamrecall.language.sentences import pieces, sentences
 from teamrecall.language.terms import STOP_WORDS
-from teamrecall.memory.format import summary_of
-from teamrecall.memory.model import Memory
-from teamrecall.memory.sections import headline, sections
+from teamrecall.memory.format import flatten, summary_of
+from teamrecall.memory.model import EARLIER_WORDING, Memory
+from teamrecall.memory.place import SHARED
+from teamrecall.memory.sections import Section, headline, sections
 from teamrecall.saving.shapes import SaveRequest
 
 _NEW_TAGS, _MOST_TAGS = 5, 12
+_SECTIONS_COMPARED = 12  # the latest; a derived summary or tag comes from one of them
+_MOST_EARLIER_WORDINGS = 10
 _KEYWORD = re.compile(r"[A-Za-z][A-Za-z0-9]*(?:[._-][A-Za-z0-9]+)*\+*|[ァ-ヺー]{3,}|[一-鿿]{2,6}")
 
 
@@ -30,23 +34,46 @@ def tags_of(text: str) -> list[str]:
     return telling or sorted(worth, key=len, reverse=True)[:2]
 
 
-def after_append(memory: Memory, request: SaveRequest) -> dict[str, Any]:
+def after_append(memory: Memory, request: SaveRequest, author: str, *, is_latest: bool) -> dict[str, Any]:
     """What people wrote stands unless the new text contradicts it; what was derived follows the new text."""
-    parts, said = sections(memory.body), sentences(request.body[:6000])
-    changes: dict[str, Any] = {}
-    if differences([memory.title], [*said, request.title or ""]):
-        changes["title"] = request.title or headline(request.body)
-    derived = not memory.summary or memory.summary in (summary_of(part.text) for part in parts)
-    if request.summary or derived or differences(sentences(memory.summary), said):
-        changes["summary"] = request.summary or summary_of(request.body) or memory.summary
-    generated = not memory.tags or set(memory.tags) <= {
-        tag for part in parts[-50:] + parts[:1] for tag in tags_of(part.text)
-    }
+    parts = sections(memory.body)
+    recent = parts[:1] + parts[-_SECTIONS_COMPARED:]
+    keys = _wording_after(memory, request, author, recent) if is_latest else {}
     if request.tags:
-        changes["tags"] = list(dict.fromkeys(memory.tags + request.tags))
-    elif generated:
-        old = [tag for tag in memory.tags if "title" not in changes or tag not in memory.title.lower()]
-        changes["tags"] = list(dict.fromkeys(tags_of(request.body) + old))[:_MOST_TAGS]
+        keys["tags"] = list(dict.fromkeys(memory.tags + request.tags))
+    elif set(memory.tags) <= {tag for part in recent for tag in tags_of(part.text)}:
+        old = [tag for tag in memory.tags if "title" not in keys or tag not in memory.title.lower()]
+        keys["tags"] = list(dict.fromkeys(tags_of(request.body) + old))[:_MOST_TAGS]
     if request.type and not memory.type:
-        changes["type"] = request.type
-    return changes
+        keys["type"] = request.type
+    return keys
+
+
+def _wording_after(memory: Memory, request: SaveRequest, author: str, parts: list[Section]) -> dict[str, Any]:
+    """A written title or summary that gives way is kept in the frontmatter."""
+    said = sentences(request.body[:6000])
+    keys: dict[str, Any] = {}
+    replaced = []
+    if differences([memory.title], [*said, request.title or ""]):
+        keys["title"] = request.title or headline(request.body)
+        if memory.title not in (headline(part.text) for part in parts):
+            replaced.append(memory.title)
+    is_written = bool(memory.summary) and memory.summary not in (summary_of(part.text) for part in parts)
+    if request.summary:
+        gives_way = fold(author) == memory.place.keys.owner != SHARED
+    else:
+        gives_way = bool(differences(sentences(memory.summary), said))
+    if gives_way or not is_written:
+        keys["summary"] = request.summary or summary_of(request.body) or memory.summary
+        if is_written and keys["summary"] != memory.summary:
+            replaced.append(memory.summary)
+    if replaced:
+        keys[EARLIER_WORDING] = (flatten(memory.other_keys.get(EARLIER_WORDING)) + replaced)[-_MOST_EARLIER_WORDINGS:]
+    return keys
+
+
+def section_title(memory: Memory, request: SaveRequest, keys: dict[str, Any]) -> str:
+    """The request's title and summary, where they do not become the memory's."""
+    title = request.title if request.title != memory.title else None
+    summary = request.summary if request.summary != keys.get("summary", memory.summary) else None
+    return ": ".join(filter(None, [title, summary]))

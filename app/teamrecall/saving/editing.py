@@ -17,7 +17,7 @@ from teamrecall.memory.sections import as_one_section, headline, sections
 from teamrecall.memory.trash import Trash
 from teamrecall.metrics.flags import Flags
 from teamrecall.reading.service import Reader
-from teamrecall.reading.shapes import MemoryDetail
+from teamrecall.reading.shapes import MemoryDetail, unreadable_detail
 from teamrecall.saving.placing import place_for
 from teamrecall.saving.shapes import Changes, without_secrets
 from teamrecall.saving.writer import MemoryWriter
@@ -52,7 +52,8 @@ class Editor:
                     message=f"Edit {memory.title}",
                 )
         self.flags.clear(memory)
-        return self.reader.detail(edited, caller).model_copy(update={"redacted": redacted})
+        detail = self.reader.detail(edited, caller) if caller.can("read") else unreadable_detail(edited)
+        return detail.model_copy(update={"redacted": redacted})
 
     def delete(self, memory_id: str, if_match: str | None, caller: Caller) -> None:
         with self.writer.writing(caller) as writing:

@@ -1,13 +1,15 @@
 """Saves a text: as a new memory, as a section of a like one, or not at all where it is already there."""
 
+import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 from teamrecall.clock import Clock
-from teamrecall.errors import Invalid, NotFound
-from teamrecall.fields import moment
+from teamrecall.errors import EditedMeanwhile, Invalid, NotFound, Unavailable
+from teamrecall.fields import exact_moment, moment
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.index import Index
 from teamrecall.index.updater import IndexUpdater
@@ -17,23 +19,28 @@ from teamrecall.language.glossary import Glossary
 from teamrecall.language.models.loading import Models
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.format import summary_of
-from teamrecall.memory.model import Metadata
+from teamrecall.memory.model import APPEND_TIMES, Memory, Metadata
 from teamrecall.memory.place import Place
 from teamrecall.memory.sections import Section, as_one_section, comparable, headline, sections
 from teamrecall.metrics.events import Saved
 from teamrecall.metrics.log import EventLog
 from teamrecall.recall.freshness import current
-from teamrecall.saving.describe import after_append, tags_of
+from teamrecall.saving.describe import after_append, section_title, tags_of
 from teamrecall.saving.neighbours import Neighbour, Probe, neighbours, related, why_append
+from teamrecall.saving.ordering import sections_after, times_with
 from teamrecall.saving.placing import place_for
+from teamrecall.saving.receipts import Receipts
 from teamrecall.saving.shapes import Differing, Related, SaveReply, SaveRequest, without_secrets
 from teamrecall.saving.writer import MemoryWriter, Writing
 
+log = logging.getLogger(__name__)
+Action = Literal["created", "appended", "duplicate"]
+_TRIES = 20
 _ALREADY_THERE = "the same text is already the latest section of this memory"
 
 
 class Outcome(NamedTuple):
-    action: Literal["created", "appended", "duplicate"]
+    action: Action
     memory: Metadata
     reason: str
 
@@ -45,11 +52,21 @@ class _Save:
     request: SaveRequest
     place: Place
     expires: datetime | None
+    written_at: datetime | None
     probe: Probe
+    redacted: list[str]
 
     @property
     def never_appends(self) -> bool:
         return bool(self.request.supersedes or self.expires or self.request.mode == "create")
+
+    def reply(self, outcome: Outcome) -> SaveReply:
+        action, memory, reason = outcome
+        if self.request.dry_run:
+            reason += " (a dry run: nothing was written)"
+        return SaveReply(
+            action=action, id=memory.id, path=memory.path, reason=reason, related=[], redacted=self.redacted
+        )
 
 
 @dataclass
@@ -59,42 +76,68 @@ class Saver:
     updater: IndexUpdater
     models: Models
     glossary: Callable[[], Glossary]
+    receipts: Receipts
     events: EventLog
     clock: Clock
 
-    def save(self, request: SaveRequest, caller: Caller) -> SaveReply:
+    def save(self, request: SaveRequest, caller: Caller, clock_offset: timedelta = timedelta()) -> SaveReply:
+        """`clock_offset` is how far the server's clock is ahead of the one that gave `written_at`."""
         request, redacted = without_secrets(request)
-        save = self._prepare(request.model_copy(update={"body": as_one_section(request.body)}), caller)
+        request = request.model_copy(update={"body": as_one_section(request.body)})
+        save = self._prepare(request, caller, redacted, clock_offset)
         with self.writer.writing(caller, dry_run=request.dry_run) as writing:
-            action, memory, reason = self._write(writing, save)
-        told = self._related(save, memory, caller) if caller.can("read") else []
-        if request.dry_run:
-            reason += " (a dry run: nothing was written)"
-        else:
-            disagreeing = {
-                other.id: (differs[0].ours, differs[0].theirs)
-                for other, differs in told
-                if differs and other.place.keys.owner != save.place.keys.owner
-            }
-            self.events.add(
-                Saved(
-                    at=self.clock.now(),
-                    action=action,
-                    memory=memory,
-                    session=request.session,
-                    disagrees_with=disagreeing,
-                )
+            if first := self.receipts.first_reply(request, caller):
+                return _within_sight(first, writing.view)
+            outcome = self._write_beside_people(writing, save)
+            reply = save.reply(outcome)
+            self._confirm(save, caller, reply)
+        if not caller.can("read"):
+            told = []
+            reply.path = reply.path if outcome.action == "created" else ""  # a path spells out the title
+        elif told := self._related(save, outcome.memory, caller):
+            reply.related = [_as_related(other, differs) for other, differs in told]
+            self._confirm(save, caller, reply)
+        if not request.dry_run:
+            self._log(save, outcome, told)
+        return reply
+
+    def _confirm(self, save: _Save, caller: Caller, reply: SaveReply) -> None:
+        try:
+            self.receipts.keep(save.request, caller, reply, is_written=True)
+        except Unavailable as error:  # the save stands, and a repeat finds its text
+            log.error("a save's receipt is not confirmed: %s", error)
+
+    def _log(self, save: _Save, outcome: Outcome, told: list[tuple[Metadata, list[Difference]]]) -> None:
+        disagreeing = {
+            other.id: (differs[0].ours, differs[0].theirs)
+            for other, differs in told
+            if differs and other.place.keys.owner != save.place.keys.owner
+        }
+        self.events.add(
+            Saved(
+                at=self.clock.now(),
+                action=outcome.action,
+                memory=outcome.memory.metadata(),
+                session=save.request.session,
+                disagrees_with=disagreeing,
             )
-        return SaveReply(
-            action=action,
-            id=memory.id,
-            path=memory.path,
-            reason=reason,
-            related=[_as_related(other, differs) for other, differs in told],
-            redacted=redacted,
         )
 
-    def _prepare(self, request: SaveRequest, caller: Caller) -> _Save:
+    def _write_beside_people(self, writing: Writing, save: _Save) -> Outcome:
+        """Starts over where somebody has just edited the file."""
+        for _ in range(_TRIES):
+            with suppress(EditedMeanwhile):
+                return self._write(writing, save)
+        raise Unavailable("somebody keeps changing this memory's file; try again")
+
+    def _note_intent(self, writing: Writing, save: _Save, action: Action, reason: str) -> None:
+        def keep_receipt(memory: Memory) -> None:
+            reply = save.reply(Outcome(action, memory, reason))
+            self.receipts.keep(save.request, writing.caller, reply, is_written=False)
+
+        writing.before_write = keep_receipt
+
+    def _prepare(self, request: SaveRequest, caller: Caller, redacted: list[str], clock_offset: timedelta) -> _Save:
         """All that needs no lock. A save that the writer would refuse is refused here, before the model runs."""
         caller.require("create")
         axes = request.axes()
@@ -105,7 +148,10 @@ class Saver:
         caller.require_filing(place)
         expires = moment(self.clock, "expires", request.expires, end_of_day=True)
         probe = Probe.of(request.title or headline(request.body), request.body, self.updater.embedder)
-        save = _Save(request, place, expires, probe)
+        written_at = exact_moment(self.clock, "written_at", request.written_at)
+        if written_at:
+            written_at = min(written_at + clock_offset, self.clock.now())
+        save = _Save(request, place, expires, written_at, probe, redacted)
         if save.never_appends and (request.append_to or request.mode == "append"):
             raise Invalid("a save with `supersedes`, `expires` or mode=create never appends; drop one or the other")
         return save
@@ -120,28 +166,30 @@ class Saver:
                 return self._append_as_asked(writing, save, target)
         if duplicate := self._duplicate(writing, save):
             return duplicate
-        if may_append and (appended := self._append_to_like(writing, save)):
+        # Finding a memory by likeness is a search, which needs `read`.
+        if may_append and writing.caller.can("read") and (appended := self._append_to_like(writing, save)):
             return appended
         return self._create(writing, save)
 
     def _duplicate(self, writing: Writing, save: _Save) -> Outcome | None:
         request, view = save.request, writing.view
         for memory in current(view, view.ending_with(save.place, request.body), self.clock.now()):
-            says_as_much = set(request.supersedes or ()) <= set(memory.supersedes) and save.expires == memory.expires
-            if says_as_much and _ends_with(writing, memory, request.body):
+            has_links = set(request.supersedes or ()) <= set(memory.supersedes) and save.expires == memory.expires
+            if has_links and _holds_already(writing, memory, request):
                 return Outcome("duplicate", memory, _ALREADY_THERE)
         return None
 
     def _append_as_asked(self, writing: Writing, save: _Save, target: Metadata) -> Outcome:
         if not current(writing.view, [target], self.clock.now()):
             raise Invalid(f"append_to: {target.id} is superseded or expired, so recall would hide this; save it anew")
-        if _ends_with(writing, target, save.request.body):
+        if _holds_already(writing, target, save.request):
             return Outcome("duplicate", target, _ALREADY_THERE)
         return self._append(writing, save, target, "`append_to` named this memory")
 
     def _append_to_like(self, writing: Writing, save: _Save) -> Outcome | None:
         for neighbour in self._neighbours(writing.view, save.probe, Scope.at(save.place, self.clock.now())):
-            if neighbour.metadata.expires:
+            is_later = save.written_at and neighbour.metadata.created > save.written_at
+            if neighbour.metadata.expires or is_later:
                 continue
             if save.request.mode == "append":
                 reason: str | None = "mode=append, and this is the nearest memory"
@@ -158,13 +206,19 @@ class Saver:
         request, caller = save.request, writing.caller
         memory = writing.open(target)
         author = caller.name if caller.token_id and not request.owner else None
-        title = request.title if request.title != memory.title else None
-        section = Section(request.body, self.clock.day(), author or save.place.owner, title or "")
-        keys = after_append(memory, request) | {"updated": self.clock.now()}
-        return Outcome("appended", writing.append(memory, section, keys), reason)
+        author = author or save.place.owner
+        written_at = save.written_at or self.clock.now()
+        later = sections_after(memory, written_at, self.clock)
+        if later and any(comparable(section.text) == comparable(request.body) for section in sections(memory.body)):
+            return Outcome("duplicate", memory, "the same text is already in this memory, and later ones follow it")
+        keys = after_append(memory, request, author, is_latest=not later)
+        keys |= {"updated": max(memory.updated, written_at), APPEND_TIMES: times_with(memory, written_at)}
+        section = Section(request.body, self.clock.day(written_at), author, section_title(memory, request, keys))
+        self._note_intent(writing, save, "appended", reason)
+        return Outcome("appended", writing.append(memory, section, keys, before_last=later), reason)
 
     def _create(self, writing: Writing, save: _Save) -> Outcome:
-        request, now = save.request, self.clock.now()
+        request, now = save.request, save.written_at or self.clock.now()
         title = request.title or headline(request.body) or "untitled"
         supersedes = list(dict.fromkeys(request.supersedes or ()))
         keys = {
@@ -186,8 +240,11 @@ class Saver:
             reason = "mode=create asked for a new memory"
         elif not writing.caller.can("write"):
             reason = "this token may only create memories"
+        elif not writing.caller.can("read"):
+            reason = "this token may not search, so it appends only with `append_to`"
         else:
             reason = "no memory in this place is about the same thing"
+        self._note_intent(writing, save, "created", reason)
         return Outcome(
             "created", writing.create(save.place, title, keys, request.body, message=f"Save {title}"), reason
         )
@@ -204,11 +261,28 @@ class Saver:
         return neighbours(view, probe, scope, self.models, self.glossary(), self.clock.now())
 
 
-def _ends_with(writing: Writing, memory: Metadata, text: str) -> bool:
+def _holds_already(writing: Writing, indexed: Metadata, request: SaveRequest) -> bool:
+    """Whether the text is the memory's latest section. With mode=create, the same text may be about another thing."""
     try:
-        return comparable(sections(writing.open(memory).body)[-1].text) == comparable(text)
+        memory = writing.open(indexed)
     except NotFound:
         return False
+    if comparable(sections(memory.body)[-1].text) != comparable(request.body):
+        return False
+    return request.mode != "create" or (
+        request.title in (None, "", memory.title)
+        and request.summary in (None, "", memory.summary)
+        and request.type in (None, memory.type)
+        and set(filter(None, request.tags or ())) <= set(memory.tags)
+    )
+
+
+def _within_sight(reply: SaveReply, view: View) -> SaveReply:
+    """The same owner may repeat a save with a token that sees less."""
+    if not view.caller.can("read"):
+        return reply.model_copy(update={"related": [], "path": reply.path if reply.action == "created" else ""})
+    visible = view.with_ids(other.id for other in reply.related)
+    return reply.model_copy(update={"related": [other for other in reply.related if other.id in visible]})
 
 
 def _as_related(other: Metadata, differs: list[Difference]) -> Related:

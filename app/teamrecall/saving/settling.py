@@ -22,6 +22,7 @@ class Settler:
 
     def merge(self, kept_id: str, other_id: str, caller: Caller) -> None:
         """Copies the other's text and tags across, and supersedes it. Its file stays, with its links and keys."""
+        caller.require("read")  # or else another's text could be copied to where the caller can reach it
         with self.writer.writing(caller) as writing:
             kept, other = writing.open(kept_id), writing.open(other_id)
             if other.id in kept.supersedes:

@@ -27,6 +27,12 @@ class SaveRequest(Described):
     append_to: Name | None = None
     dry_run: bool = False
     session: Name | None = None
+    idempotency_key: Name | None = Field(
+        default=None, description="A repeat by the same owner gets the first reply, and writes nothing."
+    )
+    written_at: Name | None = Field(
+        default=None, description="When a queued save was made. It never goes ahead of a later one."
+    )
 
     @property
     def claimed_name(self) -> str | None:

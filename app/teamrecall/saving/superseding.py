@@ -15,7 +15,8 @@ def check_supersedes(view: View, ids: list[str], place: Place, own_id: str) -> l
             raise Invalid(f"supersedes: no memory has the id {older!r}; find the right id with /recall")
         if memories[older].place.private != place.private:
             raise Invalid(f"supersedes: private and team memories cannot replace each other; leave {older} out")
-    reached, frontier = set[str](), set(ids)
+    # A cycle needs something that supersedes this memory, so a long chain is seldom walked.
+    reached, frontier = set[str](), set(ids) if own_id in ids or view.labelled("supersedes", own_id) else set()
     while frontier:
         if own_id in frontier:
             raise Invalid(f"supersedes: {own_id} would come to supersede itself, in a cycle; leave that id out")

@@ -9,19 +9,20 @@
 | `append`, `verify` | `write`, and to see the memory |
 | `edit`, `delete` | `write`, and to own the memory or have `admin` |
 | any that adds to `supersedes` | `write`, and to see the memory that is superseded |
-| `restore`, `overwrite` | to be the operator: a command on the server, or git sync |
+| `move`, `restore`, `overwrite` | to be the operator: a command on the server, or git sync |
 
-The file is written first and the index second, so a crash leaves only the index behind, and it catches up.
+The file is written first and the index second, so a crash leaves only the index behind, and it catches up. Where the
+index cannot be written, the file is put back as it was: a save that could not be found is not acknowledged.
 """
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from teamrecall.errors import Changed, Conflict, Forbidden, Invalid, Unavailable
+from teamrecall.errors import Changed, Conflict, EditedMeanwhile, Forbidden, Invalid, TeamrecallError
 from teamrecall.index.chunks import ParsedFile
 from teamrecall.index.index import Index
 from teamrecall.index.sync import sync
@@ -92,6 +93,7 @@ class Writing:
         self.view = view
         self.caller = view.caller
         self.written: list[str] = []
+        self.before_write: Callable[[Memory], None] | None = None  # may raise, and so call the write off
         self._writer = writer
         self._store = writer.store
         self._dry_run = dry_run
@@ -109,11 +111,11 @@ class Writing:
         path = self._store.free_path(place, slug(name), identity.id)
         return self._commit(None, identity, path, content, message, author=self.caller.name or place.owner)
 
-    def append(self, memory: Memory, section: Section, keys: Keys) -> Memory:
+    def append(self, memory: Memory, section: Section, keys: Keys, *, before_last: int = 0) -> Memory:
         """`keys` keeps the title, summary and tags true to the new text."""
         self.caller.require("write")
         self.caller.require_acting_as(section.author)
-        body = with_section(memory.body, section)
+        body = with_section(memory.body, section, before_last)
         return self._change(memory, keys, body, message=f"Append to {memory.title}", author=section.author)
 
     def verify(self, memory: Memory, moment: datetime, *, if_match: str | None = None) -> Memory:
@@ -146,6 +148,11 @@ class Writing:
             self._authorise_move(memory, place)
         return self._change(memory, keys, body, message=message, place=place, base=base)
 
+    def move(self, memory: Memory, place: Place, *, message: str) -> Memory:
+        """Into the place's folder, also where the frontmatter names that place already."""
+        self.caller.require_operator()
+        return self._change(memory, {}, message=message, place=place, refile=True)
+
     def delete(self, memory: Memory, *, if_match: str | None = None) -> None:
         """Keeps a copy in the trash."""
         self.caller.require_change(memory.place)
@@ -169,17 +176,19 @@ class Writing:
         self._writer.trash.remove(trashed)
         return memory
 
-    def overwrite(self, files: Sequence[Overwrite]) -> None:
-        """Puts bytes in place as they are, for a repair or a git merge. Removals come first, to free their paths."""
+    def overwrite(self, files: Sequence[Overwrite]) -> list[Overwrite]:
+        """Puts bytes in place as they are, for a repair or a git merge. Returns those that were edited meanwhile."""
         self.caller.require_operator()
+        left_alone = []
         try:
-            for path, old, new in sorted(files, key=lambda file: file.new is not None):
-                if new is not None:
-                    self._store.write(path, new, old)
-                elif old is not None:
-                    self._store.remove(path, old)
+            for file in sorted(files, key=lambda file: file.new is not None):  # removals first, to free their paths
+                try:
+                    self._swap(*file)
+                except EditedMeanwhile:
+                    left_alone.append(file)
         finally:
             sync(self._writer.index, [file.path for file in files])
+        return left_alone
 
     def remove_drafts(self) -> int:
         self.caller.require_operator()
@@ -204,6 +213,7 @@ class Writing:
         author: str | None = None,
         place: Place | None = None,
         base: bytes | None = None,
+        refile: bool = False,
     ) -> Memory:
         identity = _Identity(memory.id, place or memory.place, keys.get("supersedes", memory.supersedes) or [])
         if base is not None:
@@ -213,7 +223,7 @@ class Writing:
             moved_to = identity.place.axes() if identity.place != memory.place else {}
             content = rewrite(memory.content, memory.unwritten_keys | keys | moved_to, body)
         path = memory.path
-        if not identity.place.is_same(memory.place):
+        if not identity.place.is_same(memory.place) or refile:
             path = self._store.free_path(identity.place, memory.slug, memory.id)
         return self._commit(memory, identity, path, content, message, author or self.caller.name)
 
@@ -231,26 +241,49 @@ class Writing:
         for older in map(self.open, superseded):
             if older.written_id != older.id:  # or else moving its file would make it current again
                 self._change(older, {}, message=f"Give an id to {older.title}")
-        if before and before.path != path:  # the new file first, so that a crash leaves two rather than none
-            self._put(after, None, message, author)
-            self._remove(before, message)
-        else:
-            self._put(after, before.content if before else None, message, author)
+        if self.before_write:
+            self.before_write(after)
+        self._put(after, before, message, author)
         return after
 
-    def _put(self, memory: Memory, expected: bytes | None, message: str, author: str | None) -> None:
+    def _put(self, memory: Memory, before: Memory | None, message: str, author: str | None) -> None:
+        """A move changes the file where it is and then renames it, so that a crash leaves it exactly once."""
         parsed = ParsedFile.of(memory, stamp="")
-        self._store.write(memory.path, memory.content, expected)
+        old_path, old_content = (before.path, before.content) if before else (memory.path, None)
+        has_moved = old_path != memory.path
+        self._swap(old_path, old_content, memory.content)
+        with ExitStack() as undo:
+            undo.callback(self._undo, self._swap, old_path, memory.content, old_content)
+            if has_moved:
+                self._store.rename(old_path, memory.path)
+                undo.callback(self._undo, self._store.rename, memory.path, old_path)
+            self._writer.index.put(replace(parsed, stamp=self._stamp_if_unchanged(memory)), old_path)
+            undo.pop_all()
         self.written.append(memory.path)
         self._announce(Change(memory.path, memory.content, author, message))
-        with _index_may_lag():
-            self._writer.index.put(replace(parsed, stamp=self._stamp_if_unchanged(memory)))
+        if has_moved:
+            self._announce(Change(old_path, None, author, message))
 
     def _remove(self, memory: Memory, message: str) -> None:
-        self._store.remove(memory.path, memory.content)
-        self._announce(Change(memory.path, None, self.caller.name, message))
-        with _index_may_lag():
+        self._swap(memory.path, memory.content, None)
+        with ExitStack() as undo:
+            undo.callback(self._undo, self._swap, memory.path, None, memory.content)
             self._writer.index.remove(memory.path)
+            undo.pop_all()
+        self._announce(Change(memory.path, None, self.caller.name, message))
+
+    def _swap(self, path: str, old: bytes | None, new: bytes | None) -> None:
+        if new is not None:
+            self._store.write(path, new, old)
+        elif old is not None:
+            self._store.remove(path, old)
+
+    @staticmethod
+    def _undo(step: Callable[..., None], *arguments: object) -> None:
+        try:
+            step(*arguments)
+        except TeamrecallError as error:
+            log.error("a refused change stays on disk, and will be indexed later: %s", error)
 
     def _announce(self, change: Change) -> None:
         if self._writer.on_change:
@@ -263,14 +296,6 @@ class Writing:
             return stamp if stamp and self._store.content(memory.path) == memory.content else ""
         except (OSError, Invalid):
             return ""
-
-
-@contextmanager
-def _index_may_lag() -> Iterator[None]:
-    try:
-        yield
-    except Unavailable as error:
-        log.error("a change is on disk but not yet in the index: %s", error)
 
 
 def _require_version(memory: Memory, if_match: str | None) -> None:

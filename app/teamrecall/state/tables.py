@@ -167,3 +167,15 @@ days = Table(
     *(Column(name, Integer, nullable=False, server_default="0") for name in COUNTERS),
     Index("days_by_account", "project", "private_to", "phase"),
 )
+
+receipts = Table(
+    "receipts",
+    metadata,
+    Column("owner", Text, primary_key=True),
+    Column("key", Text, primary_key=True),  # a digest, as is `body`
+    Column("at", Float, nullable=False),
+    Column("body", Text, nullable=False),
+    Column("reply", Text, nullable=False),
+    Column("is_written", Boolean, nullable=False),
+    Index("receipts_by_time", "at"),
+)

@@ -1,4 +1,4 @@
-"""What the server does every hour: erase old query text, and ask the team's questions again."""
+"""What the server does every hour: erase old query text and receipts, and ask the team's questions again."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -8,10 +8,11 @@ from teamrecall.database import Database
 from teamrecall.index.updater import IndexUpdater
 from teamrecall.jobs import Job
 from teamrecall.metrics.ledger import sum_days_anew
-from teamrecall.state import meta, recalls
+from teamrecall.state import meta, recalls, receipts
 from teamrecall.upkeep.questions import Questions
 
 _HOUR = 3600
+_RECEIPTS_KEPT = timedelta(days=180)
 _WHILE_INDEXING = 30  # seconds until the next look
 
 
@@ -31,6 +32,7 @@ class Chores:
             if not self.query_days:
                 recalls.erase_queries(connection)
             recalls.erase_text_before(connection, (self.clock.now() - timedelta(max(self.query_days, 1))).timestamp())
+            receipts.remove_before(connection, (self.clock.now() - _RECEIPTS_KEPT).timestamp())
             if meta.get(connection, "zone") != str(self.clock.zone):
                 sum_days_anew(connection, self.clock)
                 meta.put(connection, "zone", str(self.clock.zone))

@@ -1,15 +1,25 @@
 """What is wrong with the running server, for /healthz and `doctor`."""
 
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from teamrecall.database import Database
 from teamrecall.errors import Unavailable
+from teamrecall.index.index import Index
 from teamrecall.jobs import Job
+from teamrecall.memory.store import DocumentStore
 from teamrecall.state import meta
 
 _JOB_PREFIX = "failing job: "
+_LEAST_FREE = 1_000_000  # bytes
+FULL_DISK = "the data folder's disk is full or cannot be written, so saves are refused; free some space"
+
+
+def is_full(folder: Path) -> bool:
+    return folder.exists() and shutil.disk_usage(folder).free < _LEAST_FREE
 
 
 @dataclass
@@ -17,6 +27,9 @@ class Monitor:
     """Runs the background jobs. Their failures are also kept in state.db, because `doctor` is another process."""
 
     state: Database
+    index: Index
+    store: DocumentStore
+    data_dir: Path
     jobs: Sequence[Job] = ()
 
     def start(self, jobs: Sequence[Job]) -> None:
@@ -34,12 +47,21 @@ class Monitor:
             job.stop()
 
     def problems(self) -> list[str]:
-        """For /healthz, which needs no token, so without causes: they may name a file or a remote."""
-        return [
+        """For /healthz, which needs no token, so without causes: they may name a file or a remote.
+
+        Raises Unavailable while the store is away.
+        """
+        self.store.require_present()
+        return self.disk_problems() + [
             f"the background job `{job.name}` is failing; `teamrecall-server doctor` names the cause"
             for job in self.jobs
             if job.problem
         ]
+
+    def disk_problems(self) -> list[str]:
+        if self.state.cannot_write or self.index.database.cannot_write or is_full(self.data_dir):
+            return [FULL_DISK]
+        return []
 
     def _record(self, name: str, problem: str) -> None:
         with self.state.write() as connection:

@@ -13,10 +13,10 @@ from teamrecall.index.index import Index
 from teamrecall.language.scripts import fold
 from teamrecall.memory.caller import OPERATOR
 from teamrecall.memory.model import Metadata
-from teamrecall.memory.place import SHARED, tidy
+from teamrecall.memory.place import SHARED, Place, tidy
 from teamrecall.metrics.ledger import sum_days_anew
 from teamrecall.saving.writer import MemoryWriter
-from teamrecall.state import aliases, flags, tokens
+from teamrecall.state import aliases, flags, receipts, tokens
 from teamrecall.state.statements import rename_everywhere
 
 _COLUMNS = {"project": ["project"], "owner": ["private_to", "caller"]}  # of state.db, that hold each axis
@@ -38,7 +38,7 @@ class Mover:
             raise Invalid(f"`{SHARED}` means that nobody owns a memory; change single memories' owners with PATCH")
         with self.index.view(OPERATOR) as view:
             everything = view.everything()
-        memories = [memory for memory in everything if getattr(memory.place.keys, axis) == fold(old)]
+        memories = [memory for memory in everything if _is_to_move(memory, axis, fold(old), fold(new))]
         with self.state.read() as connection:
             holds_token = axis == "owner" and any(fold(row.owner) == fold(old) for row in tokens.list_all(connection))
         if not memories and not holds_token:
@@ -51,6 +51,8 @@ class Mover:
                 _rename_in_tokens(connection, axis, fold(old), new)
                 for column in _COLUMNS[axis]:
                     rename_everywhere(connection, column, fold(old), fold(new))
+                if axis == "owner":
+                    receipts.rename_owner(connection, fold(old), fold(new))
                 sum_days_anew(connection, self.clock)
         for memory in memories:
             yield f"{memory.path} -> {self._move_one(memory, axis, new, f'Move {old} to {new}', dry_run)}"
@@ -62,11 +64,17 @@ class Mover:
     def _move_one(self, memory: Metadata, axis: str, new: str, message: str, dry_run: bool) -> str:
         place = replace(memory.place, project=new) if axis == "project" else replace(memory.place, owner=new)
         with self.writer.writing(OPERATOR, dry_run=dry_run, embed=False) as writing:
-            moved = writing.edit(writing.open(memory), {}, place=place, message=message)
+            moved = writing.move(writing.open(memory), place, message=message)
         if not dry_run:
             with self.state.write() as connection:
                 flags.carry_over(connection, memory.id, memory.version, moved.version)
         return moved.path
+
+
+def _is_to_move(memory: Metadata, axis: str, old: str, new: str) -> bool:
+    """An interrupted move may have left a file with the new name in the old folder."""
+    stated, by_folder = (getattr(place.keys, axis) for place in (memory.place, Place.of_path(memory.path)))
+    return bool(stated == old or (stated == new and by_folder == old))
 
 
 def _add_alias(connection: Connection, axis: str, old: str, new: str) -> None:

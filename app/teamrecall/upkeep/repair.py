@@ -50,7 +50,8 @@ def repair(writer: MemoryWriter, index: Index, store: DocumentStore) -> Iterator
             repaired = rewrite(repaired, {"id": derived_id(path)})
         if repaired != content:
             with writer.writing(OPERATOR, embed=False) as writing:
-                writing.overwrite([Overwrite(path, content, repaired)])
+                if writing.overwrite([Overwrite(path, content, repaired)]):
+                    continue  # somebody is editing it; the next run mends it
         if kinds:
             yield f"{path}: replaced {', '.join(kinds)}"
         if path in copied:

@@ -14,7 +14,7 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 
 from teamrecall.errors import ModelUnavailable
 from teamrecall.language.models import vocabulary
-from teamrecall.language.models.interfaces import NO_SUCH_MODEL
+from teamrecall.language.models.interfaces import PROGRESS_MARK, TRY_AGAIN
 from teamrecall.language.models.onnx_models import OnnxEmbedder, OnnxReranker
 from teamrecall.language.models.torch_models import TorchEmbedder, TorchReranker
 
@@ -39,6 +39,10 @@ class _Graph(torch.nn.Module):  # type: ignore[misc]
     def forward(self, *tensors: Any) -> Any:
         features = dict(zip(self.inputs, tensors, strict=True))
         return self.model(features)["sentence_embedding"] if self.embeds else self.model(**features).logits
+
+
+def _progress(step: str) -> None:
+    print(f"\n{PROGRESS_MARK}{step}", flush=True)
 
 
 def _first_token_only(encoder: Any) -> None:
@@ -77,6 +81,7 @@ def _even_out(model: Any, tokenizer: Any) -> None:
 def export(model: Any, tokenizer: Any, folder: Path, embeds: bool) -> None:
     sample = tokenizer(PROBES[:1], return_tensors="pt")
     inputs = [name for name in ("input_ids", "attention_mask", "token_type_ids") if name in sample]
+    _progress("exporting to ONNX")
     exact = folder / "float32.onnx"
     torch.onnx.export(
         _Graph(model, inputs, embeds).eval(),
@@ -88,6 +93,7 @@ def export(model: Any, tokenizer: Any, folder: Path, embeds: bool) -> None:
         opset_version=17,
         dynamo=False,
     )
+    _progress("quantising to int8")
     # Weights keep to 7 bits, because processors without VNNI overflow on the full range.
     quantize_dynamic(
         exact,
@@ -98,6 +104,7 @@ def export(model: Any, tokenizer: Any, folder: Path, embeds: bool) -> None:
         use_external_data_format=True,  # mapped into memory, so unused vocabulary costs nothing
     )
     exact.unlink()
+    _progress("checking against the original")
     vocabulary.save(tokenizer.backend_tokenizer, folder, [QUESTION, *PROBES])
 
 
@@ -130,6 +137,6 @@ if __name__ == "__main__":
     kind, model_name, target = sys.argv[1:]
     try:
         {"embedder": convert_embedder, "reranker": convert_reranker}[kind](model_name, Path(target))
-    except ModelUnavailable as missing:
-        print(missing, file=sys.stderr)
-        sys.exit(NO_SUCH_MODEL)
+    except (ModelUnavailable, OSError, MemoryError) as fault:
+        print(fault, file=sys.stderr)
+        sys.exit(TRY_AGAIN)

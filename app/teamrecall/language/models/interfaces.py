@@ -10,7 +10,8 @@ Floats = NDArray[np.float32]
 
 QUERY_TOKENS = 128  # of a query; a longer one is reduced to its prose first
 PAIR_TOKENS = 256  # of a query and a chunk together
-NO_SUCH_MODEL = 3  # the converter's exit status; any other failure means that only the conversion went wrong
+TRY_AGAIN = 3  # the converter's exit status for a fault of the network or this machine, and not of the model
+PROGRESS_MARK = "progress: "  # starts the converter's lines that the server shows
 
 
 class Embedder(Protocol):

@@ -3,6 +3,7 @@
 import atexit
 import hashlib
 import logging
+import os
 import re
 import shutil
 import subprocess
@@ -15,13 +16,16 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from teamrecall.config import NO_MODEL, Settings
+from teamrecall.config import DEFAULT_EMBEDDER, NO_MODEL, Settings
 from teamrecall.errors import ModelUnavailable
 from teamrecall.jobs import Job
-from teamrecall.language.models.interfaces import NO_SUCH_MODEL, Embedder, Floats, Reranker
+from teamrecall.language.models.downloading import locate
+from teamrecall.language.models.interfaces import PROGRESS_MARK, TRY_AGAIN, Embedder, Floats, Reranker
 
 log = logging.getLogger(__name__)
 _CONVERSION = 3  # raise it when convert.py's output changes
+_FAILURE = "failed.txt"
+_LOW_PRIORITY = 10
 _UNRELATED = [
     "The meeting was moved to next week.",
     "She planted tomatoes behind the house.",
@@ -39,7 +43,7 @@ class Models:
 
     embedder: Embedder | None = None
     reranker: Reranker | None = None
-    loading: bool = False
+    loading: bool = False  # while a model is only moments away
     problem: str = ""
     stretch: float = 1.0  # see `stretch_of`
 
@@ -58,7 +62,9 @@ def loading_job(models: Models, settings: Settings, on_embedder: Callable[[], No
                 models.stretch = stretch_of(embedder, settings.embedder)
                 models.embedder, models.problem = embedder, ""
                 on_embedder()
+                log.info("search by meaning is ready")
             if not models.reranker and settings.reranker != NO_MODEL:
+                models.loading = _folder_of(settings.reranker, settings).exists()  # nobody waits for a conversion
                 models.reranker = load_reranker(settings)
         except Exception as error:
             if not models.embedder:
@@ -69,12 +75,12 @@ def loading_job(models: Models, settings: Settings, on_embedder: Callable[[], No
             models.loading = False
         return threading.TIMEOUT_MAX
 
-    return Job("models", step, retry_seconds=(15, 3600), wait_on_stop=False)
+    return Job("models", step, retry_seconds=(5, 1800), wait_on_stop=False)
 
 
 def stretch_of(embedder: Embedder, name: str) -> float:
     """Models differ widely in how far apart they put unrelated texts; this factor evens that out."""
-    if name == Settings.model_fields["embedder"].default:
+    if name == DEFAULT_EMBEDDER:
         return 1.0
     vectors = embedder.passages(_UNRELATED)
     return _DEFAULT_DISTANCE / max(1 - float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean()), 0.01)
@@ -112,6 +118,10 @@ def load_reranker(settings: Settings) -> Reranker:
     return TorchReranker(settings.reranker, settings.device)
 
 
+def _folder_of(name: str, settings: Settings) -> Path:
+    return settings.cache_dir / "models" / fingerprint(name)
+
+
 def _converted(kind: str, name: str, settings: Settings) -> Path | None:
     """The folder of the converted model, or None where torch has to run it."""
     if name == NO_MODEL:
@@ -120,9 +130,12 @@ def _converted(kind: str, name: str, settings: Settings) -> Path | None:
         raise ModelUnavailable(f"TEAMRECALL_{kind.upper()} names a folder that does not exist")
     if settings.device != "cpu":
         return None
-    folder = settings.cache_dir / "models" / fingerprint(name)
-    failure = folder / "failed.txt"
+    folder = _folder_of(name, settings)
+    failure = folder / _FAILURE
     try:
+        # The first release also recorded a failed download here, which is worth another try.
+        if failure.exists() and "huggingface_hub" in failure.read_text("utf-8"):
+            shutil.rmtree(folder)
         if not folder.exists():
             folder.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{folder}.lock"):
@@ -138,21 +151,28 @@ def _converted(kind: str, name: str, settings: Settings) -> Path | None:
 
 
 def _convert(kind: str, name: str, folder: Path) -> None:
-    log.info("downloading %s and converting it to int8; this happens once, and takes a minute or so", name)
+    locate(name)  # here, where the terminal shows the download
+    log.info("converting %s to int8; this happens once, and takes about half a minute", name)
     draft = folder.with_name(f"{folder.name}.draft")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()
     command = [sys.executable, "-m", "teamrecall.language.models.convert", kind, name, str(draft)]
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
     atexit.register(process.kill)
-    output = process.communicate()[0]
-    if process.returncode == NO_SUCH_MODEL or process.returncode < 0:
+    if kind == "reranker" and hasattr(os, "setpriority"):
+        os.setpriority(os.PRIO_PROCESS, process.pid, _LOW_PRIORITY)  # the server is answering by now
+    output = ""
+    for line in process.stdout or ():
+        output += line
+        if line.startswith(PROGRESS_MARK):
+            log.info("converting the %s: %s", kind, line.removeprefix(PROGRESS_MARK).strip())
+    if process.wait() == TRY_AGAIN or process.returncode < 0:
         shutil.rmtree(draft)
         raise ModelUnavailable(output.strip().rpartition("\n")[2] or "the conversion was interrupted")
     if process.returncode:
         shutil.rmtree(draft)
         draft.mkdir()
-        (draft / "failed.txt").write_text(output, encoding="utf-8")
+        (draft / _FAILURE).write_text(output, encoding="utf-8")
     else:
         with (draft / "model.onnx.data").open("rb") as weights:
             (draft / "weights.sha256").write_text(hashlib.file_digest(weights, "sha256").hexdigest()[:12])

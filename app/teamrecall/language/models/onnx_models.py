@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
+from teamrecall.environment import usable_cpus
 from teamrecall.language.models.interfaces import PAIR_TOKENS, QUERY_TOKENS, Floats
 from teamrecall.language.models.vocabulary import Vocabulary
 
@@ -27,7 +28,7 @@ def _give_way() -> None:
         os.nice(10)
 
 
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_CORES = usable_cpus()
 _REQUESTS = ThreadPoolExecutor(_CORES, "model")
 _BULK = ThreadPoolExecutor(_CORES, "model-bulk", initializer=_give_way)
 

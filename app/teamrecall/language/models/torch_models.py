@@ -1,8 +1,9 @@
 """Models run in torch: the reference for conversion, the fallback, and the way to a GPU."""
 
 import threading
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -10,9 +11,21 @@ from sentence_transformers import SentenceTransformer
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from teamrecall.errors import ModelUnavailable
+from teamrecall.language.models.downloading import locate
 from teamrecall.language.models.interfaces import PAIR_TOKENS, Floats
 
-_LOAD_FAULTS = (OSError, ValueError, RuntimeError, AssertionError)  # torch asserts when it lacks CUDA
+T = TypeVar("T")
+
+
+def _load(name: str, load: Callable[[str, bool], T]) -> T:
+    """`load` takes a name or folder, and whether to use local files only. The hub is asked only where those fail."""
+    source = locate(name)
+    with suppress(Exception):
+        return load(source, True)
+    try:
+        return load(source, False)
+    except Exception as error:  # a proxy's or a dropped connection's error may be of any type
+        raise ModelUnavailable(f"cannot load the model {name}: {' '.join(str(error).split())}") from error
 
 
 def _options(attention: str | None) -> dict[str, Any]:
@@ -21,10 +34,12 @@ def _options(attention: str | None) -> dict[str, Any]:
 
 class TorchEmbedder:
     def __init__(self, name: str, device: str, attention: str | None = None, signature: str = "") -> None:
-        try:
-            self.model = SentenceTransformer(name, device=device, model_kwargs=_options(attention))
-        except _LOAD_FAULTS as error:
-            raise ModelUnavailable(f"cannot load the model {name}: {' '.join(str(error).split())}") from error
+        def load(source: str, offline: bool) -> Any:
+            return SentenceTransformer(
+                source, device=device, local_files_only=offline, model_kwargs=_options(attention)
+            )
+
+        self.model = _load(name, load)
         named = self.model.prompts
         default = named.get(self.model.default_prompt_name) or ""
         self.prompts = {
@@ -51,12 +66,12 @@ class TorchEmbedder:
 
 class TorchReranker:
     def __init__(self, name: str, device: str, attention: str | None = None) -> None:
-        try:
-            self.tokenizer = AutoTokenizer.from_pretrained(name)
-            self.model = AutoModelForSequenceClassification.from_pretrained(name, **_options(attention))
-            self.model.to(device).eval()
-        except _LOAD_FAULTS as error:
-            raise ModelUnavailable(f"cannot load the model {name}: {' '.join(str(error).split())}") from error
+        def load(source: str, offline: bool) -> tuple[Any, Any]:
+            options = _options(attention) | {"local_files_only": offline}
+            model = AutoModelForSequenceClassification.from_pretrained(source, **options)
+            return AutoTokenizer.from_pretrained(source, local_files_only=offline), model.to(device).eval()
+
+        self.tokenizer, self.model = _load(name, load)
         self._lock = threading.Lock()
 
     def logits(self, query: str, passages: Sequence[str]) -> Floats:
