@@ -8,6 +8,7 @@ import typer
 
 from benchmarks import everyday, quality
 from benchmarks.build import build
+from benchmarks.linearity import ENTRY_POINTS, linearity
 from benchmarks.scale import measure
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -56,6 +57,17 @@ def run_everyday(
             raise typer.BadParameter(f"{name} is none of {', '.join(_EVERYDAY)}")
         with tempfile.TemporaryDirectory() as scratch:
             _EVERYDAY[name](Path(scratch).resolve())
+
+
+@app.command("linearity")
+def run_linearity(
+    only: Annotated[list[str] | None, typer.Argument(help=f"Any of {', '.join(ENTRY_POINTS)}.")] = None,
+    scale: Annotated[float, typer.Option(help="A share of each size limit, for a quicker run.")] = 1,
+) -> None:
+    """Times awkward texts at each size limit and at a tenth of it. Fails where one grows faster than the text."""
+    if unknown := set(only or ()) - set(ENTRY_POINTS):
+        raise typer.BadParameter(f"{', '.join(unknown)} is none of {', '.join(ENTRY_POINTS)}")
+    raise typer.Exit(0 if linearity(only or list(ENTRY_POINTS), scale) else 1)
 
 
 app(prog_name="scripts/benchmark")

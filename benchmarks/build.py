@@ -11,16 +11,15 @@ from benchmarks import corpus
 from teamrecall.clock import Clock
 from teamrecall.config import Settings
 from teamrecall.index import embedding, sync
-from teamrecall.index.chunks import passages
+from teamrecall.index.chunks import chunks_of
 from teamrecall.index.index import Index
 from teamrecall.language.models.interfaces import Embedder, Floats
 from teamrecall.language.models.loading import load_embedder
 from teamrecall.memory.file_store import FileStore
-from teamrecall.memory.sections import headline
 
 
 def embedded_texts(memories: Sequence[corpus.Row]) -> list[str]:
-    return [p.embedded for row in memories for p in passages(row.get("title") or headline(row["body"]), row["body"])]
+    return [chunk.embedded for row in memories for chunk in chunks_of(row["body"], row.get("title"))]
 
 
 class StandIn:

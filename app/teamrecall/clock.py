@@ -11,6 +11,9 @@ _YEAR_FIRST = re.compile(
     r"(?:[Tt ]*(\d\d?)[:時](\d\d?)分?(?::?(\d\d)(?:[.,]\d+)?秒?)? ?(Z|z|UTC|JST|[+-]\d\d(?::?\d\d)?)?)?"
 )
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})")
+_WEEKDAY = re.compile(r"(?i)^(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? ")
+_TIME_AT_THE_END = re.compile(r"(?i),? (?:at )?(\d\d?):(\d\d)(?::(\d\d))? ?([ap]m)?$")
+_LONGEST_DATE = 80
 _SPELLED = ("%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y", "%d-%b-%Y", "%Y%m%d")
 
 
@@ -36,7 +39,7 @@ class Clock:
     def read(self, written: str, *, end_of_day: bool = False) -> datetime:
         """A date or time as people type it. Raises ValueError, with the fix, where it is unclear."""
         try:
-            moment = self._read(" ".join(unicodedata.normalize("NFKC", written).split()))
+            moment = self._read(" ".join(unicodedata.normalize("NFKC", written[:_LONGEST_DATE]).split()))
             if not 1900 <= moment.year < 9000:
                 raise ValueError
         except ValueError:
@@ -53,11 +56,17 @@ class Clock:
             offset = {"z": "Z", "UTC": "Z", "JST": "+09"}.get(found[7], found[7])
             zone = time.fromisoformat(f"00:00{offset}").tzinfo if offset else self.zone
             return datetime.combine(day, time(int(found[4]), int(found[5]), int(found[6] or 0)), zone)
+        text = _WEEKDAY.sub("", text)
+        if found := _TIME_AT_THE_END.search(text):
+            hour = int(found[1]) % 12 + 12 * (found[4].lower() == "pm") if found[4] else int(found[1])
+            return datetime.combine(
+                self._read(text[: found.start()]), time(hour, int(found[2]), int(found[3] or 0)), self.zone
+            )
         if found := _YEAR_LAST.fullmatch(text):
             month, day_number = sorted((int(found[1]), int(found[3])))
             if day_number > 12 or month == day_number:  # otherwise either could be the month
                 return date(int(found[4]), month, day_number)
-        plain = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|,", "", text)
+        plain = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|,|(?<=[a-z])\.", "", text)
         for spelling in _SPELLED:
             try:
                 return datetime.strptime(plain, spelling).replace(tzinfo=UTC).date()

@@ -103,7 +103,7 @@ def wire(settings: Settings, models: Models | None = None, clock: Clock | None =
         saver=Saver(writer, index, updater, models, glossary, Receipts(state, loader, clock), events, clock),
         editor=Editor(writer, loader, trash, reader, flags, clock),
         settler=Settler(writer, clock),
-        importer=Importer(writer, loader, clock),
+        importer=Importer(writer, index, loader, clock),
         notebooks=Notebooks(root, store, writer, clock, TextRanker(models, glossary)),
         gaps=Gaps(state, events, models),
         questions=questions,

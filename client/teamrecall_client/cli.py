@@ -77,6 +77,7 @@ def _bringing_in(group: Any) -> None:
     _axes(command, "file the notes under this")
     command.add_argument("--private", dest="visibility", action="store_const", const="private")
     command.add_argument("--dry-run", action="store_true")
+    command.add_argument("--retire", action="store_true", help="let the memories of deleted files expire")
 
     command = _command(group, "export", "exporting.run", "write memories as topic files and a MEMORY.md index")
     command.add_argument("folder", metavar="DIR")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from argparse import Namespace
+from base64 import b64encode
 from pathlib import Path
 
 from teamrecall_client import home, queue
@@ -41,22 +42,25 @@ def filing(options: Namespace) -> dict[str, Any]:
     return {**axes, "owner": None, "caller": axes["owner"], **given(options, *AXES)}
 
 
-def read_text(name: str | None) -> str:
-    """A file, or standard input, as whichever editor or shell wrote it."""
-    from teamrecall_notebook.notebook import NotebookError, decode  # slow to import
-
+def read_bytes(name: str | None) -> bytes:
+    """A file, or standard input."""
     if not name or name == "-":
         if sys.stdin.isatty():
             raise ClientError("there is no text; pipe it in, or name a file")
-        content = sys.stdin.buffer.read()
-    elif os.path.exists(name):  # noqa: PTH110 (Path raises on a name as long as a sentence)
-        content = Path(name).read_bytes()
-    else:
+        return sys.stdin.buffer.read()
+    if not os.path.exists(name):  # noqa: PTH110 (Path raises on a name as long as a sentence)
         raise ClientError(f"there is no file {name[:60]!r}; name a file, or pipe the text in")
-    try:
-        return decode(content, name or "the input")
-    except NotebookError as error:
-        raise ClientError(str(error)) from None
+    return Path(name).read_bytes()
+
+
+def _text_fields(content: bytes) -> dict[str, str | None]:
+    """UTF-8 goes as text, which every server takes. Anything else goes as bytes, for the server to decode."""
+    text = content.decode("utf-8-sig", errors="replace")
+    if not text.strip():
+        raise ClientError("the text is empty; there is nothing to save")
+    if "\ufffd" in text or "\0" in text:
+        return {"body": None, "content": b64encode(content).decode()}
+    return {"body": text}
 
 
 def recall(options: Namespace) -> Result:
@@ -69,9 +73,12 @@ def save(options: Namespace) -> Result:
     described = given(
         options, "title", "tags", "type", "supersedes", "expires", "append_to", "mode", "visibility", "dry_run"
     )
-    fields = {"body": read_text(options.file), **filing(options), **described, **delivery_fields()}
-    if not fields["body"].strip():
-        raise ClientError("the text is empty; there is nothing to save")
+    fields: dict[str, Any] = {
+        **_text_fields(read_bytes(options.file)),
+        **filing(options),
+        **described,
+        **delivery_fields(),
+    }
     client = connected()
     try:
         if not options.dry_run and queue.holds_any_for(client):

@@ -1,116 +1,21 @@
-"""`teamrecall import`: finds the files and sends them raw. Only the server parses them."""
+"""`teamrecall import`: sends the files as they are, and gives an account of what the server made of them."""
 
 from __future__ import annotations
 
-import base64
-import os
-import re
 import sys
-import unicodedata
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator
-from datetime import datetime, timezone
-from pathlib import Path, PurePosixPath
-from typing import Any
+from pathlib import Path
 
 from teamrecall_client.api import Client
 from teamrecall_client.commands import connected, filing, given
-from teamrecall_client.errors import ClientError
-from teamrecall_client.place import Workspace, git_lines
-from teamrecall_shared.git import commit_times
+from teamrecall_client.errors import ClientError, Refused
+from teamrecall_client.place import Workspace
+from teamrecall_client.sources import Item, Sources
 
-_LARGEST_FILE, _BYTES_AT_ONCE, _FILES_AT_ONCE = 1_000_000, 1_500_000, 25
-Item = dict[str, Any]
-
-
-def _notes(top: Path, failed: list[Item]) -> Iterator[Path]:
-    def unreadable(error: OSError) -> None:
-        failed.append({"source": error.filename, "action": "failed", "reason": error.strerror})
-
-    if top.is_file():
-        yield top
-    for folder, folders, names in os.walk(top, onerror=unreadable) if top.is_dir() else ():
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
-        for name in sorted(names):
-            if name.lower().endswith((".md", ".markdown")) and not name.startswith((".", "~$")) and name != "MEMORY.md":
-                yield Path(folder, name)
-
-
-def _commit_times(root: Path, top: Path) -> dict[str, int]:
-    """For files without uncommitted changes. In a fresh clone, every file's own time is today."""
-    times = commit_times(root, top.relative_to(root).as_posix())
-    for changed in git_lines(root, "-c", "core.quotepath=false", "diff", "--name-only", "HEAD"):
-        times.pop(changed, None)
-    return times
-
-
-def _batches(top: Path, workspace: Workspace, notes: list[Path], failed: list[Item]) -> Iterator[list[Item]]:
-    """A file is named by its place in its repository, so that every clone agrees, or else by its path."""
-    prefix, base = (
-        (workspace.axes()["project"], workspace.root) if workspace.is_repository else ("~", Path.home().resolve())
-    )
-    commits = _commit_times(workspace.root, top) if workspace.is_repository else {}
-    batch: list[Item] = []
-    size = 0
-    for file in notes:
-        inside = file.relative_to(base).as_posix() if file.is_relative_to(base) else ""
-        source = unicodedata.normalize("NFC", f"{prefix}/{inside}" if inside else file.as_posix())
-        try:
-            if not file.resolve().is_relative_to(top) or not file.is_file():
-                raise ClientError("it is a link that leads out of the folder, or no ordinary file")
-            if file.stat().st_size > _LARGEST_FILE:
-                raise ClientError("it is over 1 MB; split it")
-            if re.search("[\ud800-\udfff]", source):
-                raise ClientError("its name is not UTF-8; rename it")
-            content, seconds = file.read_bytes(), commits.get(inside) or file.stat().st_mtime
-        except (OSError, ClientError) as error:
-            failed.append(
-                {"source": source, "action": "failed", "reason": getattr(error, "strerror", None) or str(error)}
-            )
-            continue
-        if batch and (len(batch) == _FILES_AT_ONCE or size + len(content) > _BYTES_AT_ONCE):
-            yield batch
-            batch, size = [], 0
-        modified = datetime.fromtimestamp(int(seconds), timezone.utc).isoformat()
-        batch.append({"source": source, "content": base64.b64encode(content).decode(), "modified": modified})
-        size += len(content)
-    if batch:
-        yield batch
-
-
-def _referred_to(reference: str, origin: Item, items: list[Item]) -> Item | None:
-    """By a file's name, in the same folder first; by an ADR's number, in the same folder only."""
-    folder, wanted = PurePosixPath(origin["source"]).parent, re.fullmatch(r"(?i)(?:adr[-_ ]?)?(\d+)", reference)
-    found: list[tuple[bool, int, Item]] = []
-    for item in items:
-        path = PurePosixPath(item["source"])
-        number = re.match(r"(?i)(?:adr[-_ ]?)?(\d+)", path.stem)
-        by_number = wanted and number and int(number[1]) == int(wanted[1]) and path.parent == folder
-        if item is not origin and item.get("id") and (by_number or path.stem.casefold() == reference.casefold()):
-            found.append((path.parent != folder, len(found), item))
-    return min(found)[2] if found else None
-
-
-def _link_decisions(client: Client, settings: Item, items: list[Item]) -> list[str]:
-    """Tells the server which memory supersedes which. Returns what could not be linked."""
-    warnings, pairs = [], {}
-    for item in items:
-        for relation in ("superseded_by", "supersedes"):
-            for reference in item.get(relation, ()):
-                if other := _referred_to(reference, item, items):
-                    older, newer = (item, other) if relation == "superseded_by" else (other, item)
-                    pairs[older["id"], newer["id"]] = older["source"]
-                else:
-                    warnings.append(
-                        f"{item['source']}: {relation.replace('_', ' ')} {reference}, which this run did not import"
-                    )
-    listed = [{"older": older, "newer": newer} for older, newer in pairs]
-    for start in range(0, len(listed), 100):
-        reply = client.call("POST", "/import", replacements=listed[start : start + 100], **settings)
-        refused = reply["refused_replacements"]
-        warnings += [f"{source}: {refused[older]}" for (older, _), source in pairs.items() if older in refused]
-    return warnings
+_ACTIONS = ("created", "updated", "unchanged", "skipped", "failed")
+_MOST_GONE, _RETIRED_AT_ONCE = 1000, 100  # the server's limits
+_MOST_NAMED = 20  # created or updated files, outside a dry run
 
 
 def run(options: Namespace) -> tuple[Item, str]:
@@ -122,30 +27,96 @@ def run(options: Namespace) -> tuple[Item, str]:
     if not options.project and not Workspace(Path.cwd()).is_repository:
         settings["project"] = workspace.axes()["project"] if workspace.is_repository else None
     settings["personal"] = not workspace.is_repository
-    items: list[Item] = []
-    notes = list(_notes(top, items))
-    if not notes and not items:
+    sources = Sources(top, workspace)
+    earlier = _known(client, sources.name_of(top), settings)
+    if not (sources.files or sources.set_aside or earlier):
         raise ClientError(f"{options.path} holds no Markdown notes; name a folder that does")
-    for batch in _batches(top, workspace, notes, items):
-        items += client.call("POST", "/import", files=batch, **settings)["items"]
-        print(
-            f"{len(items)}/{len(notes)} files", end="\r" if sys.stderr.isatty() else "\n", file=sys.stderr, flush=True
-        )
-    warnings = _link_decisions(client, settings, items)
 
-    tally = Counter(item["action"] for item in items)
-    counts = {action: tally[action] for action in ("created", "updated", "unchanged", "skipped", "failed")}
-    named = ("created", "updated", "skipped", "failed") if options.dry_run else ("skipped", "failed")
-    lines = [
-        f"{item['action']}: {item['source']} {item['reason']}".strip() for item in items if item["action"] in named
+    sent = set(map(sources.name_of, sources.files))
+    gone = [each["source"] for each in earlier if each["source"] not in sent and not sources.exists(each["source"])]
+    items = _send(client, sources, gone, settings) + sources.set_aside
+    renamed = {item.get("renamed_from") for item in items}
+    withheld = {item["source"] for item in items if item["action"] == "skipped" and not item.get("id")}
+    missing = {*gone, *withheld} - renamed
+    deleted = [each["source"] for each in earlier if each["source"] in missing and not each["is_retired"]]
+    if options.retire:
+        for start in range(0, len(deleted), _RETIRED_AT_ONCE):
+            items += client.call("POST", "/import", retire=deleted[start : start + _RETIRED_AT_ONCE], **settings)[
+                "items"
+            ]
+    now_known = [] if options.dry_run else _known(client, sources.name_of(top), settings)
+    warnings = [
+        f"{each['source']}: superseded by {', '.join(each['unlinked'])}, which is not in the store"
+        for each in now_known
+        if each["unlinked"]
     ]
-    lines += [
-        f"secrets replaced: {item['source']} ({', '.join(item['redacted'])})" for item in items if item.get("redacted")
-    ]
-    lines += [f"not linked: {warning}" for warning in warnings]
-    closing = ", ".join(f"{count} {action}" for action, count in counts.items())
-    if private := sum(bool(item.get("private")) for item in items):
-        closing += f"; {private} private"
-    closing += f", in the project {settings['project'] or 'general'}"
-    lines.append(f"{closing} (a dry run)" if options.dry_run else closing)
-    return {**counts, "items": items, "warnings": warnings, "ok": not counts["failed"]}, "\n".join(lines)
+
+    counts = Counter(item["action"] for item in items)
+    result = {**{action: counts[action] for action in (*_ACTIONS, "retired")}, "items": items, "deleted": deleted}
+    lines = _account(items, options.dry_run) + [f"not linked: {warning}" for warning in warnings]
+    if not options.retire:
+        lines += [
+            f"deleted: {source} is gone or no longer shared; --retire stops its memory from answering"
+            for source in deleted
+        ]
+    lines.append(_closing(items, counts, settings["project"], options.dry_run))
+    return {**result, "warnings": warnings, "ok": not counts["failed"]}, "\n".join(lines)
+
+
+def _known(client: Client, prefix: str, settings: Item) -> list[Item]:
+    """What was imported from here before. The first release's server cannot say."""
+    try:
+        known: list[Item] = client.call("POST", "/import", under=prefix, **settings)["known"]
+    except Refused as refusal:
+        if "under: unknown field" not in str(refusal):
+            raise
+        print("This server cannot follow renames or link superseded notes; upgrade it.", file=sys.stderr)
+        return []
+    return known
+
+
+def _send(client: Client, sources: Sources, gone: list[str], settings: Item) -> list[Item]:
+    items: list[Item] = []
+    for batch in sources.batches():
+        renamed = {item.get("renamed_from") for item in items}
+        candidates = [source for source in gone if source not in renamed][:_MOST_GONE]
+        items += client.call("POST", "/import", files=batch, gone=candidates or None, **settings)["items"]
+        end = "\r" if sys.stderr.isatty() else "\n"
+        print(f"{len(items)}/{len(sources.files)} files", end=end, file=sys.stderr, flush=True)
+    return items
+
+
+def _account(items: list[Item], dry_run: bool) -> list[str]:
+    changed = [item for item in items if item["action"] in ("created", "updated")]
+    lines = []
+    for item in items:
+        source, action = item["source"], item["action"]
+        if item.get("renamed_from"):
+            lines.append(f"renamed: {item['renamed_from']} -> {source}")
+        elif action in ("skipped", "failed", "retired") or (
+            action != "unchanged" and (dry_run or len(changed) <= _MOST_NAMED)
+        ):
+            lines.append(f"{action}: {source} {item.get('reason', '')}".strip())
+    for item in changed:
+        source = item["source"]
+        if item.get("superseded_by"):
+            lines.append(f"superseded: {source}, by {', '.join(item['superseded_by'])}")
+        elif item.get("status"):
+            lines.append(f"{item['status']}: {source}, by its own status")
+        lines += [f"superseded: {older}, by {source}" for older in item["supersedes"]]
+        lines += [f"note: {source}, {note}" for note in item.get("notes", ())]
+        if item["redacted"]:
+            lines.append(f"secrets replaced: {source} ({', '.join(item['redacted'])})")
+    return lines
+
+
+def _closing(items: list[Item], counts: Counter[str], project: str | None, dry_run: bool) -> str:
+    closing = ", ".join(f"{counts[action]} {action}" for action in _ACTIONS)
+    others = {
+        "private": sum(bool(item.get("private")) for item in items),
+        "superseded": sum(item.get("status") == "superseded" for item in items),
+        "retired": counts["retired"],
+    }
+    closing += "".join(f"; {count} {name}" for name, count in others.items() if count)
+    closing += f", in the project {project or 'general'}"
+    return f"{closing} (a dry run)" if dry_run else closing

@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import quote
 
 from teamrecall_client.api import Client
-from teamrecall_client.commands import Result, given, read_text
+from teamrecall_client.commands import Result, given, read_bytes
 from teamrecall_client.errors import ClientError
 from teamrecall_notebook import notebook as files
 from teamrecall_notebook.branch import transact
@@ -26,6 +26,11 @@ def _as_client_error() -> Iterator[None]:
         yield
     except NotebookError as error:
         raise ClientError(str(error)) from error
+
+
+def read_text(name: str | None) -> str:
+    with _as_client_error():
+        return files.decode(read_bytes(name), name or "the input")
 
 
 def _store(options: Namespace, name: str = "") -> Path | None:

@@ -35,7 +35,7 @@ def rank_by_words(query: str, texts: Sequence[str]) -> list[int]:
 
 
 def _without_comments(text: str) -> str:
-    return re.sub(r"(?ms)^<!--.*?-->\n?", "", text).strip()
+    return re.sub(r"(?ms)^<!--(?:(?!^<!--).)*?-->\n?", "", text).strip()
 
 
 def _parts(knowledge: str, most: int) -> list[str]:

@@ -10,8 +10,12 @@ from typing import NamedTuple
 
 from teamrecall_notebook.notebook import NotebookError, fold, short_id
 
-_ID_HEAD = re.compile(r"(?:task[ _-]?|タスク)?(?:id|no\.?|#|番号)")
-_TITLE_HEAD = re.compile(r"(?:task[ _-]?|タスク)?(?:title|name|タイトル|件名|名)|task|タスク")
+_OF_A_TASK = r"(?:(?:task|issue|ticket)[ _-]?|タスク|課題|チケット)?"
+_ID_HEAD = re.compile(_OF_A_TASK + r"(?:id|key|no\.?|number|#|番号|キー)")
+_TITLE_HEADS = [  # the surest first
+    re.compile(_OF_A_TASK + r"(?:title|name|summary|subject|タイトル|件名|名|要約|題名)|task|タスク"),
+    re.compile(_OF_A_TASK + r"(?:description|text|what|todo|内容|概要|説明|作業(?:内容)?)"),
+]
 Row = tuple[int, list[str]]  # with its line
 
 
@@ -28,18 +32,22 @@ def id_key(task_id: str) -> str:
 def _rows(text: str, delimiter: str) -> list[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     try:
-        rows = [(reader.line_num, row) for row in reader]
+        rows = [(reader.line_num, row) for row in reader if row]
     except csv.Error as error:
         raise NotebookError(f"tasks.csv, line {reader.line_num}: {error}; check its quotes") from None
     return [(line, row) for line, row in rows if "".join(row).strip() and not re.match(r"sep=|# ", row[0])]
 
 
 def _with_header(rows: list[Row], delimiter: str) -> list[tuple[int, str, str]] | None:
-    for position, (_, row) in enumerate(rows[:10]):  # a caption may stand above the header
+    for position, (header_line, row) in enumerate(rows[:10]):  # a caption may stand above the header
         heads = [fold(cell) for cell in row]
         id_at = next((at for at, head in enumerate(heads) if _ID_HEAD.fullmatch(head)), None)
-        beside_id = None if id_at is None or id_at + 1 == len(heads) else id_at + 1
-        title_at = next((at for at, head in enumerate(heads) if _TITLE_HEAD.fullmatch(head)), beside_id)
+        title_at = next((at for known in _TITLE_HEADS for at, head in enumerate(heads) if known.fullmatch(head)), None)
+        if title_at is None and id_at is not None:
+            others = [at for at, head in enumerate(heads) if head and at != id_at]
+            if len(others) > 1:
+                raise NotebookError(f"tasks.csv, line {header_line}: which column holds the tasks? Name it `title`")
+            title_at = others[0] if others else None
         if title_at is None or (id_at is None and (position or re.search(r"[;\t]", "".join(row)))):
             continue
         is_last = title_at == len(heads) - 1  # then a comma that was typed without quotes is part of the title

@@ -93,7 +93,7 @@ def test_adrs_supersede_and_a_second_clone_adds_nothing(sato, person, running):
     files["0003-lost.md"] = adr("Lost", "**Superseded by** ADR-99 on 2023-01-01")
     files["0040-sqs.md"] = adr("Use SQS", "Accepted")
     fill(sato.cwd / "docs/adr", files)
-    assert "0003-lost.md: superseded by 99, which this run did not" in sato.run("import", "docs/adr")
+    assert "0003-lost.md: superseded by 99, which is not in the store" in sato.run("import", "docs/adr")
     [hit] = sato.json("recall", "RabbitMQ")["hits"]
     assert (hit["title"], hit["updated"][:6], sato.memories()["Use SQS"]["type"]) == ("Use SQS", "2022-0", "decision")
     kato = person("kato", running.url)
@@ -106,12 +106,13 @@ def test_a_changed_file_keeps_what_teammates_added(sato, running):
     saved = sato.json("import", folder)["items"][0]["id"]
     running.save("A teammate's addition.", append_to=saved, owner="kato")
     assert sato.json("import", fill(folder, {"a.md": "Second wording."}))["updated"] == 1
-    body = sato.memories()["a"]["body"]
+    body = running.get(f"/memories/{saved}")["body"]
     assert body.startswith("Second wording.\n\n## ")
     assert body.endswith("· kato\n\nA teammate's addition.")
     running.patch(saved, body=body.replace("Second", "Corrected"))
     sato.run("import", fill(folder, {"a.md": "Third wording."}))
-    assert all(part in sato.memories()["a"]["body"] for part in ("Third wording.", "Corrected wording.", "addition."))
+    body = running.get(f"/memories/{saved}")["body"]
+    assert all(part in body for part in ("Third wording.", "Corrected wording.", "addition."))
 
 
 def test_export_fits_what_gets_loaded_and_overwrites_only_its_own(person, tmp_path):
@@ -149,3 +150,62 @@ def test_export_fits_what_gets_loaded_and_overwrites_only_its_own(person, tmp_pa
             "The person's own.",
             "- [Mine](mine.md)\n",
         )
+
+
+def test_what_is_not_meant_to_be_shared_is_skipped_and_named(sato):
+    files = {
+        ".gitignore": "scratch/\n*.local.md\n",
+        "scratch/idea.md": "Ignored.",
+        "CLAUDE.local.md": "Ignored too.",
+        "CLAUDE.md": "Run the tests first.",
+        "diary.md": "---\nprivate: true\n---\nMine.",
+        "adr/0000-template.md": "# Title\n\nWhat is the issue?",
+        "daily.md": "# {{date}}\n\nToday's plan.",
+        ".obsidian/templates.json": '{"folder": "Forms"}',
+        "Forms/meeting.md": "Attendees.",
+        "guide.mdx": "import Tabs from '@theme/Tabs'\n\nDeploy on Tuesdays.",
+        "style.mdc": "---\nglobs: *.py\n---\nUse type hints.",
+        "email-template.md": "Emails are rendered with Jinja.",
+    }
+    (fill(sato.cwd, files) / "AGENTS.md").symlink_to("CLAUDE.md")
+    items = sato.json("import", ".")["items"]
+    assert {item["source"].partition("/")[2]: item["reason"] for item in items if item["action"] == "skipped"} == {
+        "scratch/idea.md": "git ignores it",
+        "CLAUDE.local.md": "git ignores it",
+        "AGENTS.md": "it is a link to CLAUDE.md",
+        "diary.md": "it is marked private",
+        **dict.fromkeys(["adr/0000-template.md", "daily.md", "Forms/meeting.md"], "it is a template"),
+    }
+    assert sorted(memory["summary"] for memory in sato.memories().values()) == [
+        "Deploy on Tuesdays.",
+        "Emails are rendered with Jinja.",
+        "Run the tests first.",
+        "Use type hints.",
+    ]
+
+
+def test_import_follows_renames_and_retires_what_was_deleted(sato):
+    steps = "".join(f"- Step {number} of the kestrel rollback.\n" for number in range(9))
+    docs = fill(sato.cwd / "docs", {"a.md": "Aardvarks dig.", "b.md": steps, "c.md": "Caribou migrate."})
+    before = {item["source"][-4]: item["id"] for item in sato.json("import", docs)["items"]}
+    for name in "abc":
+        (docs / f"{name}.md").unlink()
+    fill(docs, {"moved/x.md": "Aardvarks dig.", "y.md": steps + "- One more step.\n", "z.md": "Zebras graze."})
+    planned = sato.run("import", docs, "--dry-run")
+    assert planned.replace(" (a dry run)", "") == sato.run("import", docs)
+    assert (planned.count("renamed: "), planned.count("deleted: "), planned.count("created: ")) == (2, 1, 1)
+
+    def found(query):
+        return [hit["id"] for hit in sato.json("recall", query, "--project", sato.json("status")["project"])["hits"]]
+
+    assert (found("aardvarks"), found("kestrel"), found("caribou")) == ([before["a"]], [before["b"]], [before["c"]])
+    assert sato.json("import", docs, "--retire")["retired"] == 1
+    assert (found("caribou"), sato.json("import", docs)["deleted"]) == ([], [])
+    sato.run("import", fill(docs, {"c.md": "Caribou migrate."}))
+    assert found("caribou") == [before["c"]]
+
+
+def test_a_saved_file_is_decoded_as_an_imported_one_is(sato):
+    text = "障害の連絡は当番の担当者へ送ってください。"
+    (file := sato.folder / "note.md").write_bytes(text.encode("euc_jp"))
+    assert sato.json("show", sato.json("save", file)["id"])["body"] == text

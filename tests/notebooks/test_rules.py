@@ -156,3 +156,15 @@ def test_the_seen_list_drops_its_oldest_keys_rather_than_outgrow_its_limit(book)
         book.post(f"{AT}/seen", keys=[f"{batch}-{number}-" + "x" * 7000 for number in range(400)])
     items = [{"key": f"{batch}-0-" + "x" * 7000} for batch in (0, 6)]
     assert book.post(f"{AT}/sift", items=items)["items"] == items[:1]
+
+
+@pytest.mark.parametrize(
+    "head", ["ID,Priority,Description\nT-1,High,Write it", "Issue key,Summary,Status\nT-1,Write it,Open"]
+)
+def test_a_trackers_export_is_read_as_meant(head):
+    assert read_tasks(head) == [("T-1", "Write it")]
+
+
+def test_an_unclear_task_column_is_refused():
+    with pytest.raises(NotebookError, match="Name it `title`"):
+        read_tasks("ID,Priority,Stuff\nT-1,High,Write it")

@@ -33,7 +33,7 @@ async def health(services: Using) -> Health:
     """503 until the words are indexed, and while the store is away. `meaning` is about search by meaning."""
     problems = services.monitor.problems()
     if not services.updater.words_ready:
-        raise Unavailable("the store is still being indexed; try again shortly")
+        raise Unavailable(f"the store is still being indexed ({services.updater.progress}); try again shortly")
     meaning = services.updater.meaning
     if meaning == "ready" and services.models.loading:
         meaning = "catching_up"

@@ -1,37 +1,54 @@
 """A memory's Markdown as HTML in which nothing can run or load."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from urllib.parse import unquote
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
+from markdown_it.rules_core import StateCore
+from markdown_it.token import Token
 from markupsafe import Markup
+from mdit_py_plugins.tasklists import tasklists_plugin
 
 from teamrecall.dashboard.page import memory_url
-from teamrecall.memory.model import LINK
+from teamrecall.language.markdown.inline import is_too_dense
+from teamrecall.language.markdown.parser import new_parser
 
-
-def _wiki_link(state: StateInline, silent: bool) -> bool:
-    found = LINK.match(state.src, state.pos, state.posMax)
-    target = found and state.env["links"].get(found[1].strip())
-    if not (found and target):
-        return False
-    if not silent:
-        state.push("link_open", "a", 1).attrs = {"href": memory_url(target)}
-        state.push("text", "", 0).content = found[2] or found[1]
-        state.push("link_close", "a", -1)
-    state.pos = found.end()
-    return True
-
+Links = Mapping[str, str | None]  # ids, by the name or path that the text uses
 
 # Raw HTML stays text, an image becomes a link, and the library refuses script URLs.
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
-_MARKDOWN.inline.ruler.before("link", "wiki_link", _wiki_link)
+_MARKDOWN = new_parser().disable("image").use(tasklists_plugin)
 
 
-def to_html(body: str, links: Mapping[str, str | None]) -> Markup:
-    tokens = _MARKDOWN.parse(body, {"links": links})
+def _spare_dense_text(state: StateCore) -> None:
+    """Text that is all marks is shown as it is; reading it as markup could take minutes."""
+    for token in state.tokens:
+        if token.type == "inline" and is_too_dense(token.content):
+            token.children, token.content = [Token("text", "", 0, content=token.content)], ""
+
+
+_MARKDOWN.core.ruler.before("inline", "dense_text", _spare_dense_text)
+
+
+def to_html(body: str, links: Links) -> Markup:
+    tokens = _MARKDOWN.parse(body)
     for token in tokens:
         token.attrs.pop("style", None)  # of table cells; the page's policy forbids it
         if token.type in ("heading_open", "heading_close"):
             token.tag = f"h{min(int(token.tag[1]) + 1, 6)}"
+        if token.children:
+            token.children = list(_linked(token.children, links))
     return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+
+
+def _linked(tokens: list[Token], links: Links) -> Iterator[Token]:
+    """Wiki links and relative links lead to the memory that they mean."""
+    for token in tokens:
+        if token.type == "wiki_link" and (target := links.get(token.info)):
+            yield Token("link_open", "a", 1, attrs={"href": memory_url(target)})
+            yield Token("text", "", 0, content=token.content)
+            yield Token("link_close", "a", -1)
+        elif token.type == "wiki_link":
+            yield Token("text", "", 0, content=token.markup)
+        else:
+            if token.type == "link_open" and (target := links.get(unquote(str(token.attrs["href"]).partition("#")[0]))):
+                token.attrs["href"] = memory_url(target)
+            yield token

@@ -21,6 +21,9 @@ class Replacement(Request):
 class ImportRequest(Axes):
     files: list[SourceFile] = Field(default=[], max_length=100)
     replacements: list[Replacement] = Field(default=[], max_length=100, description="Ids, from earlier replies.")
+    under: Line | None = Field(default=None, description="Lists what was imported from this source, or below it.")
+    gone: list[Line] = Field(default=[], max_length=1000, description="Sources that may have been renamed to `files`.")
+    retire: list[Line] = Field(default=[], max_length=100, description="Deleted sources, whose memories are to expire.")
     personal: bool = Field(default=True, description="false where a teammate's same `source` is the same file.")
     visibility: Literal["team", "private"] = "team"
     dry_run: bool = False
@@ -33,15 +36,27 @@ class ImportRequest(Axes):
 
 class Imported(BaseModel):
     source: str
-    action: Literal["created", "updated", "unchanged", "skipped", "failed"]
+    action: Literal["created", "updated", "unchanged", "skipped", "failed", "retired"]
     id: str | None = None
     private: bool = False
     reason: str = ""
     redacted: list[str] = []
     superseded_by: list[str] = Field(default=[], description="Other files, by name or number.")
     supersedes: list[str] = []
+    status: str = Field(default="", description="What the note says of itself, where it is no longer in force.")
+    renamed_from: str | None = None
+    notes: list[str] = Field(default=[], description="What could not be read, such as an ambiguous date.")
+
+
+class Known(BaseModel):
+    source: str
+    id: str
+    is_retired: bool
+    is_superseded: bool
+    unlinked: list[str] = Field(description="Successors that it names, and that are not in the store.")
 
 
 class ImportReply(BaseModel):
     items: list[Imported]
     refused_replacements: dict[str, str] = Field(description="By the older memory's id: why.")
+    known: list[Known] = Field(default=[], description="With `under`.")

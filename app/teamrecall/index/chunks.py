@@ -1,62 +1,149 @@
-"""What gets indexed of a memory: its chunks, each with the text to embed and the terms to find."""
+"""What gets indexed of a memory: its chunks, each with the text to embed, the terms to find and the blocks to quote."""
 
+import json
+from collections import Counter
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from typing import NamedTuple
 
-from teamrecall.language.chunks import chunks
-from teamrecall.language.sentences import shorten
+from teamrecall.language.markdown.about import file_title, headline, summary_of
+from teamrecall.language.markdown.blocks import Block, blocks
+from teamrecall.language.markdown.chunks import chunks, text_of
+from teamrecall.language.sentences import sentences, shorten
 from teamrecall.language.terms import terms
-from teamrecall.memory.format import flatten
-from teamrecall.memory.model import APPEND_TIMES, EARLIER_WORDING, Memory, Problem
-from teamrecall.memory.sections import headline, sections
+from teamrecall.memory.header import flatten
+from teamrecall.memory.model import BOOKKEEPING_KEYS, Memory, Problem, digest
+from teamrecall.memory.sections import Section, sections
 
-_BOOKKEEPING = ("source", "imported_from", "import_state", APPEND_TIMES, EARLIER_WORDING)
+ASIDE = -1  # in place of a section's number, for text that comes from the frontmatter
+_LEAD_HEADINGS = 2  # the innermost
+_LONGEST_TOPIC = 200
 
 
-class Passage(NamedTuple):
+class IndexedBlock(NamedTuple):
+    number: int  # within its section
+    block: Block  # without `plain`, `links` and `tags`
+    terms: str  # with spaces between them
+
+
+@dataclass(frozen=True)
+class Chunk:
     text: str
-    lead: str  # the title and heading that say what the text is about
-    heading: str = ""
+    lead: str  # the title and headings that say what the text is about
+    terms: str = ""
+    stored_blocks: str = "[]"
     section: int = 0  # 0 is the opening text
     day: date | None = None
-    terms: str = ""  # with spaces between them
+    author: str = ""
 
     @property
     def embedded(self) -> str:
         return f"{self.lead}\n{self.text}" if self.lead else self.text
 
+    @cached_property
+    def blocks(self) -> list[IndexedBlock]:
+        return [
+            IndexedBlock(number, Block(kind, text, "", tuple(headings), tuple(lead_in), *rest), its_terms)
+            for number, its_terms, kind, text, headings, lead_in, *rest in json.loads(self.stored_blocks)
+        ]
 
-def passages(title: str, body: str) -> list[Passage]:
-    parts = sections(body)
-    openings = [headline(section.text) for section in parts]
-    found = []
-    for number, section in enumerate(parts):
-        # A title that merely quotes a section changes with appends; leading with it would embed everything anew.
-        subject = openings[number] if title in openings else title
-        for chunk in chunks(section.text):
-            topics = dict.fromkeys([subject, section.title, chunk.heading])
-            said = " ".join(chunk.text[:300].split())
-            lead = " / ".join(shorten(topic, 200) for topic in topics if topic.rstrip("…") not in said)
-            found.append(Passage(chunk.text, lead, chunk.heading, number, section.day))
-    return found
+    @property
+    def statements(self) -> list[str]:
+        return [sentence for each in self.blocks if each.block.is_prose for sentence in sentences(each.block.text)]
 
 
-def indexed(memory: Memory) -> list[Passage]:
-    """Each passage with its terms. The first also answers for the memory's tags and other keys."""
-    found = passages(memory.title, memory.body)
-    flat = " ".join(memory.body.split())
-    for aside in (memory.summary if memory.summary.rstrip("…") not in flat else "", memory.unread_header):
-        found += passages(memory.title, aside)
-    found = found or [Passage(memory.title, "")]
-    words = [terms(passage.embedded) for passage in found]
-    described = {key: value for key, value in memory.other_keys.items() if key not in _BOOKKEEPING}
-    labels = " ".join([*memory.tags, memory.place.work_unit or "", *flatten(described)])
-    said = {term for passage_words in words for term in passage_words}
-    words[0] += [term for term in dict.fromkeys(terms(labels)) if term not in said]
-    return [
-        passage._replace(terms=" ".join(passage_words)) for passage, passage_words in zip(found, words, strict=True)
+def _stored(indexed: list[IndexedBlock]) -> str:
+    rows = [
+        [
+            number,
+            its_terms,
+            b.kind,
+            b.text,
+            b.headings,
+            b.lead_in,
+            b.table_header,
+            b.marker,
+            b.task,
+            b.option,
+            b.is_aside,
+            b.lines,
+        ]
+        for number, b, its_terms in indexed
     ]
+    return json.dumps(rows, ensure_ascii=False, separators=(",", ":"))
+
+
+def chunks_of(text: str, title: str | None, section_title: str = "") -> Iterator[Chunk]:
+    """Without a title, the text's own headline leads its chunks."""
+    subject = headline(text) if title is None else title
+    number = 0
+    for packed in chunks(blocks(text)):
+        body = text_of(packed)
+        said = " ".join(body[:300].split())
+        topics = dict.fromkeys([subject, section_title, *packed[0].headings[-_LEAD_HEADINGS:]])
+        lead = " / ".join(shorten(topic, _LONGEST_TOPIC) for topic in topics if topic.rstrip("…") not in said)
+        indexed = [IndexedBlock(number + n, block, " ".join(terms(block.plain))) for n, block in enumerate(packed)]
+        number += len(packed)
+        context = dict.fromkeys([lead, *packed[0].lead_in, *(block.table_header for block in packed)])
+        all_terms = [*terms("\n".join(context)), *(each.terms for each in indexed if each.terms)]
+        yield Chunk(body, lead, " ".join(all_terms), _stored(indexed))
+
+
+@dataclass
+class Part:
+    """A section of a memory. An append leaves the others as they are in the index, so they are not read again."""
+
+    key: str  # changes whenever its chunks would
+    number: int
+    section: Section
+    title: str | None
+    fallback: str = ""  # is indexed where it has no text of its own
+
+    @cached_property
+    def chunks(self) -> list[Chunk]:
+        found = list(chunks_of(self.section.text, self.title, self.section.title))
+        return found or ([Chunk(self.fallback, "", " ".join(terms(self.fallback)))] if self.fallback else [])
+
+
+def parts_of(memory: Memory) -> list[Part]:
+    own = sections(memory.body)
+    # A title that merely quotes a section changes with appends; leading with it would embed everything anew.
+    start = memory.title.rstrip("…")[:20]
+    is_quoted = any(start in each.text[:200].replace("*", "") and headline(each.text) == memory.title for each in own)
+    title = None if is_quoted else memory.title
+    numbered = [*enumerate(own), *((ASIDE, Section(text)) for text in _asides(memory, own) if text)]
+    repeats: Counter[str] = Counter()
+    parts = []
+    for number, section in numbered:
+        key = digest(f"{number == 0}\n{title}\n{section.day}\n{section.author}\n{section.title}\n{section.text}")
+        repeats[key] += 1
+        fallback = memory.title if number == 0 else ""
+        parts.append(Part(f"{key} {repeats[key]}", number, section, title, fallback))
+    return parts
+
+
+def _asides(memory: Memory, own: list[Section]) -> Iterator[str]:
+    """What the frontmatter says beyond the body: a written summary, unreadable lines, and a bodiless note's keys."""
+    summary = memory.summary.rstrip("…")
+    is_derived = summary in memory.body or memory.summary in (summary_of(each.text) for each in (own[0], own[-1]))
+    yield "" if is_derived or memory.summary == memory.title else memory.summary
+    yield memory.unread_header
+    if not memory.body:
+        yield "\n".join(f"- {key}: {', '.join(flatten(value))}" for key, value in _described(memory).items())
+
+
+def _described(memory: Memory) -> dict[str, object]:
+    return {key: value for key, value in memory.other_keys.items() if key not in BOOKKEEPING_KEYS}
+
+
+def label_terms(memory: Memory) -> str:
+    """The first chunk also answers for the memory's file name, tags, ticket and other keys."""
+    name = file_title(memory.origin)
+    names = [] if name == memory.written_id else [name, name.replace("-", " ").replace("_", " ")]
+    labels = " ".join([*names, *memory.tags, memory.place.work_unit or "", *flatten(_described(memory))])
+    return " ".join(dict.fromkeys(terms(labels)))
 
 
 @dataclass
@@ -68,8 +155,13 @@ class ParsedFile:
     version: str = ""
     memory: Memory | None = None
     problems: list[Problem] = field(default_factory=list)
-    passages: list[Passage] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
+    label_terms: str = ""
 
     @classmethod
-    def of(cls, memory: Memory, stamp: str) -> "ParsedFile":
-        return cls(memory.path, stamp, memory.version, memory, memory.problems, indexed(memory))
+    def of(cls, memory: Memory, stamp: str, indexed_parts: Container[str] = ()) -> "ParsedFile":
+        parts = parts_of(memory)
+        for part in parts:
+            if part.key not in indexed_parts:
+                _ = part.chunks  # read now, before the transaction
+        return cls(memory.path, stamp, memory.version, memory, memory.problems, parts, label_terms(memory))

@@ -15,9 +15,10 @@ from teamrecall.errors import Unavailable
 from teamrecall.index.chunks import ParsedFile
 from teamrecall.index.engine.catalog import Catalog
 from teamrecall.index.engine.postings import common_terms
-from teamrecall.index.sqlite import rows, schema, vectors
+from teamrecall.index.sqlite import queries, rows, schema, vectors
 from teamrecall.index.view import View
 from teamrecall.memory.caller import Caller
+from teamrecall.memory.model import Memory
 from teamrecall.memory.store import DocumentStore
 
 log = logging.getLogger(__name__)
@@ -86,6 +87,11 @@ class Index:
                 yield self._catalog
             finally:
                 connection.connection.rollback()
+
+    def prepare(self, memory: Memory, stamp: str) -> ParsedFile:
+        """Reads the sections that the index does not have yet."""
+        with self.database.read() as connection:
+            return ParsedFile.of(memory, stamp, queries.part_keys(connection, memory.path))
 
     def put(self, parsed: ParsedFile, old_path: str) -> None:
         with self.database.write() as connection:

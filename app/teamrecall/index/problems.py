@@ -1,5 +1,6 @@
 """What is wrong with the files: each alone, and in how they refer to one another."""
 
+import re
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ from teamrecall.index.sqlite import queries
 from teamrecall.memory.caller import OPERATOR, Caller
 from teamrecall.memory.place import Place
 from teamrecall.memory.store import CONFLICT_MARK
+
+_NAMES_A_FILE = re.compile(r"(?i)^adr[- ]?\d+$|\.md\)?$|^\[\[")
 
 
 class Finding(NamedTuple):
@@ -44,6 +47,8 @@ def all_problems(index: Index) -> list[Finding]:
         found.append(Finding(path, 1, f"duplicate id, shared with {first}; `doctor --fix` gives this copy its own"))
     graph: dict[str, set[str]] = {}
     for path, older_id, older in links:
+        if older is None and _NAMES_A_FILE.search(older_id):
+            continue  # no id, but a reference to another note
         if older is None:
             found.append(
                 Finding(path, 1, f"supersedes {older_id}, which no memory has as its id; correct or remove it")

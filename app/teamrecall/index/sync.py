@@ -44,7 +44,7 @@ def sync(index: Index, paths: Iterable[str] = ("",), progress: Progress = lambda
     tally = Tally()
     for start in range(0, len(stale), _FILES_AT_ONCE):
         batch = stale[start : start + _FILES_AT_ONCE]
-        parsed_files = [_read(loader, file, last_change) for file in batch]
+        parsed_files = [_read(index, loader, file, last_change) for file in batch]
         with index.database.write() as connection:
             for file, parsed in zip(batch, parsed_files, strict=True):
                 if store.stamp(file.path) != parsed.stamp:
@@ -117,7 +117,7 @@ def _legible(path: str) -> str:
     return path if path.isascii() else path.encode(errors="replace").decode()
 
 
-def _read(loader: MemoryLoader, file: _Stale, last_change: LastChange) -> ParsedFile:
+def _read(index: Index, loader: MemoryLoader, file: _Stale, last_change: LastChange) -> ParsedFile:
     path, stamp, known = file
     try:
         if _legible(path) != path:
@@ -125,7 +125,8 @@ def _read(loader: MemoryLoader, file: _Stale, last_change: LastChange) -> Parsed
         content = loader.store.content(path)
         if (version := digest(content)) == known:
             return ParsedFile(path, stamp, version)
-        return ParsedFile.of(loader.parse(path, content, last_change), stamp)
+        memory = loader.parse(path, content, last_change)
+        return ParsedFile.of(memory, stamp) if known is None else index.prepare(memory, stamp)
     except Invalid as error:
         return ParsedFile(_legible(path), stamp, problems=[Problem(1, str(error))])
     except OSError as error:

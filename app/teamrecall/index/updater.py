@@ -22,12 +22,15 @@ Meaning = Literal["ready", "catching_up", "unavailable"]
 
 _RESCAN_WATCHED, _RESCAN_UNWATCHED = 60, 2  # seconds between scans, at least
 _LONGEST_RESCAN_PAUSE = 600
+_SECONDS_BETWEEN_REPORTS = 5
 _IDLE_SECONDS = 2  # between looks for chunks that another process has added
 
 
 class IndexUpdater:
     def __init__(self, index: Index, models: Models, root: Path) -> None:
         self.words_ready = False
+        self.progress = "the files are being listed"
+        self._reported_at = time.monotonic()
         self.work_waiting = threading.Event()
         self._index = index
         self._models = models
@@ -94,7 +97,10 @@ class IndexUpdater:
         self._is_behind = bool(embedding.pending(self._index, most=1))
         # Words come first: they take a fraction of the time, and make every memory findable.
         if self._is_behind and self.words_ready and embedding.embed_pending(self._index, embedder):
+            if time.monotonic() - self._reported_at > _SECONDS_BETWEEN_REPORTS:  # counting them is not free
+                self._report(f"{embedding.pending(self._index):,} chunks wait for their vectors")
             return 0
+        self._reported_at = time.monotonic() if self.words_ready else self._reported_at
         return _IDLE_SECONDS
 
     def _follow_files(self) -> float:
@@ -169,12 +175,20 @@ class IndexUpdater:
         for _ in self._index.read_common_terms():
             self._leave_if_stopping()
 
+    def _report(self, progress: str) -> None:
+        """Only work that takes a while gets into the log."""
+        self.progress = progress
+        if time.monotonic() - self._reported_at > _SECONDS_BETWEEN_REPORTS:
+            self._reported_at = time.monotonic()
+            log.info("indexing: %s", progress)
+
     def _leave_if_stopping(self) -> None:
         if self._stopping.is_set():
             raise Stopped
 
     def _sync(self, paths: set[str]) -> None:
-        def between_batches(_done: int, _of: int) -> None:
+        def between_batches(done: int, of: int) -> None:
+            self._report(f"words of {done:,} of {of:,} files are indexed")
             self._index.warm_up()
             self._leave_if_stopping()
 

@@ -8,13 +8,15 @@ import numpy as np
 from sqlalchemy import Connection
 
 from teamrecall.errors import NotFound
-from teamrecall.index.chunks import Passage
+from teamrecall.index.chunks import Chunk
 from teamrecall.index.engine.arrays import Ints, largest
 from teamrecall.index.engine.catalog import Catalog, Scope
 from teamrecall.index.engine.search import Evidence, idf, search
 from teamrecall.index.sqlite import queries
 from teamrecall.index.sqlite.rows import link_key, text_digest
+from teamrecall.index.sqlite.schema import in_project
 from teamrecall.language.glossary import Concept
+from teamrecall.language.markdown.lineage import SUPERSEDED
 from teamrecall.language.models.interfaces import Floats
 from teamrecall.language.scripts import fold
 from teamrecall.memory.caller import Caller
@@ -22,6 +24,10 @@ from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import AxisKeys, Place
 
 _KEY_BITS = 27  # a paging position is the time of the update, followed by the key
+
+
+def _may_replace(new: Metadata, old: Metadata) -> bool:
+    return new.id != old.id and fold(old.place.private_to or "") == fold(new.place.private_to or "")
 
 
 class View:
@@ -86,23 +92,56 @@ class View:
 
     def successors(self, memories: Iterable[Metadata]) -> dict[str, Metadata | None]:
         """By id, for those that are superseded: the newest successor, or None where the caller may see none."""
-        older = {memory.id: memory for memory in memories}
+        older = list(memories)
+        pairs = self._stated_pairs(older, "replaces", "replaced_by")
+        by_id = {memory.id: memory for memory in older}
+        for key, new in queries.labelled(self._connection, "supersedes", by_id).items():
+            pairs += [(key, new, by_id[name]) for name in new.supersedes if name in by_id]
         found: dict[str, Metadata | None] = {}
-        newer = queries.labelled(self._connection, "supersedes", older)
-        for key in sorted(newer, key=lambda key: (newer[key].updated, key)):
-            new = newer[key]
-            for old in (older[name] for name in new.supersedes if name in older and name != new.id):
-                if fold(old.place.private_to or "") == fold(new.place.private_to or ""):
-                    found[old.id] = new if self.caller.sees(new.place) else found.get(old.id)
+        for _, new, old in sorted(pairs, key=lambda pair: (pair[1].updated, pair[0])):
+            if _may_replace(new, old):
+                found[old.id] = new if self.caller.sees(new.place) else found.get(old.id)
         return found
 
-    def passages(self, chunks: Iterable[int]) -> dict[int, Passage]:
-        """For chunks that a search of this view returned."""
-        return queries.passages(self._connection, chunks)
+    def amendments(self, memory: Metadata) -> list[Metadata]:
+        """Those that replace a part of it."""
+        pairs = self._stated_pairs([memory], "amends", "amended_by")
+        return list(
+            {new.id: new for _, new, _ in pairs if _may_replace(new, memory) and self.caller.sees(new.place)}.values()
+        )
 
-    def passages_of(self, memory: Metadata, most: int) -> list[Passage]:
+    def stated_predecessors(self, memory: Metadata) -> list[Metadata]:
+        """Those that it replaces by its own words or by theirs, as against by `supersedes`."""
+        named = self.labelled("keys", *in_project(memory.place, memory.lineage.replaces))
+        naming = self.labelled("replaced_by", *in_project(memory.place, memory.lineage.keys))
+        return [old for old in named + naming if _may_replace(memory, old)]
+
+    def _stated_pairs(self, older: list[Metadata], forward: str, backward: str) -> list[tuple[int, Metadata, Metadata]]:
+        """The key of a newer memory, that memory and an older one, where the text of either names the other."""
+        pairs = []
+        for theirs, ours in ((forward, "keys"), ("keys", backward)):
+            wanted: dict[str, list[Metadata]] = {}
+            for old in older:
+                for value in in_project(old.place, getattr(old.lineage, ours)):
+                    wanted.setdefault(value, []).append(old)
+            for key, new in queries.labelled(self._connection, theirs, wanted).items() if wanted else ():
+                values = in_project(new.place, getattr(new.lineage, theirs))
+                pairs += [(key, new, old) for value in values for old in wanted.get(value, ())]
+        # What was turned down replaces nothing, whatever it proposed.
+        return [pair for pair in pairs if pair[1].lineage.status in ("", SUPERSEDED, "deprecated")]
+
+    def sources_under(self, prefix: str) -> list[tuple[str, Metadata]]:
+        rows = queries.sources_under(self._connection, prefix)
+        memories = self.with_keys(key for _, key in rows)
+        return [(source, memories[key]) for source, key in rows if key in memories]
+
+    def chunks(self, ids: Iterable[int]) -> dict[int, Chunk]:
+        """For chunks that a search of this view returned."""
+        return queries.chunks(self._connection, ids)
+
+    def last_chunks(self, memory: Metadata, most: int) -> list[Chunk]:
         """The last so many, in order."""
-        return queries.last_passages(self._connection, memory.path, most)
+        return list(queries.last_chunks(self._connection, memory.path, most).values())
 
     def search(
         self,
@@ -127,7 +166,7 @@ class View:
 
     def nearest_others(
         self, memories: Iterable[Metadata], calibrated: Callable[[Floats], Floats], least: float
-    ) -> Iterator[tuple[Metadata, Metadata, float, Passage, Passage]]:
+    ) -> Iterator[tuple[Metadata, Metadata, float, Chunk, Chunk]]:
         """For each memory, the other that is nearest to its opening, with their cosine and the two passages."""
         visible = None
         for metadata in memories:
@@ -142,7 +181,7 @@ class View:
                 owners, own_key = catalog.chunk_memory[chunks], catalog.chunk_memory[first]
             cosines = np.where(owners == own_key, -1, calibrated(cosines))
             if len(cosines) and cosines[best := cosines.argmax()] >= least:
-                texts = self.passages([first, int(chunks[best])])
+                texts = self.chunks([first, int(chunks[best])])
                 for twin in self.with_keys([int(owners[best])]).values() if len(texts) == 2 else ():
                     yield metadata, twin, float(cosines[best]), texts[first], texts[int(chunks[best])]
 

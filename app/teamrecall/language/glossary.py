@@ -13,6 +13,7 @@ from teamrecall.language.terms import terms
 
 log = logging.getLogger(__name__)
 TEAM_FILE = "_glossary.txt"
+_SEPARATOR = re.compile(r"[,，、;\t=：→|]|(?<!:):(?![:/])| / |->")
 _LONGEST_PHRASE = 5
 _MOST_SYNONYMS = 12
 
@@ -31,7 +32,7 @@ def _read(text: str, known: Glossary) -> Glossary:
     glossary = dict(known)
     for line in text.splitlines():
         if not line.lstrip().startswith("#"):
-            group = [phrase for entry in re.split("[,，、;\t=]", line) if (phrase := tuple(terms(entry)))]
+            group = [phrase for entry in _SEPARATOR.split(line) if (phrase := tuple(terms(entry)))]
             for phrase in group:
                 others = [other for other in group if other != phrase] + glossary.get(phrase, [])
                 glossary[phrase] = list(dict.fromkeys(others))

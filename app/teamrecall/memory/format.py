@@ -1,128 +1,142 @@
 """The memory file: bytes to a Memory, and changes back to bytes."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from datetime import datetime
 from difflib import SequenceMatcher
-from pathlib import PurePosixPath
 from typing import Any
 
 from teamrecall.clock import Clock
 from teamrecall.errors import Invalid
 from teamrecall.language.decoding import decode
-from teamrecall.language.sentences import pieces, shorten
+from teamrecall.language.markdown.about import headline, summary_of
+from teamrecall.language.markdown.blocks import blocks
 from teamrecall.memory import header
+from teamrecall.memory.describing import Description
+from teamrecall.memory.header import flatten
 from teamrecall.memory.model import TYPES, Memory, Problem, derived_id, digest
 from teamrecall.memory.place import AXES, Place
-from teamrecall.memory.sections import headline, sections
+from teamrecall.memory.sections import sections
 from teamrecall_shared.text import iso
 
 KEYS = ("id", "title", "summary", "tags", "type", *AXES, "created", "updated", "verified", "expires", "supersedes")
-SUMMARY_WEIGHT = 240
 
+_LATEST = 12  # sections that a derived title may come from
+_MAY_LINK_OR_TAG = re.compile(r"\[\[|\.(?:md|MD|markdown)|(?<![\w#/&])#[^\W\d_]")
+_UNCLOSED = re.compile(r"\s*+---[ \t]*+\n\w++:")
+_NOT_PRIVATE = "it is marked private, but lies among the team's memories; move it to _private/, or drop the mark"
 _DOUBTFUL = "the encoding of this file is unclear, so some characters may be misread; save it as UTF-8"
-
-
-def summary_of(text: str) -> str:
-    """The summary that a text gets when nobody gave one: its first sentence."""
-    return shorten(next((piece.text for piece in pieces(text[:4000]) if piece.kind == "prose"), ""), SUMMARY_WEIGHT)
 
 
 def _is_left_behind(title: str, summary: str, body: str) -> bool:
     """Whether both were cut from an opening sentence that somebody has since edited by hand."""
-    if not title or not summary.startswith(title[:8]) or title.rstrip("…") in " ".join(body.split()):
+    if not title or not summary.startswith(title[:8]) or title.rstrip("…") in body:
         return False
     return (
-        title == headline(summary) and SequenceMatcher(None, summary, summary_of(body), autojunk=False).ratio() >= 0.6
+        title == headline(summary)
+        and title != headline(body)
+        and not any(title == headline(part.text) for part in sections(body)[-_LATEST:])
+        and SequenceMatcher(None, summary, summary_of(body), autojunk=False).ratio() >= 0.6
     )
-
-
-def flatten(value: Any) -> list[str]:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list):
-        return [text for item in value for text in flatten(item)]
-    text = " ".join(str(value or "").split())
-    return [text] if text else []
 
 
 def _names(value: Any) -> list[str]:
     if isinstance(value, str):
-        value = re.split(r"[,，、;]|\s+(?=#)", value.strip("[]"))
+        value = re.split(r"[,，、;]|\s(?=#)", value.strip("[]"))
     return list(dict.fromkeys(filter(None, (name.lstrip("#") for name in flatten(value)))))
+
+
+def describe(head: header.Header, document: header.Document, opening: str, origin: str, clock: Clock) -> Description:
+    keys = {header.key_of(key): value for key, value in head.values.items()}
+    blank_lines = len(document.body) - len(document.body.lstrip("\n"))
+    first_line = document.first_line + document.header.count("\n") + 1 if document.header else 1
+    return Description(keys, head.lines, opening, first_line + blank_lines, origin, clock)
+
+
+def _read_header(document: header.Document) -> header.Header:
+    if len(document.header) > header.LARGEST_HEADER:
+        problem = Problem(1, f"frontmatter over {header.LARGEST_HEADER:,} characters is not read; shorten it")
+        return header.Header({}, {}, [problem], document.header)
+    if not document.header and _UNCLOSED.match(document.body):
+        problem = Problem(1, "the frontmatter is never closed, so it counts as text; end it with a `---` line")
+        return header.Header({}, {}, [problem], "")
+    return header.read(document)
+
+
+def _origin(values: dict[str, Any], path: str) -> str:
+    source = values.get("imported_from") or values.get("source")
+    return source if "import_state" in values and isinstance(source, str) else path
 
 
 def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetime]) -> Memory:
     """Reads as much as the person meant, and lists the rest as problems. `undated` dates a file that has no date."""
     decoded = decode(content)
     document = header.split(decoded.text)
-    if len(document.header) > header.LARGEST_HEADER:
-        problem = Problem(1, f"frontmatter over {header.LARGEST_HEADER:,} characters is not read; shorten it")
-        head = header.Header({}, {}, [problem], document.header)
-    else:
-        head = header.read(document)
-    values = {header.key_of(key): value for key, value in head.values.items()}
-    problems = list(head.problems)
-    if decoded.is_doubtful:
-        problems.append(Problem(1, _DOUBTFUL))
-    if not document.header and re.match(r"\s*---[ \t]*\n\w+:", document.body):
-        problems.append(Problem(1, "the frontmatter is never closed, so it counts as text; end it with a `---` line"))
-
-    def text(key: str) -> str:
-        return ", ".join(flatten(values.get(key)))
-
-    def moment(key: str) -> datetime | None:
-        try:
-            return clock.read(text(key), end_of_day=key == "expires") if text(key) else None
-        except ValueError as error:
-            problems.append(Problem(head.lines[key], f"{key}: {error}"))
-            return None
-
-    kind = text("type").casefold()
-    if kind and kind not in TYPES:
-        problems.append(Problem(head.lines["type"], f"type: {kind!r} is none of {', '.join(TYPES)}; choose one"))
-    filed = Place.of_path(path)
-    axes = {axis: text(axis) or value for axis, value in filed.axes().items()}
-    if filed.private:
-        axes["owner"] = filed.owner
+    head = _read_header(document)
     body = document.body.strip("\n").rstrip()
     parts = sections(body)
-    created, updated = moment("created"), moment("updated")
-    changed = updated or created or undated()
+    note = describe(head, document, parts[0].text, _origin(head.values, path), clock)
+    filed = Place.of_path(path)
+    axes = {axis: ", ".join(flatten(note.keys.get(axis))) or value for axis, value in filed.axes().items()}
+    if filed.private:
+        axes["owner"] = filed.owner
+
+    stated_created, stated_updated = note.dates()
+    updated = stated_updated or stated_created or undated()
+    created = stated_created or updated
     implied: dict[str, Any] = {}
-    if not text("created"):
-        implied["created"] = changed
-    elif not (created or updated):
-        implied["updated"] = changed
-    title, summary = text("title"), text("summary")
+    if not note.keys.get("created"):
+        implied["created"] = created
+    if not note.keys.get("updated") and (updated != created or not (stated_created or implied)):
+        implied["updated"] = updated
+    title, summary = note.title, note.text("summary", "description")
     if _is_left_behind(title, summary, body):
         title, summary = headline(body), summary_of(parts[-1].text)
         implied |= {"title": title, "summary": summary}
+
+    marked = [block for part in parts if _MAY_LINK_OR_TAG.search(part.text) for block in blocks(part.text)]
+    tags = _names(note.keys.get("tags")) + [tag for block in marked for tag in block.tags]
+    written_id = ", ".join(flatten(note.keys.get("id"))) or None
+    verified, expires = note.moment("verified"), note.moment("expires")
     return Memory(
-        id=text("id") or derived_id(path),
-        written_id=text("id") or None,
+        id=written_id or derived_id(path),
+        written_id=written_id,
         implied=implied,
         path=path,
-        title=title or headline(body) or unicodedata.normalize("NFC", PurePosixPath(path).stem),
+        origin=note.origin,
+        title=note.with_status(title),
         summary=summary or summary_of(parts[-1].text),
-        tags=_names(values.get("tags")),
-        type=kind if kind in TYPES else None,
+        tags=list(dict.fromkeys(tags)),
+        links=list(dict.fromkeys(link for block in marked for link in block.links)),
+        type=note.type,
         place=Place.of(axes, filed.private),
-        created=created or changed,
-        updated=changed,
-        verified=moment("verified"),
-        expires=moment("expires"),
-        supersedes=_names(values.get("supersedes")),
+        created=created,
+        updated=updated,
+        verified=verified,
+        expires=expires,
+        supersedes=_names(note.keys.get("supersedes")),
+        lineage=note.lineage,
         version=digest(content),
         size=len(body),
         appends=len(parts) - 1,
         body=body,
         content=content,
         other_keys={key: value for key, value in head.values.items() if header.key_of(key) not in KEYS},
-        problems=problems,
+        problems=head.problems + note.problems + _other_problems(note, decoded.is_doubtful, filed.private),
         unread_header=head.unread,
     )
+
+
+def _other_problems(note: Description, is_doubtful: bool, is_private: bool) -> list[Problem]:
+    problems = []
+    if is_doubtful:
+        problems.append(Problem(1, _DOUBTFUL))
+    kind = ", ".join(flatten(note.keys.get("type"))).casefold()
+    if kind and kind not in TYPES:
+        problems.append(Problem(note.key_lines["type"], f"type: {kind!r} is none of {', '.join(TYPES)}; choose one"))
+    if note.is_marked_private and not is_private:
+        problems.append(Problem(1, _NOT_PRIVATE))
+    return problems
 
 
 def rewrite(content: bytes, changes: dict[str, Any], body: str | None = None) -> bytes:

@@ -6,6 +6,7 @@ A key that is not valid YAML therefore costs only itself, and an edit leaves eve
 import io
 import json
 import re
+import tomllib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -17,7 +18,9 @@ from teamrecall.memory.model import Problem
 LARGEST_HEADER = 64_000
 _DEEPEST = 20
 
-_BLOCK = re.compile(r"(\s*)---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
+_BLOCK = re.compile(r"(\s*+)---[ \t]*+\n((?:.*+\n)*?)(?:---|\.\.\.)[ \t]*+(?:\n|\Z)")
+_TOML_BLOCK = re.compile(r"(\s*+)\+\+\+[ \t]*+\n((?:.*+\n)*?)\+\+\+[ \t]*+(?:\n|\Z)")
+_TAB_INDENT = re.compile(r"(?m)^ *+\t[ \t]*+")
 _KEY = re.compile(r"""(["']?)([^\W\d][\w.-]*(?: [\w.-]+)?|\d+)\1[ \t]*(:(?=\s|\Z)|：|:(?![/\d]))[ \t]*(.*)""")
 _PLAIN = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)\Z)[^\W\d_][\w ./。、ー-]*(?<! )", re.IGNORECASE)
 _OBVIOUS = re.compile(r'(\w+): (?:"([^"\\]*)"|(\w(?:[\w ./+。、-]|:(?=\d))*(?<! )))\n')  # most lines; YAML is slow
@@ -46,14 +49,44 @@ def key_of(written: str) -> str:
     return re.sub("[ -]", "_", written.casefold())
 
 
+def flatten(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [text for item in value for text in flatten(item)]
+    text = " ".join(str(value or "").split())
+    return [text] if text else []
+
+
 def split(text: str) -> Document:
     """Prose between two rules, and a block that is never closed, are body."""
+    if toml := _TOML_BLOCK.match(text):
+        return _from_toml(toml) or Document("", text)
     block = _BLOCK.match(text)
     if block:
         first = next((line.strip() for line in block[2].split("\n") if line.strip()[:1] not in ("", "#")), None)
         if not block[2].strip() or (first and (_KEY.fullmatch(first) or first.startswith("{"))):
             return Document(block[2], text[block.end() :], block[1].count("\n") + 2)
     return Document("", text)
+
+
+def _from_toml(block: re.Match[str]) -> Document | None:
+    """As YAML, with its comment lines. The file stays TOML until the server has to change it."""
+    try:
+        values = tomllib.loads(block[2]) if len(block[2]) <= LARGEST_HEADER else None
+        plain = json.loads(json.dumps(values, default=str))
+    except (ValueError, RecursionError):
+        return None
+    if not plain:
+        return None
+    taxonomies = plain.get("taxonomies")
+    plain = (taxonomies if isinstance(taxonomies, dict) else {}) | plain
+    header = "".join(f"{_value(key)}: {_value(value)}\n" for key, value in plain.items()) + _comment_lines(block[2])
+    return Document(header, block.string[block.end() :], block[1].count("\n") + 2)
+
+
+def _comment_lines(text: str) -> str:
+    return "".join(f"{line.strip()}\n" for line in text.split("\n") if line.lstrip().startswith("#"))
 
 
 def _entries(header: str) -> Iterator[tuple[str, str]]:
@@ -72,6 +105,7 @@ def _entries(header: str) -> Iterator[tuple[str, str]]:
 def _load(text: str) -> dict[str, Any]:
     if (obvious := _OBVIOUS.fullmatch(text)) and text[:-1].isprintable():
         return {obvious[1]: obvious[3] or obvious[2]}
+    text = _TAB_INDENT.sub(lambda indent: indent[0].expandtabs(2), text)
     if "*" in text or sum(map(text.count, "[{-?")) > _DEEPEST:
         depth = 0
         for event in yaml.parse(text, _LOADER):
@@ -154,8 +188,10 @@ def _one_key_each(key: str, entry: str) -> list[tuple[str, str]]:
         return [(key, entry)]
     if set(values) <= {key}:
         return [(key, entry)]
-    comments = "".join(f"{line.strip()}\n" for line in entry.split("\n") if line.lstrip().startswith("#"))
-    return [("", comments), *((name, f"{_value(name)}: {_value(value)}\n") for name, value in values.items())]
+    return [
+        ("", _comment_lines(entry)),
+        *((name, f"{_value(name)}: {_value(value)}\n") for name, value in values.items()),
+    ]
 
 
 def edit(header: str, changes: dict[str, Any]) -> str:

@@ -6,7 +6,8 @@ from typing import Any
 from teamrecall.errors import Invalid
 from teamrecall.language.decoding import decode
 from teamrecall.memory import header
-from teamrecall.memory.format import flatten, rewrite
+from teamrecall.memory.format import rewrite
+from teamrecall.memory.header import flatten
 from teamrecall.memory.model import APPEND_TIMES, EARLIER_WORDING, digest
 from teamrecall.memory.sections import sections, with_section
 from teamrecall.memory.store import CONFLICT_MARK

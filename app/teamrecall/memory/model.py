@@ -1,7 +1,6 @@
 """A memory, as read from its file."""
 
 import hashlib
-import re
 import secrets
 import unicodedata
 from dataclasses import dataclass, field, fields
@@ -9,13 +8,16 @@ from datetime import datetime
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+from teamrecall.language.markdown.lineage import Lineage
 from teamrecall.memory.place import Place
 
 TYPES = ("user", "feedback", "project", "reference", "decision")
 APPEND_TIMES = "appended_at"  # frontmatter keys that the server keeps for itself
 EARLIER_WORDING = "earlier_wording"
+MAY_SUPERSEDE = "may_supersede"  # false where the text's own "Supersedes …" came from a token without that right
+RETIRED = "retired"  # true where it expired because its source was deleted
+BOOKKEEPING_KEYS = ("source", "imported_from", "import_state", APPEND_TIMES, EARLIER_WORDING, MAY_SUPERSEDE, RETIRED)
 _ID_LETTERS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
-LINK = re.compile(r"\[\[([^\[\]|#\n]+)(?:#[^\[\]|\n]*)?(?:\|([^\[\]\n]*))?\]\]")  # [[name#heading|label]]
 
 
 def _as_id(noise: bytes) -> str:
@@ -58,6 +60,7 @@ class Metadata:
     version: str  # a digest of the file
     size: int  # characters of the body
     appends: int  # dated sections
+    lineage: Lineage
 
     @property
     def slug(self) -> str:
@@ -84,6 +87,8 @@ class Memory(Metadata):
     body: str
     content: bytes = field(repr=False)  # the whole file
     written_id: str | None
+    origin: str  # where it was imported from, or else its path
+    links: list[str]  # to other notes, by name or relative path
     implied: dict[str, Any]  # what the frontmatter does not say and an edit would lose, by key
     other_keys: dict[str, Any] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
@@ -107,7 +112,3 @@ class Memory(Metadata):
         given = [self.other_keys.get("name"), *(aliases if isinstance(aliases, list) else [aliases])]
         names = [self.slug, self.title, *given, self.source and PurePosixPath(self.source).stem]
         return [name for name in names if name and isinstance(name, str)]
-
-    @property
-    def links(self) -> list[str]:
-        return list(dict.fromkeys(link[1].strip() for link in LINK.finditer(self.body)))

@@ -5,14 +5,13 @@ import unicodedata
 from datetime import date
 from typing import NamedTuple
 
+from teamrecall.language.markdown.parser import fenced, fenced_parts
 from teamrecall.language.scripts import WIDE
-from teamrecall.language.sentences import blocks, fenced, pieces, shorten
 from teamrecall.memory.header import split
 
 _DATED = re.compile(r"^## (\d{4}-\d\d-\d\d) · (.+?)(?: · (.+))?$", re.MULTILINE)
 _SPACE_BESIDE_WIDE = re.compile(f"(?<=[{WIDE}、。]) | (?=[{WIDE}、。])")
 _OTHER_WIDTH = re.compile("[\u3000\uff00-\uffef]+")  # all of NFKC would take 10⁶ for 106
-TITLE_WEIGHT = 120
 
 
 class Section(NamedTuple):
@@ -58,12 +57,8 @@ def as_one_section(text: str, already_in: str = "") -> str:
 def comparable(text: str) -> str:
     """The text without differences of width and spacing. Inside code, indentation is meaning and stays."""
     text = _OTHER_WIDTH.sub(lambda run: unicodedata.normalize("NFKC", run[0]), unicodedata.normalize("NFC", text))
-    parts = [block.text if block.kind == "code" else " ".join(block.text.split()) for block in blocks(text)]
-    fence_labels = re.findall(r"(?m)^[ \t]*(?:`{3,}|~{3,})[ \t]*(\S.*)", text)
-    return _SPACE_BESIDE_WIDE.sub("", " ".join(parts + fence_labels)) or text.strip()
-
-
-def headline(text: str) -> str:
-    """The title that a text gets when nobody gave one: its first heading or sentence."""
-    first = next(pieces(text[:2000]), None)
-    return shorten(first.text if first else text, TITLE_WEIGHT).rstrip("。.:：")
+    parts = [
+        f"{fence.info.strip()} {part.strip(chr(10)).rstrip()}" if fence else " ".join(part.split())
+        for fence, part in fenced_parts(text)
+    ]
+    return _SPACE_BESIDE_WIDE.sub("", " ".join(filter(None, parts)))

@@ -63,7 +63,7 @@ class Briefs:
 
     def _latest(self, view: View, scope: Scope, most: int) -> list[Metadata]:
         memories, _ = view.page(scope, most * 3)  # some are superseded
-        return current(view, memories, self.clock.now())[:most]
+        return [memory for memory in current(view, memories, self.clock.now()) if not memory.lineage.status][:most]
 
     def _text(self, work_unit: str | None, work: list[Metadata], decisions: list[Metadata]) -> str:
         words = words_in(is_japanese(" ".join(memory.summary for memory in work + decisions)))

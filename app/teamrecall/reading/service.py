@@ -73,6 +73,10 @@ class Reader:
         with self.index.view(caller) as view:
             standing = standings(view, [memory])[memory.id]
             fields = listed(memory, view.with_ids(memory.supersedes), self.clock)
+            fields["supersedes"] = list(
+                dict.fromkeys(fields["supersedes"] + [old.id for old in view.stated_predecessors(memory)])
+            )
+            amendments = view.amendments(memory)
             links = [_link(name, view.link_resolver(name)(memory)) for name in memory.links[:_MOST_LINKS]]
             backlinks = {
                 other.id: _link(name, other)
@@ -80,7 +84,7 @@ class Reader:
                 for other in _citing(view, name, memory)
             }
         words = words_in(is_japanese(memory.title + memory.summary))
-        warnings = status_warnings(memory, standing, bool(self.flags.among([memory])), self.clock, words)
+        warnings = status_warnings(memory, standing, amendments, bool(self.flags.among([memory])), self.clock, words)
         fields |= {
             "body": memory.body,
             "warnings": warnings + age_warnings(memory, self.stale_days, self.clock, words),

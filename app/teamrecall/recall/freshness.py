@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from teamrecall.clock import Clock
 from teamrecall.index.view import View
+from teamrecall.language.markdown.lineage import SUPERSEDED, reference_name
 from teamrecall.memory.model import Metadata
 from teamrecall.recall.wording import Words
 
@@ -44,11 +45,21 @@ def current(view: View, memories: list[Metadata], now: datetime) -> list[Metadat
     return [metadata for metadata in memories if not standing[metadata.id].superseded and not metadata.is_expired(now)]
 
 
-def status_warnings(metadata: Metadata, standing: Standing, flagged: bool, clock: Clock, words: Words) -> list[str]:
+def status_warnings(
+    metadata: Metadata, standing: Standing, amendments: list[Metadata], flagged: bool, clock: Clock, words: Words
+) -> list[str]:
     warnings = []
-    if standing.superseded:
-        successor = standing.successor
-        warnings.append(words.superseded_by.format(id=successor.id) if successor else words.superseded)
+    lineage = metadata.lineage
+    if standing.successor:
+        warnings.append(words.superseded_by.format(id=standing.successor.id))
+    elif lineage.replaced_by and not standing.superseded:
+        warnings.append(words.superseded_by_unknown.format(name=reference_name(lineage.replaced_by[0])))
+    elif standing.superseded or lineage.status == SUPERSEDED:
+        warnings.append(words.superseded)
+    elif lineage.status:
+        warnings.append(words.out_of_force.format(status=lineage.status))
+    names = [f"{other.title} (id: {other.id})" for other in amendments] or list(map(reference_name, lineage.amended_by))
+    warnings += [words.amended.format(name=name) for name in names[:3]]
     if metadata.expires and metadata.is_expired(clock.now()):
         warnings.append(words.expired.format(day=clock.day(metadata.expires)))
     if flagged:

@@ -5,10 +5,10 @@ from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
-from teamrecall.index.chunks import Passage
+from teamrecall.index.chunks import Chunk
 from teamrecall.language.disagreement import differences
 from teamrecall.language.glossary import Concept
-from teamrecall.language.sentences import pieces
+from teamrecall.language.sentences import sentences
 from teamrecall.language.terms import terms
 
 _SHORT_CODE = 240
@@ -33,23 +33,25 @@ def _found_in(held: frozenset[str], concepts: Sequence[Concept]) -> list[Concept
     return [concept for concept in concepts if concept.term in held or any(map(held.issuperset, concept.synonyms))]
 
 
-def weigh(passages: Sequence[Passage], concepts: Sequence[Concept], idfs: dict[str, float]) -> list[Point]:
+def weigh(passages: Sequence[Chunk], concepts: Sequence[Concept], idfs: dict[str, float]) -> list[Point]:
     """Every sentence and code block of the passages, the one with the most of the query's rare words first."""
     points: dict[str, Point] = {}
     for number, passage in enumerate(passages):
-        heading, present = passage.heading, _found_in(frozenset(passage.terms.split()), concepts)
-        for position, piece in enumerate(pieces(passage.text)):
-            if piece.kind == "heading":
-                heading = piece.text
-                continue
-            worth = sum(idfs[concept.term] for concept in present and _found_in(_terms(piece.text), present))
-            is_code = piece.kind == "code"
+        present = _found_in(frozenset(passage.terms.split()), concepts)
+        quotable = [each.block for each in passage.blocks if each.block.kind not in ("heading", "diagram")]
+        texts = [
+            (block, text) for block in quotable for text in (sentences(block.text) if block.is_prose else [block.text])
+        ]
+        for position, (block, text) in enumerate(texts):
+            heading = block.headings[-1] if block.headings else ""
+            worth = sum(idfs[concept.term] for concept in present and _found_in(_terms(text), present))
+            is_code = block.kind == "code"
             # Long code holds many words by its size alone, and a question is seldom the answer.
-            worth *= 0.5 if (is_code and len(piece.text) > _SHORT_CODE) or piece.text.endswith(("?", "？")) else 1
+            worth *= 0.5 if (is_code and len(text) > _SHORT_CODE) or text.endswith(("?", "？")) else 1
             worth *= 0.8 if number else 1
-            point = Point(piece.text, is_code, passage.section, passage.day, heading, (number, position), worth)
-            if piece.text not in points or point.section > points[piece.text].section:
-                points[piece.text] = point
+            point = Point(text, is_code, passage.section, passage.day, heading, (number, position), worth)
+            if text not in points or point.section > points[text].section:
+                points[text] = point
     return sorted(points.values(), key=lambda point: (-point.worth, point.order))
 
 

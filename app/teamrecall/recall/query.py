@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from teamrecall.language.glossary import Concept, Glossary, concepts
+from teamrecall.language.markdown.parser import fenced_parts
 from teamrecall.language.scripts import is_japanese, weight
-from teamrecall.language.sentences import blocks, sentences
+from teamrecall.language.sentences import sentences
 from teamrecall.language.terms import terms, tickets
 
 _SHORT = 400  # up to this weight, a query is taken whole
@@ -79,13 +80,13 @@ def _subquery(
 def _separate(query: str) -> tuple[list[str], list[str]]:
     """The person's own sentences, and the lines that they pasted."""
     prose, pasted = list[str](), list[str]()
-    for block in blocks(query):
-        for line in block.text.split("\n"):
+    for fence, text in fenced_parts(query):
+        for line in filter(str.strip, text.split("\n")):
             symbols = len(re.findall(r"[\d_=/\\|<>{}\[\]():;\"]", line))
-            if block.kind == "code" or _MACHINE_LINE.search(line) or symbols * 4 > weight(line):
+            if fence or _MACHINE_LINE.search(line) or symbols * 4 > weight(line):
                 pasted.append(line.strip())
             else:
-                prose += sentences(line.lstrip("# "))
+                prose += sentences(line.lstrip("#-*> "))
     return list(dict.fromkeys(prose)), pasted
 
 

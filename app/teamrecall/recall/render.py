@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from teamrecall.language.sentences import fenced
+from teamrecall.language.markdown.parser import fenced
 from teamrecall.recall.passages import Point, in_reading_order
 from teamrecall_shared.text import truncate
 

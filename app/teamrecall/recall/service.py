@@ -113,7 +113,9 @@ class Recaller:
                 entry.dropped = "already shown"
         chosen = [entry for entry in chosen if not entry.dropped]
         words = words_in(asked[0].japanese if asked else is_japanese(query))
-        shown = [self._hit(entry, points(entry, 1 if rank else 3), weak, words) for rank, entry in enumerate(chosen)]
+        shown = [
+            self._hit(view, entry, points(entry, 1 if rank else 3), weak, words) for rank, entry in enumerate(chosen)
+        ]
         notice = None if meaning == "ready" else getattr(words, meaning)
         notes = [notice] if notice else []
         if any(hit.age_days > self.stale_days for hit, _ in shown):
@@ -144,10 +146,13 @@ class Recaller:
                 if granted:
                     rerank(reranker, entries, doubtful)
 
-    def _hit(self, entry: Entry, points: list[Point], weak: bool, words: Words) -> tuple[Hit, render.Digest]:
+    def _hit(
+        self, view: View, entry: Entry, points: list[Point], weak: bool, words: Words
+    ) -> tuple[Hit, render.Digest]:
         metadata, now = entry.metadata, self.clock.now()
+        amendments = view.amendments(metadata)
         warnings = [words.weak] if weak else []
-        warnings += status_warnings(metadata, entry.standing, entry.flagged, self.clock, words)
+        warnings += status_warnings(metadata, entry.standing, amendments, entry.flagged, self.clock, words)
         warnings += [words.replaces.format(id=older) for older in entry.replaces[:3]]
         for other in entry.disagrees:
             warnings.append(words.disagrees.format(id=other.metadata.id, day=self.clock.day(other.metadata.checked)))
@@ -160,7 +165,7 @@ class Recaller:
             score=round(entry.candidate.score, 4),
             found_by=entry.candidate.found_by,
             weak=weak,
-            outdated=entry.standing.superseded or metadata.is_expired(now),
+            outdated=entry.standing.superseded or bool(metadata.lineage.status) or metadata.is_expired(now),
             replaces=entry.replaces,
         )
         age = words.age.format(days=hit.age_days) if hit.age_days else words.today
@@ -185,7 +190,7 @@ def _is_private(view: View, request: RecallRequest, hits: list[Metadata]) -> boo
 def _weigh(view: View, entry: Entry) -> tuple[list[Point], list[Point]]:
     """The points of its best passages, and of its last ones where it was appended to."""
     concepts, idfs = entry.candidate.subquery.concepts, entry.candidate.idfs
-    later = view.passages_of(entry.metadata, 12) if entry.metadata.appends else []
+    later = view.last_chunks(entry.metadata, 12) if entry.metadata.appends else []
     return passages.weigh(entry.passages, concepts, idfs), passages.weigh(later, concepts, idfs)
 
 

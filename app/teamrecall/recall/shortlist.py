@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
-from teamrecall.index.chunks import Passage
+from teamrecall.index.chunks import Chunk
 from teamrecall.index.view import View
 from teamrecall.language.models.interfaces import Reranker
 from teamrecall.language.terms import tickets
@@ -24,13 +24,13 @@ _RERANKED, _RERANKED_DEEP, _READ_FOR_SILENCE = 5, 10, 2
 class Entry:
     candidate: Candidate
     metadata: Metadata
-    passages: list[Passage]  # the best first
+    passages: list[Chunk]  # the best first
     standing: Standing = field(default_factory=Standing)
     flagged: bool = False
     replaces: list[str] = field(default_factory=list)
     disagrees: list["Entry"] = field(default_factory=list)
     dropped: str | None = None
-    matched: Passage | None = None  # the superseded text that the query found
+    matched: Chunk | None = None  # the superseded text that the query found
 
     @cached_property
     def terms(self) -> set[str]:
@@ -85,21 +85,26 @@ def shortlist(
     reported = flagged([entry.metadata for entry in entries]) if entries else set()
     for entry in entries:
         entry.flagged = entry.metadata.id in reported
-        if entry.flagged or entry.standing.superseded or entry.metadata.is_expired(now):
+        if (
+            entry.flagged
+            or entry.standing.superseded
+            or entry.metadata.lineage.status
+            or entry.metadata.is_expired(now)
+        ):
             entry.candidate.signals["outdated"] = _OUTDATED
     return sorted(entries, key=lambda entry: -entry.candidate.score)
 
 
 def _entries(view: View, candidates: list[Candidate]) -> list[Entry]:
     memories = view.with_keys(candidate.key for candidate in candidates)
-    passages = view.passages(chunk for candidate in candidates for chunk in candidate.chunks)
+    passages = view.chunks(chunk for candidate in candidates for chunk in candidate.chunks)
     standing = standings(view, list(memories.values()))
     return [
         Entry(candidate, metadata, best, standing[metadata.id])
         for candidate in candidates
         # Either is missing where the file changed a moment ago.
         if (metadata := memories.get(candidate.key))
-        and (best := [passages[c] for c in candidate.chunks if c in passages] or view.passages_of(metadata, 2))
+        and (best := [passages[c] for c in candidate.chunks if c in passages] or view.last_chunks(metadata, 2))
     ]
 
 
@@ -116,7 +121,7 @@ def _hand_over(view: View, old: Entry, entries: list[Entry], now: datetime) -> E
     inherited = replace(old.candidate, signals=dict(old.candidate.signals))
     asked = inherited.idfs
     passages = sorted(
-        view.passages_of(successor, 200), key=lambda p: -sum(asked.get(t, 0) for t in set(p.terms.split()))
+        view.last_chunks(successor, 200), key=lambda p: -sum(asked.get(t, 0) for t in set(p.terms.split()))
     )
     heir = Entry(inherited, successor, passages[:2], replaces=[old.metadata.id], matched=old.passages[0])
     entries.append(heir)

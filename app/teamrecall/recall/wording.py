@@ -12,6 +12,9 @@ class Words(NamedTuple):
     replaces: str
     superseded: str
     superseded_by: str
+    superseded_by_unknown: str
+    out_of_force: str
+    amended: str
     expired: str
     flagged: str
     disagrees: str
@@ -29,6 +32,9 @@ ENGLISH = Words(
     replaces="Replaces {id}, which is superseded.",
     superseded="Superseded.",
     superseded_by="Superseded by {id}.",
+    superseded_by_unknown="Superseded by a note that is not in the store ({name}).",
+    out_of_force="No longer in force, or never was: its status is {status}.",
+    amended="Partly superseded by {name}.",
     expired="Expired on {day}.",
     flagged="Reported as outdated.",
     disagrees="Disagrees with {id}, of {day}.",
@@ -45,6 +51,9 @@ JAPANESE = Words(
     replaces="{id} を置き換えた記憶です。",
     superseded="置き換え済みです。",
     superseded_by="{id} に置き換えられました。",
+    superseded_by_unknown="置き換え済みです。後継（{name}）はストアにありません。",
+    out_of_force="有効ではありません（ステータス: {status}）。",
+    amended="一部は {name} に置き換えられました。",
     expired="{day} に期限切れになりました。",
     flagged="内容が古いと報告されています。",
     disagrees="{id}（{day}）と食い違っています。",

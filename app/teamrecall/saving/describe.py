@@ -7,13 +7,15 @@ from typing import Any
 
 from teamrecall.language.disagreement import differences
 from teamrecall.language.glossary import is_everyday_term
+from teamrecall.language.markdown.about import headline, opening_blocks, summary_of
+from teamrecall.language.markdown.blocks import statements
 from teamrecall.language.scripts import fold
-from teamrecall.language.sentences import pieces, sentences
+from teamrecall.language.sentences import sentences
 from teamrecall.language.terms import STOP_WORDS
-from teamrecall.memory.format import flatten, summary_of
+from teamrecall.memory.header import flatten
 from teamrecall.memory.model import EARLIER_WORDING, Memory
 from teamrecall.memory.place import SHARED
-from teamrecall.memory.sections import Section, headline, sections
+from teamrecall.memory.sections import Section, sections
 from teamrecall.saving.shapes import SaveRequest
 
 _NEW_TAGS, _MOST_TAGS = 5, 12
@@ -24,7 +26,9 @@ _KEYWORD = re.compile(r"[A-Za-z][A-Za-z0-9]*(?:[._-][A-Za-z0-9]+)*\+*|[ァ-ヺ�
 
 def tags_of(text: str) -> list[str]:
     """The most frequent words, with names and software terms first."""
-    prose = " ".join(piece.text for piece in pieces(text[:6000]) if piece.kind != "code") or text[:600]
+    opening = opening_blocks(text)
+    prose = " ".join(block.plain for block in opening if block.kind not in ("code", "diagram"))[:6000]
+    prose = prose or " ".join(block.plain for block in opening)[:600]
     worth: Counter[str] = Counter()
     for word in _KEYWORD.findall(unicodedata.normalize("NFKC", re.sub(r"\[REDACTED \w+\]", "", prose))):
         if word.lower() not in STOP_WORDS and 1 < len(word) <= 40:
@@ -51,7 +55,7 @@ def after_append(memory: Memory, request: SaveRequest, author: str, *, is_latest
 
 def _wording_after(memory: Memory, request: SaveRequest, author: str, parts: list[Section]) -> dict[str, Any]:
     """A written title or summary that gives way is kept in the frontmatter."""
-    said = sentences(request.body[:6000])
+    said = statements(request.body[:6000])
     keys: dict[str, Any] = {}
     replaced = []
     if differences([memory.title], [*said, request.title or ""]):

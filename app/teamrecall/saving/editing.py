@@ -8,12 +8,12 @@ from teamrecall.clock import Clock
 from teamrecall.errors import Invalid, NotFound
 from teamrecall.fields import moment
 from teamrecall.index.view import View
+from teamrecall.language.markdown.about import headline, summary_of
 from teamrecall.memory.caller import OPERATOR, Caller
-from teamrecall.memory.format import summary_of
 from teamrecall.memory.loader import MemoryLoader
 from teamrecall.memory.model import Memory
 from teamrecall.memory.place import AXES, Place
-from teamrecall.memory.sections import as_one_section, headline, sections
+from teamrecall.memory.sections import as_one_section, sections
 from teamrecall.memory.trash import Trash
 from teamrecall.metrics.flags import Flags
 from teamrecall.reading.service import Reader

@@ -3,18 +3,19 @@
 import math
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from teamrecall.index.chunks import Passage, passages
+from teamrecall.index.chunks import Chunk, chunks_of
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.view import View
 from teamrecall.language.disagreement import Difference, differences, may_be_two_subjects
 from teamrecall.language.glossary import Glossary, concepts
+from teamrecall.language.markdown.blocks import statements
 from teamrecall.language.models.interfaces import Embedder, Floats
 from teamrecall.language.models.loading import Models
-from teamrecall.language.sentences import sentences
 from teamrecall.language.terms import terms, tickets
 from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import Place
@@ -32,18 +33,18 @@ _MOST_RELATED = 3
 class Probe:
     """The opening of the new text, ready to be searched with."""
 
-    passages: list[Passage]
+    passages: list[Chunk]
     vectors: list[Floats | None]
     sentences: list[str]
     tickets: set[str]
 
     @classmethod
     def of(cls, title: str, body: str, embedder: Embedder | None) -> "Probe":
-        opening = passages(title, body[:6000])[:_PROBED_CHUNKS] or [Passage(body[:600], "")]
+        opening = list(islice(chunks_of(body[:6000], title), _PROBED_CHUNKS)) or [Chunk(body[:600], "")]
         vectors: list[Floats | None] = [None] * len(opening)
         if embedder:
             vectors = list(embedder.passages([passage.embedded for passage in opening]))
-        return cls(opening, vectors, sentences(body[:6000]), tickets(opening[0].embedded))
+        return cls(opening, vectors, statements(body[:6000]), tickets(opening[0].embedded))
 
 
 @dataclass
@@ -53,10 +54,10 @@ class Neighbour:
     shared_words: float  # of that chunk's, by idf
     overall: float  # its closeness to all of the probe's chunks
     among: int  # how many memories it was picked from
-    passages: list[Passage]
+    passages: list[Chunk]
 
     def differs(self, probe: Probe) -> list[Difference]:
-        return differences(probe.sentences, [said for passage in self.passages for said in sentences(passage.text)])
+        return differences(probe.sentences, [said for passage in self.passages for said in passage.statements])
 
 
 class _Match(NamedTuple):
@@ -88,7 +89,7 @@ def neighbours(
     ranked = sorted(matches, key=lambda key: -max(match.closeness for match in matches[key]))[:_LOOKED_AT]
     memories = view.with_keys(ranked)
     live = current(view, list(memories.values()), now)
-    texts = view.passages(match.chunk for key in ranked for match in matches[key])
+    texts = view.chunks(match.chunk for key in ranked for match in matches[key])
     found = []
     for key in ranked:
         if memories.get(key) in live:
@@ -104,7 +105,7 @@ def why_append(probe: Probe, neighbour: Neighbour) -> str | None:
     theirs = tickets(" ".join([neighbour.metadata.title, *(passage.text for passage in neighbour.passages)]))
     if probe.tickets and theirs and not probe.tickets & theirs:
         return None
-    opening = sentences(neighbour.passages[0].text) if neighbour.passages else []
+    opening = neighbour.passages[0].statements if neighbour.passages else []
     if probe.sentences and opening and may_be_two_subjects(probe.sentences[0], opening[0]):
         return None
     cosine, shared = neighbour.cosine, neighbour.shared_words
@@ -129,8 +130,8 @@ def related(view: View, probe: Probe, found: list[Neighbour], place: Place) -> l
             continue
         differs = neighbour.differs(probe)
         if differs and neighbour.metadata.appends:
-            last = [p for p in view.passages_of(neighbour.metadata, 4) if p.section == neighbour.metadata.appends]
-            latest = [said for passage in last for said in sentences(passage.text)]
+            last = [p for p in view.last_chunks(neighbour.metadata, 4) if p.section == neighbour.metadata.appends]
+            latest = [said for passage in last for said in passage.statements]
             corrected = {d.ours for d in differences([d.theirs for d in differs], latest)}
             differs = [d for d in differs if d.theirs not in corrected] + differences(probe.sentences, latest)
         if differs or neighbour.cosine >= _RELATED_COSINE or neighbour.shared_words >= 0.6:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from teamrecall.clock import Clock
-from teamrecall.memory.format import flatten
+from teamrecall.memory.header import flatten
 from teamrecall.memory.model import APPEND_TIMES, Memory
 from teamrecall.memory.sections import sections
 

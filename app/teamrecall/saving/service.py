@@ -16,12 +16,12 @@ from teamrecall.index.updater import IndexUpdater
 from teamrecall.index.view import View
 from teamrecall.language.disagreement import Difference
 from teamrecall.language.glossary import Glossary
+from teamrecall.language.markdown.about import headline, summary_of
 from teamrecall.language.models.loading import Models
 from teamrecall.memory.caller import Caller
-from teamrecall.memory.format import summary_of
 from teamrecall.memory.model import APPEND_TIMES, Memory, Metadata
 from teamrecall.memory.place import Place
-from teamrecall.memory.sections import Section, as_one_section, comparable, headline, sections
+from teamrecall.memory.sections import Section, as_one_section, comparable, sections
 from teamrecall.metrics.events import Saved
 from teamrecall.metrics.log import EventLog
 from teamrecall.recall.freshness import current

@@ -2,9 +2,10 @@
 
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from teamrecall.fields import Axes, Body, Line, MemoryType, Name, Names
+from teamrecall.language.decoding import decode_upload
 from teamrecall.language.redaction import redact
 
 _TEXT_FIELDS = ("body", "title", "summary", "tags", *Axes.model_fields)
@@ -21,7 +22,8 @@ class Described(Axes):
 
 
 class SaveRequest(Described):
-    body: Body
+    body: Body = Field(default="", description="Required, unless `content` is given.")
+    content: str | None = Field(default=None, description="In place of `body`: a file's bytes, in base64.")
     visibility: Literal["team", "private"] = "team"
     mode: Literal["auto", "create", "append"] = "auto"
     append_to: Name | None = None
@@ -33,6 +35,19 @@ class SaveRequest(Described):
     written_at: Name | None = Field(
         default=None, description="When a queued save was made. It never goes ahead of a later one."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _body_from_content(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and isinstance(fields.get("content"), str) and "body" not in fields:
+            return fields | {"body": decode_upload(fields["content"]), "content": None}
+        return fields
+
+    @model_validator(mode="after")
+    def _has_one_text(self) -> "SaveRequest":
+        if not self.body or self.content:
+            raise ValueError("give the text as `body`, or else a file's bytes as `content`")
+        return self
 
     @property
     def claimed_name(self) -> str | None:

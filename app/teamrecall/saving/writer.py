@@ -9,6 +9,7 @@
 | `append`, `verify` | `write`, and to see the memory |
 | `edit`, `delete` | `write`, and to own the memory or have `admin` |
 | any that adds to `supersedes` | `write`, and to see the memory that is superseded |
+| a text that says "Supersedes …" | `write`, or else those words have no effect |
 | `move`, `restore`, `overwrite` | to be the operator: a command on the server, or git sync |
 
 The file is written first and the index second, so a crash leaves only the index behind, and it catches up. Where the
@@ -23,7 +24,6 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from teamrecall.errors import Changed, Conflict, EditedMeanwhile, Forbidden, Invalid, TeamrecallError
-from teamrecall.index.chunks import ParsedFile
 from teamrecall.index.index import Index
 from teamrecall.index.sync import sync
 from teamrecall.index.updater import IndexUpdater
@@ -31,7 +31,7 @@ from teamrecall.index.view import View
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.format import rewrite
 from teamrecall.memory.loader import MemoryLoader
-from teamrecall.memory.model import Memory, Metadata, new_id
+from teamrecall.memory.model import MAY_SUPERSEDE, Memory, Metadata, new_id
 from teamrecall.memory.place import Place, slug
 from teamrecall.memory.sections import Section, with_section
 from teamrecall.memory.store import LARGEST_FILE
@@ -109,6 +109,8 @@ class Writing:
         identity = _Identity(new_id(), place, keys.get("supersedes") or [])
         content = rewrite(base, {"id": None} | keys | {"id": identity.id} | place.axes(), body)  # the id comes first
         path = self._store.free_path(place, slug(name), identity.id)
+        if not self.caller.can("write") and _claims_to_replace(self._writer.loader.parse(path, content)):
+            content = rewrite(content, {MAY_SUPERSEDE: "false"})
         return self._commit(None, identity, path, content, message, author=self.caller.name or place.owner)
 
     def append(self, memory: Memory, section: Section, keys: Keys, *, before_last: int = 0) -> Memory:
@@ -248,7 +250,7 @@ class Writing:
 
     def _put(self, memory: Memory, before: Memory | None, message: str, author: str | None) -> None:
         """A move changes the file where it is and then renames it, so that a crash leaves it exactly once."""
-        parsed = ParsedFile.of(memory, stamp="")
+        parsed = self._writer.index.prepare(memory, stamp="")
         old_path, old_content = (before.path, before.content) if before else (memory.path, None)
         has_moved = old_path != memory.path
         self._swap(old_path, old_content, memory.content)
@@ -296,6 +298,10 @@ class Writing:
             return stamp if stamp and self._store.content(memory.path) == memory.content else ""
         except (OSError, Invalid):
             return ""
+
+
+def _claims_to_replace(memory: Memory) -> bool:
+    return bool(memory.lineage.replaces or memory.lineage.amends)
 
 
 def _require_version(memory: Memory, if_match: str | None) -> None:

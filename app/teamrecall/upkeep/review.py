@@ -13,7 +13,6 @@ from teamrecall.index.problems import Finding, unreadable
 from teamrecall.index.view import View
 from teamrecall.language.disagreement import differences
 from teamrecall.language.models.loading import Models
-from teamrecall.language.sentences import sentences
 from teamrecall.language.terms import tickets
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Metadata
@@ -103,7 +102,7 @@ class Reviewer:
         pairs = []
         for memory, twin, cosine, ours, theirs in view.nearest_others(memories, self.models.calibrated, _ALIKE):
             if memory.place.private == twin.place.private and tickets(ours.text) == tickets(theirs.text):
-                differing = differences(sentences(ours.text), sentences(theirs.text))
+                differing = differences(ours.statements, theirs.statements)
                 if differing or cosine >= _NEAR_DUPLICATE:
                     pairs.append(_pair(memory, twin, differing[0][:2] if differing else None))
         return pairs

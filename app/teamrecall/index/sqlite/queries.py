@@ -9,11 +9,12 @@ from typing import Any
 from sqlalchemy import Connection
 
 from teamrecall.database import execute, fetch, fetch_value
-from teamrecall.index.chunks import Passage
+from teamrecall.index.chunks import Chunk
 from teamrecall.index.sqlite.schema import IN_LIST, listed, metadata_from
 from teamrecall.memory.model import Metadata, Problem
 
 ByKey = dict[int, Metadata]
+_KEY_AT_PATH = "(SELECT key FROM memories WHERE path = ?)"
 
 
 def _memories(connection: Connection, condition: str, *values: Any) -> ByKey:
@@ -35,27 +36,39 @@ def labelled(connection: Connection, kind: str, values: Iterable[str]) -> ByKey:
     return _memories(connection, condition, kind, listed(values))
 
 
-def _passages(connection: Connection, condition: str, *values: Any) -> dict[int, Passage]:
-    query = f"SELECT id, text, lead, heading, section, day, terms FROM chunks WHERE {condition}"
+def _chunks(connection: Connection, condition: str, *values: Any) -> dict[int, Chunk]:
+    query = f"SELECT id, text, lead, terms, blocks, section, day, author FROM chunks WHERE {condition}"
     return {
-        chunk: Passage(text, lead, heading, section, day and date.fromisoformat(day), terms)
-        for chunk, text, lead, heading, section, day, terms in fetch(connection, query, *values)
+        chunk: Chunk(text, lead, terms, blocks, section, day and date.fromisoformat(day), author)
+        for chunk, text, lead, terms, blocks, section, day, author in fetch(connection, query, *values)
     }
 
 
-def passages(connection: Connection, chunks: Iterable[int]) -> dict[int, Passage]:
-    return _passages(connection, f"id {IN_LIST}", listed(chunks))
+def chunks(connection: Connection, ids: Iterable[int]) -> dict[int, Chunk]:
+    return _chunks(connection, f"id {IN_LIST}", listed(ids))
 
 
-def last_passages(connection: Connection, path: str, most: int) -> list[Passage]:
-    condition = "memory = (SELECT key FROM memories WHERE path = ?) ORDER BY position DESC LIMIT ?"
-    return list(_passages(connection, condition, path, most).values())[::-1]
+def last_chunks(connection: Connection, path: str, most: int) -> dict[int, Chunk]:
+    condition = f"memory = {_KEY_AT_PATH} ORDER BY section DESC, position DESC LIMIT ?"
+    return dict(reversed(_chunks(connection, condition, path, most).items()))
 
 
 def first_chunk(connection: Connection, path: str) -> int | None:
-    query = "SELECT chunks.id FROM chunks JOIN memories ON key = memory WHERE path = ? AND position = 0"
+    query = f"SELECT id FROM chunks WHERE memory = {_KEY_AT_PATH} AND section = 0 AND position = 0"
     chunk: int | None = fetch_value(connection, query, path)
     return chunk
+
+
+def part_keys(connection: Connection, path: str) -> set[str]:
+    return {
+        part for (part,) in fetch(connection, f"SELECT DISTINCT part FROM chunks WHERE memory = {_KEY_AT_PATH}", path)
+    }
+
+
+def sources_under(connection: Connection, prefix: str) -> list[tuple[str, int]]:
+    """Each import source that is this one or lies below it, with its memory's key."""
+    is_under = "value = ?1 OR (value > ?1 || '/' AND value < ?1 || '0')"
+    return fetch(connection, f"SELECT value, memory FROM labels WHERE kind = 'source' AND ({is_under})", prefix)
 
 
 def count_unembedded(connection: Connection, most: int) -> int:
@@ -68,11 +81,11 @@ def unembedded(connection: Connection, most: int, path: str | None, newest_first
     columns = "SELECT digest, text, lead FROM chunks"
     order = f"ORDER BY id {'DESC' if newest_first else 'ASC'} LIMIT ?"
     if path:
-        of_file = "INDEXED BY chunks_by_memory WHERE memory = (SELECT key FROM memories WHERE path = ?)"
+        of_file = f"INDEXED BY chunks_by_memory WHERE memory = {_KEY_AT_PATH}"
         rows = fetch(connection, f"{columns} {of_file} AND NOT embedded {order}", path, most)
     else:
         rows = fetch(connection, f"{columns} WHERE NOT embedded {order}", most)
-    return {digest: Passage(text, lead).embedded for digest, text, lead in rows}
+    return {digest: Chunk(text, lead).embedded for digest, text, lead in rows}
 
 
 def indexed_files(connection: Connection, under: str) -> Iterator[tuple[str, str, str]]:

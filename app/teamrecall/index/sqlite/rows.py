@@ -1,18 +1,27 @@
 """Puts files into the index and takes them out. The caller owns the transaction."""
 
 import json
+import re
 from typing import Any
 
 from sqlalchemy import Connection
 
 from teamrecall.database import execute, fetch, fetch_value
-from teamrecall.index.chunks import ParsedFile, Passage
+from teamrecall.index.chunks import Chunk, ParsedFile, Part
 from teamrecall.index.sqlite import vectors
-from teamrecall.index.sqlite.schema import metadata_column, note_changes, place_column, set_meta
+from teamrecall.index.sqlite.schema import (
+    IN_LIST,
+    in_project,
+    listed,
+    metadata_column,
+    note_changes,
+    place_column,
+    set_meta,
+)
 from teamrecall.language.scripts import fold, is_japanese
 from teamrecall.memory.model import Memory, derived_id, digest
 from teamrecall.memory.place import Place
-from teamrecall.memory.sections import comparable, sections
+from teamrecall.memory.sections import comparable
 
 _NEVER = 2**62
 
@@ -23,8 +32,8 @@ def text_digest(place: Place, text: str) -> str:
 
 
 def link_key(name: str) -> str:
-    """[[folder/Name.md]] means Name."""
-    return fold(name).rpartition("/")[2].removesuffix(".md")
+    """[[folder/Name.md]] and (../Name.md) mean Name."""
+    return re.sub(r"\.(?:mdx?|mdc|markdown)$", "", fold(name).rpartition("/")[2])
 
 
 def restamp(connection: Connection, parsed: ParsedFile) -> None:
@@ -55,14 +64,15 @@ def put(connection: Connection, parsed: ParsedFile) -> None:
         int(memory.updated.timestamp()),
         int(memory.expires.timestamp()) if memory.expires else _NEVER,
         is_japanese(memory.title + memory.body[:4000]),
-        text_digest(memory.place, sections(memory.body)[-1].text),
+        text_digest(memory.place, parsed.parts[memory.appends].section.text),
         metadata_column(memory),
     ).lastrowid
     _settle_id(connection, memory.id)
     if not is_new and id_before != memory.written_id:
         _settle_id(connection, id_before)
     _put_labels(connection, key, memory)
-    _put_chunks(connection, key, parsed.passages)
+    _put_chunks(connection, key, parsed.parts)
+    _put_label_terms(connection, key, parsed.label_terms)
     note_changes(connection, [key])
 
 
@@ -85,7 +95,7 @@ def forget_stamps(connection: Connection) -> None:
 def start_rebuild(connection: Connection) -> None:
     """The old rows keep answering until each is replaced."""
     forget_stamps(connection)
-    execute(connection, "UPDATE chunks SET embedded = 0")
+    execute(connection, "UPDATE chunks SET embedded = 0, part = ''")
     execute(connection, "INSERT INTO words (words) VALUES ('rebuild')")
     set_meta(connection, "rebuilding", "yes")
 
@@ -131,6 +141,8 @@ def _put_labels(connection: Connection, key: int, memory: Memory) -> None:
         *(("link", link_key(link)) for link in memory.links),
         *(("supersedes", older) for older in memory.supersedes),
     }
+    for kind in ("keys", "replaces", "replaced_by", "amends"):
+        labels |= {(kind, value) for value in in_project(memory.place, getattr(memory.lineage, kind))}
     if memory.source:
         labels.add(("source", memory.source))
     execute(connection, "DELETE FROM labels WHERE memory = ?", key)
@@ -138,35 +150,65 @@ def _put_labels(connection: Connection, key: int, memory: Memory) -> None:
         execute(connection, "INSERT INTO labels VALUES (?, ?, ?)", kind, value, key)
 
 
-def _put_chunks(connection: Connection, key: int, passages: list[Passage]) -> None:
-    """Unchanged chunks keep their rows, and a text that was embedded anywhere keeps its vector."""
-    held: dict[tuple[str, str, str], list[tuple[int, tuple[object, ...]]]] = {}
-    for chunk, text_key, text, terms, *whereabouts in fetch(
-        connection, "SELECT id, digest, text, terms, position, section, day, heading FROM chunks WHERE memory = ?", key
-    ):
-        held.setdefault((text_key, text, terms), []).append((chunk, tuple(whereabouts)))
-    for position, passage in enumerate(passages):
-        text_key, terms = digest(passage.embedded), passage.terms
-        where = (position, passage.section, passage.day and str(passage.day), passage.heading)
-        if same := held.get((text_key, passage.text, terms)):
-            chunk, before = same.pop(0)
-            if before != where:
-                moved = "UPDATE chunks SET position = ?, section = ?, day = ?, heading = ? WHERE id = ?"
-                execute(connection, moved, *where, chunk)
-            continue
-        chunk = execute(
-            connection,
-            "INSERT INTO chunks (memory, position, section, day, heading, length, embedded, digest, lead, text, terms)"
-            " VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?)",
-            *(key, *where, len(terms.split()), text_key, passage.lead, passage.text, terms),
-        ).lastrowid
-        execute(connection, "INSERT INTO words (rowid, terms) VALUES (?, ?)", chunk, terms)
-        twin = fetch_value(connection, "SELECT id FROM chunks WHERE digest = ? AND embedded LIMIT 1", text_key)
-        if twin and (vector := vectors.get(connection, twin)):
-            vectors.put(connection, chunk, vector)
-    for (_, _, terms), rows in held.items():
-        for chunk, _ in rows:
-            execute(connection, "INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", chunk, terms)
-            execute(connection, "DELETE FROM chunks WHERE id = ?", chunk)
-            if vectors.dimensions(connection):
-                vectors.remove(connection, chunk)
+def _put_chunks(connection: Connection, key: int, parts: list[Part]) -> None:
+    """A section that has not changed keeps its rows. New rows come first, to take over the old ones' vectors."""
+    held = dict(fetch(connection, "SELECT DISTINCT part, section FROM chunks WHERE memory = ?", key))
+    for part in parts:
+        section = held.pop(part.key, None)
+        if section is None:
+            for position, chunk in enumerate(part.chunks):
+                day = part.section.day and str(part.section.day)
+                whereabouts = (key, part.key, part.number, position, day, part.section.author)
+                _insert_chunk(connection, whereabouts, chunk, label_terms="")
+        elif section != part.number:
+            execute(
+                connection, "UPDATE chunks SET section = ? WHERE memory = ? AND part = ?", part.number, key, part.key
+            )
+    if held:
+        query = f"SELECT id, terms FROM chunks WHERE memory = ? AND part {IN_LIST}"
+        for chunk_id, terms in fetch(connection, query, key, listed(held)):
+            _delete_chunk(connection, chunk_id, terms)
+
+
+def _put_label_terms(connection: Connection, key: int, label_terms: str) -> None:
+    """They are part of the first chunk's terms. Catalogs never read a chunk twice, so a change makes it a new row."""
+    query = (
+        "SELECT id, label_terms, terms, text, lead, blocks, part, day, author FROM chunks"
+        " WHERE memory = ? AND section = 0 AND position = 0"
+    )
+    [(chunk_id, held, terms, text, lead, blocks, part, day, author)] = fetch(connection, query, key)
+    own_terms = terms.removesuffix(held).rstrip()
+    said = set(own_terms.split())
+    wanted = " ".join(term for term in label_terms.split() if term not in said)
+    if wanted != held:
+        _insert_chunk(connection, (key, part, 0, 0, day, author), Chunk(text, lead, own_terms, blocks), wanted)
+        _delete_chunk(connection, chunk_id, terms)
+
+
+def _insert_chunk(connection: Connection, whereabouts: tuple[object, ...], chunk: Chunk, label_terms: str) -> None:
+    """A text that was embedded anywhere keeps its vector."""
+    terms, text_key = f"{chunk.terms} {label_terms}".strip(), digest(chunk.embedded)
+    chunk_id = execute(
+        connection,
+        "INSERT INTO chunks (memory, part, section, position, day, author, length, digest, lead, label_terms, terms,"
+        " text, blocks, embedded) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+        *whereabouts,
+        len(terms.split()),
+        text_key,
+        chunk.lead,
+        label_terms,
+        terms,
+        chunk.text,
+        chunk.stored_blocks,
+    ).lastrowid
+    execute(connection, "INSERT INTO words (rowid, terms) VALUES (?, ?)", chunk_id, terms)
+    twin = fetch_value(connection, "SELECT id FROM chunks WHERE digest = ? AND embedded LIMIT 1", text_key)
+    if twin and (vector := vectors.get(connection, twin)):
+        vectors.put(connection, chunk_id, vector)
+
+
+def _delete_chunk(connection: Connection, chunk_id: int, terms: str) -> None:
+    execute(connection, "INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", chunk_id, terms)
+    execute(connection, "DELETE FROM chunks WHERE id = ?", chunk_id)
+    if vectors.dimensions(connection):
+        vectors.remove(connection, chunk_id)

@@ -10,10 +10,11 @@ from sqlalchemy import Connection
 from teamrecall.clock import from_seconds
 from teamrecall.database import execute, fetch_value
 from teamrecall.language import terms
+from teamrecall.language.markdown.lineage import Lineage
 from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import AXES, Place
 
-VERSION = f"2 {terms.VERSION}"
+VERSION = f"3 {terms.VERSION}"
 SEPARATOR = "\x1f"
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 _TOKENIZER = "ascii tokenchars '" + terms.JOINERS.replace("'", "''") + "'"
@@ -37,10 +38,11 @@ CREATE INDEX labels_by_memory ON labels (memory);
 CREATE TABLE chunks (
     id INTEGER PRIMARY KEY AUTOINCREMENT, memory INTEGER NOT NULL, position INTEGER NOT NULL,
     length INTEGER NOT NULL, embedded INTEGER NOT NULL, digest TEXT NOT NULL,
-    section INTEGER NOT NULL, day TEXT, heading TEXT NOT NULL, lead TEXT NOT NULL,
-    text TEXT NOT NULL, terms TEXT NOT NULL
+    part TEXT NOT NULL, section INTEGER NOT NULL, day TEXT, author TEXT NOT NULL, lead TEXT NOT NULL,
+    label_terms TEXT NOT NULL, terms TEXT NOT NULL, text TEXT NOT NULL, blocks TEXT NOT NULL
 );
 CREATE INDEX chunks_by_memory ON chunks (memory, length);
+CREATE INDEX chunks_in_order ON chunks (memory, section, position, part);
 CREATE INDEX chunks_by_digest ON chunks (digest);
 CREATE INDEX chunks_to_embed ON chunks (id) WHERE NOT embedded;
 CREATE VIRTUAL TABLE words USING fts5 (terms, content=chunks, content_rowid=id, columnsize=0, tokenize="{_TOKENIZER}");
@@ -80,6 +82,11 @@ def note_changes(connection: Connection, keys: Iterable[int]) -> None:
         execute(connection, "INSERT OR REPLACE INTO changes (memory) VALUES (?)", key)
 
 
+def in_project(place: Place, keys: Iterable[str]) -> list[str]:
+    """A note's references reach only its own project."""
+    return [f"{place.keys.project}{SEPARATOR}{key}" for key in keys]
+
+
 def place_column(place: Place) -> str:
     return SEPARATOR.join([*place.keys, "private" if place.private else ""])
 
@@ -101,12 +108,13 @@ def metadata_column(metadata: Metadata) -> str:
         metadata.appends,
         place,
         moments,
+        metadata.lineage,
     ]
     return json.dumps(facts, ensure_ascii=False)
 
 
 def metadata_from(memory_id: str, path: str, column: str) -> Metadata:
-    title, summary, tags, kind, supersedes, version, size, appends, place, moments = json.loads(column)
+    title, summary, tags, kind, supersedes, version, size, appends, place, moments, lineage = json.loads(column)
     created, updated, verified, expires = moments
     return Metadata(
         id=memory_id,
@@ -124,4 +132,5 @@ def metadata_from(memory_id: str, path: str, column: str) -> Metadata:
         version=version,
         size=size,
         appends=appends,
+        lineage=Lineage(*lineage),
     )

@@ -1,0 +1,89 @@
+"""Finds what an earlier import made of a file, also where the file has been renamed since."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from teamrecall.errors import NotFound
+from teamrecall.index.view import View
+from teamrecall.memory.loader import MemoryLoader
+from teamrecall.memory.model import Memory, Metadata
+from teamrecall.memory.place import Place
+
+_SAME_FILE = 0.5  # of the two texts, in lines that both have; git takes the same share for a rename
+
+
+class ImportState(NamedTuple):
+    """Kept in the memory, to tell a changed file from an unchanged one, and both from what was done to it here."""
+
+    file: str = ""  # digests, apart from the two numbers
+    length: str = ""
+    body: str = ""
+    modified: str = ""
+    title: str = ""
+
+    @classmethod
+    def of(cls, memory: Memory) -> "ImportState":
+        return cls(*str(memory.other_keys.get("import_state", "")).split("-")[: len(cls._fields)])
+
+    def is_behind(self, other: "ImportState") -> bool:
+        return self.file != other.file and other.modified.isdecimal() and int(self.modified) < int(other.modified)
+
+
+def is_same_origin(view: View, memory: Metadata, place: Place, personal: bool) -> bool:
+    """Somebody's own file is the same from whichever project they send it; a repository's, whoever sends it."""
+    if personal:
+        return memory.place.keys.owner == place.keys.owner or view.caller.is_(memory.place.owner)
+    return memory.place.keys.project == place.keys.project
+
+
+def imported_from(view: View, source: str, place: Place, personal: bool) -> Metadata | None:
+    return next((each for each in view.labelled("source", source) if is_same_origin(view, each, place, personal)), None)
+
+
+@dataclass
+class Renames:
+    """The memories whose files are gone. A new file that is much like one of them is that file."""
+
+    view: View
+    loader: MemoryLoader
+    gone: list[str]
+    place: Place
+    personal: bool
+
+    @cached_property
+    def _candidates(self) -> list[tuple[Memory, set[str]]]:
+        found = []
+        for source in self.gone:
+            if indexed := imported_from(self.view, source, self.place, self.personal):
+                try:
+                    memory = self.loader.load(indexed, self.view.caller)
+                except NotFound:
+                    continue
+                length = ImportState.of(memory).length
+                found.append((memory, _lines(memory.body[: int(length) if length.isdecimal() else None])))
+        return found
+
+    def claim(self, body: str, state: ImportState) -> Memory | None:
+        lines = _lines(body)
+
+        def likeness(candidate: tuple[Memory, set[str]]) -> float:
+            memory, its_lines = candidate
+            if ImportState.of(memory).file == state.file:
+                return 2
+            # Headings are left out, because the notes of one template share them.
+            return 2 * _size(lines & its_lines) / max(_size(lines) + _size(its_lines), 1)
+
+        best = max(self._candidates, key=likeness, default=None)
+        if not best or likeness(best) < _SAME_FILE:
+            return None
+        self._candidates.remove(best)
+        return best[0]
+
+
+def _lines(body: str) -> set[str]:
+    return {line.strip() for line in body.split("\n") if not line.startswith("#")}
+
+
+def _size(lines: set[str]) -> int:
+    return sum(map(len, lines))

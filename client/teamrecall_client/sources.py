@@ -1,0 +1,134 @@
+"""The files that `teamrecall import` sends, and the names under which the server knows them."""
+
+from __future__ import annotations
+
+import base64
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from teamrecall_client import home
+from teamrecall_client.errors import ClientError
+from teamrecall_client.place import Workspace, git_lines
+from teamrecall_shared.git import GitError, commit_times, run_git
+
+Item = dict[str, Any]  # one line of the account: a source, an action and perhaps a reason
+
+_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc")
+_LARGEST_FILE, _BYTES_AT_ONCE, _FILES_AT_ONCE = 1_000_000, 1_500_000, 25
+
+
+class Sources:
+    """The notes at or below `top`. Those that are left out gather in `set_aside`, each with its reason."""
+
+    def __init__(self, top: Path, workspace: Workspace) -> None:
+        self._top = top
+        self._folder = top if top.is_dir() else top.parent
+        self._workspace = workspace
+        self._prefix, self._base = "~", Path.home().resolve()
+        if workspace.is_repository:
+            self._prefix, self._base = workspace.axes()["project"] or "general", workspace.root
+        self.set_aside: list[Item] = []
+        found = [top] if top.is_file() else list(self._walk())
+        reasons = {**self._obsidian_templates(found), **self._ignored_by_git(found), **self._links(found)}
+        for file, reason in reasons.items():
+            self.set_aside.append({"source": self.name_of(file), "action": "skipped", "reason": reason})
+        self.files = [file for file in found if file not in reasons]
+
+    def name_of(self, file: Path) -> str:
+        """A file is named by its place in its repository, so that every clone agrees, or else by its path."""
+        if not file.is_relative_to(self._base):
+            return unicodedata.normalize("NFC", file.as_posix())
+        return unicodedata.normalize("NFC", "/".join([self._prefix, *file.relative_to(self._base).parts]))
+
+    def exists(self, source: str) -> bool:
+        """Also where this run does not look at it, as in a hidden folder."""
+        inside = source.removeprefix(f"{self._prefix}/")
+        return os.path.lexists(source if inside == source else self._base / inside)
+
+    def batches(self) -> Iterator[list[Item]]:
+        commits = self._commit_times()
+        batch: list[Item] = []
+        size = 0
+        for file in self.files:
+            try:
+                content = self._read(file)
+                seconds = commits.get(file) or file.stat().st_mtime
+            except (OSError, ClientError) as error:
+                reason = getattr(error, "strerror", None) or str(error)
+                self.set_aside.append({"source": self.name_of(file), "action": "failed", "reason": reason})
+                continue
+            if batch and (len(batch) == _FILES_AT_ONCE or size + len(content) > _BYTES_AT_ONCE):
+                yield batch
+                batch, size = [], 0
+            modified = datetime.fromtimestamp(int(seconds), timezone.utc).isoformat()
+            batch.append(
+                {"source": self.name_of(file), "content": base64.b64encode(content).decode(), "modified": modified}
+            )
+            size += len(content)
+        if batch:
+            yield batch
+
+    def _walk(self) -> Iterator[Path]:
+        def unreadable(error: OSError) -> None:
+            self.set_aside.append({"source": error.filename, "action": "failed", "reason": error.strerror})
+
+        for folder, folders, names in os.walk(self._top, onerror=unreadable):
+            folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
+            for name in sorted(names):
+                if name.lower().endswith(_SUFFIXES) and not name.startswith((".", "~$")) and name != "MEMORY.md":
+                    yield Path(folder, name)
+
+    def _read(self, file: Path) -> bytes:
+        if not file.resolve().is_relative_to(self._top) or not file.is_file():
+            raise ClientError("it is a link that leads out of the folder, or no ordinary file")
+        if file.stat().st_size > _LARGEST_FILE:
+            raise ClientError("it is over 1 MB; split it")
+        if re.search("[\ud800-\udfff]", self.name_of(file)):
+            raise ClientError("its name is not UTF-8; rename it")
+        return file.read_bytes()
+
+    def _links(self, files: list[Path]) -> dict[Path, str]:
+        targets = set(files)
+        return {
+            file: f"it is a link to {file.resolve().name}"
+            for file in files
+            if file.is_symlink() and file.resolve() in targets
+        }
+
+    def _ignored_by_git(self, files: list[Path]) -> dict[Path, str]:
+        """A folder that is ignored as a whole was named on purpose, as is a single file."""
+        if self._top.is_file() or not self._workspace.is_repository:
+            return {}
+        try:
+            listing = b"".join(os.fsencode(path) + b"\0" for path in [self._top, *files])
+            output = run_git(self._folder, "check-ignore", "-z", "--stdin", feed=listing, also_fine=1)
+        except GitError as error:
+            if not git_lines(self._folder, "rev-parse", "--git-dir"):
+                return {}
+            raise ClientError(f"cannot tell which files git ignores, so nothing was sent: {error}") from None
+        ignored = [Path(name) for name in os.fsdecode(output).split("\0") if name]
+        return {} if self._top in ignored else dict.fromkeys(ignored, "git ignores it")
+
+    def _obsidian_templates(self, files: list[Path]) -> dict[Path, str]:
+        try:
+            folder = home.read_object(self._folder / ".obsidian" / "templates.json").get("folder")
+        except ClientError:
+            return {}
+        return {
+            file: "it is a template" for file in files if folder and file.is_relative_to(self._folder / str(folder))
+        }
+
+    def _commit_times(self) -> dict[Path, int]:
+        """For files without uncommitted changes. In a fresh clone, every file's own time is today."""
+        if not self._workspace.is_repository:
+            return {}
+        root = self._workspace.root
+        times = commit_times(root, self._top.relative_to(root).as_posix())
+        for changed in git_lines(root, "-c", "core.quotepath=false", "diff", "--name-only", "HEAD"):
+            times.pop(changed, None)
+        return {root / path: seconds for path, seconds in times.items()}
