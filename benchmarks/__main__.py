@@ -8,11 +8,13 @@ import typer
 
 from benchmarks import everyday, quality
 from benchmarks.build import build
+from benchmarks.fitting import command as fitting
 from benchmarks.linearity import ENTRY_POINTS, linearity
 from benchmarks.scale import measure
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 Folder = Annotated[Path, typer.Argument(help="It holds corpus.jsonl and queries.jsonl.")]
+_KEPT = Path(__file__).parent.parent / ".benchmark"
 _EVERYDAY = {name: getattr(everyday, name) for name in ("overview", "indexing", "rebuilding", "client", "transcript")}
 
 
@@ -22,9 +24,21 @@ def score(
     without_answers: Annotated[
         bool, typer.Option("--without-answers", help="Take the answers out, to measure silence.")
     ] = False,
+    depth: Annotated[str, typer.Option(help="fast, auto or deep, for the questions.")] = "auto",
+    misses: Annotated[bool, typer.Option("--misses", help="Print each query that fell short, with its reply.")] = False,
 ) -> None:
     """Recall quality on your own questions."""
-    quality.score(folder, without_answers)
+    quality.score(folder, without_answers, depth, misses)
+
+
+@app.command()
+def fit(
+    folders: Annotated[list[Path], typer.Argument(help="Each holds corpus.jsonl and queries.jsonl.")],
+    write: Annotated[bool, typer.Option(help="Replace the fitted tables in weights.toml.")] = True,
+    keep_in: Path = _KEPT,
+) -> None:
+    """Fits the ranking, confidence and passage weights, and prints cross-validated figures."""
+    fitting.run(folders, keep_in.resolve() / "sets", write)
 
 
 @app.command()
@@ -38,7 +52,7 @@ def scale(
     size: Annotated[int, typer.Argument(min=200, help="Memories, such as 7000, 100000 or 1000000.")],
     stand_in: Annotated[bool, typer.Option("--stand-in", help="Derive the filler's vectors, to save hours.")] = False,
     compare: Annotated[bool, typer.Option(help="Also run the baseline and, on real vectors, an exact search.")] = True,
-    keep_in: Path = Path(__file__).parent.parent / ".benchmark",
+    keep_in: Path = _KEPT,
 ) -> None:
     """Speed, memory and quality on a generated store, which is built once and kept."""
     folder = keep_in.resolve() / f"{size}{'-stand-in' * stand_in}"

@@ -4,12 +4,14 @@ import random
 import statistics
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.corpus import Row, rows, write_memory
 from benchmarks.running import Server, report, spread, timed
+from teamrecall_client.context import for_prompt
 
 
 @contextmanager
@@ -22,7 +24,7 @@ def _serving(memories: list[Row]) -> Iterator[Server]:
             yield server
 
 
-def _read(folder: Path) -> tuple[list[Row], list[Row]]:
+def read_set(folder: Path) -> tuple[list[Row], list[Row]]:
     found = []
     for name, needed in (("corpus.jsonl", {"id", "body"}), ("queries.jsonl", {"query", "wanted"})):
         try:
@@ -39,36 +41,85 @@ def _read(folder: Path) -> tuple[list[Row], list[Row]]:
     return found[0], found[1]
 
 
-def score(folder: Path, without_answers: bool) -> None:
+class Outcome(NamedTuple):
+    query: Row
+    hits: list[str]
+    is_weak: bool
+    text: str
+
+    @property
+    def is_found(self) -> bool:
+        return any(hit in self.query["wanted"] for hit in self.hits[:3])
+
+    @property
+    def is_answered(self) -> bool:
+        return self.is_found and any(answer in self.text for answer in self.query["answers"])
+
+
+def is_prompt(query: Row) -> bool:
+    """Whether it is what a person types to an agent, and so reaches recall through the hook."""
+    return query.get("kind") in ("task", "routine")
+
+
+def outcome_of(query: Row, reply: Row) -> Outcome:
+    return Outcome(
+        query, [hit["id"] for hit in reply["hits"]], all(hit["weak"] for hit in reply["hits"]), reply["text"]
+    )
+
+
+def figures(outcomes: Sequence[Outcome]) -> dict[str, tuple[float, int]]:
+    """Each figure that the queries allow, with how many it is counted from."""
+    values: dict[str, list[float]] = defaultdict(list)
+    for outcome in outcomes:
+        query = outcome.query
+        kind = "task" if is_prompt(query) else "question"
+        if query["wanted"]:
+            values[f"{kind}_top3"].append(outcome.is_found)
+            if query.get("answers"):
+                values[f"{kind}_answered"].append(outcome.is_answered)
+        if is_prompt(query):
+            if not query["wanted"]:
+                values["routine_silent"].append(not outcome.hits)
+            if outcome.hits:
+                values["hook_chars"].append(len(outcome.text))
+        elif query["wanted"]:
+            values["question_confident"].append(outcome.is_found and not outcome.is_weak)
+            values["wrongly_silent"].append(not outcome.hits)
+            values["chars"].append(len(outcome.text))
+        else:
+            values["near_miss_admitted"].append(outcome.is_weak)
+            values["rightly_silent"].append(not outcome.hits)
+    return {name: (statistics.fmean(each), len(each)) for name, each in sorted(values.items())}
+
+
+def score(folder: Path, without_answers: bool, depth: str, misses: bool) -> None:
     """`without_answers` takes the answers to every second English question out, and asks only those."""
-    memories, queries = _read(folder)
+    memories, queries = read_set(folder)
     if without_answers:
         queries = [query for query in queries if query["wanted"] and query["query"].isascii()][::2]
         gone = {memory_id for query in queries for memory_id in query["wanted"]}
         memories = [row for row in memories if str(row["id"]) not in gone]
         queries = [query | {"wanted": []} for query in queries]
-    outcomes: dict[str, list[float]] = defaultdict(list)
-    milliseconds = []
+    outcomes, milliseconds = [], []
     with _serving(memories) as server:
         for query in queries:
-            reply, took = timed(server.post, "/recall", query=query["query"], project=query.get("project"))
+            fields = {"project": query.get("project"), "near": {"project": query.get("near")}, "depth": depth}
+            if is_prompt(query):
+                fields |= {"origin": "hook", "depth": "fast"}
+            reply, took = timed(server.post, "/recall", query=query["query"], **fields)
+            if is_prompt(query) and reply["hits"]:
+                reply["text"] = for_prompt(reply, "inject")
             milliseconds.append(took)
-            found = [hit["id"] in query["wanted"] for hit in reply["hits"]]
-            if query["wanted"]:
-                results = {
-                    "top1": any(found[:1]),
-                    "top3": any(found),
-                    "wrongly_silent": not found,
-                    "chars": len(reply["text"]),
-                }
-                if "answers" in query:
-                    results["answer_in_text"] = any(answer in reply["text"] for answer in query["answers"])
-            else:
-                results = {"rightly_silent": not found, "silent_or_weak": not found or reply["hits"][0]["weak"]}
-            for name, result in results.items():
-                outcomes[name].append(result)
-    for name, values in outcomes.items():
-        report(name, f"{statistics.fmean(values):.3f} (n={len(values)})")
+            outcomes.append(outcome_of(query, reply))
+    for outcome in outcomes if misses else ():
+        query = outcome.query
+        is_right = (
+            (outcome.is_answered if query.get("answers") else outcome.is_found) if query["wanted"] else outcome.is_weak
+        )
+        if not is_right:
+            print(f"--- {query['query']}\nwanted {query['wanted']} {query.get('answers', '')}\n{outcome.text}\n")
+    for name, (value, count) in figures(outcomes).items():
+        report(name, f"{value:.{3 if value <= 1 else 0}f} (n={count})")
     report("recall p50 / p95", spread(milliseconds))
 
 
@@ -77,7 +128,7 @@ def appends(folder: Path, neighbours: int) -> None:
 
     Each place also holds so many other memories of the same project, picked at random.
     """
-    memories, queries = _read(folder)
+    memories, queries = read_set(folder)
     by_id, chance = {str(row["id"]): row for row in memories}, random.Random(0)
     queries = [query for query in queries if query.get("body", "").strip() and query["wanted"]]
     pools = {

@@ -24,6 +24,7 @@ from teamrecall.main import create_app, wire
 
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
+IN_DOUBT = "timezone"  # whether the sample set is on this topic at all
 NOW = datetime(2026, 10, 14, 3, 10, 20, tzinfo=UTC)  # a Wednesday
 
 

@@ -27,6 +27,7 @@ from teamrecall.index.index import Index
 from teamrecall.index.updater import IndexUpdater
 from teamrecall.jobs import Job
 from teamrecall.language.glossary import glossary_of
+from teamrecall.language.models.interfaces import Embedder
 from teamrecall.language.models.loading import Models, loading_job
 from teamrecall.mcp.door import McpDoor
 from teamrecall.memory.file_store import MOST_WAITING, FileStore
@@ -43,6 +44,7 @@ from teamrecall.reading.export import Exporter
 from teamrecall.reading.history import Histories
 from teamrecall.reading.service import Reader
 from teamrecall.recall.loose_texts import TextRanker
+from teamrecall.recall.routine import routine_vectors
 from teamrecall.recall.service import Recaller
 from teamrecall.saving.editing import Editor
 from teamrecall.saving.receipts import Receipts
@@ -123,8 +125,13 @@ def background_jobs(services: Services) -> list[Job]:
         services.chores.job(),  # erase old query text, and ask the team's questions again
     ]
     if not services.models.embedder:
+
+        def on_embedder(embedder: Embedder) -> None:
+            services.updater.work_waiting.set()
+            routine_vectors(embedder)  # so that no recall has to
+
         services.models.loading = True
-        jobs.append(loading_job(services.models, settings, services.updater.work_waiting.set))
+        jobs.append(loading_job(services.models, settings, on_embedder))
     if settings.git != "off":
         git = GitSync(
             services.writer, services.store, Repository(settings.memories_dir), settings.data_dir, settings.git_seconds

@@ -24,6 +24,7 @@ class Hit(Placed):
     key_points: list[str]
     headings: list[str]
     score: float
+    confidence: float
     weak: bool
 
 

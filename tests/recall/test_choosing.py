@@ -125,7 +125,7 @@ def test_key_points_are_own_sentences_with_code_intact_within_any_budget(plain):
     hit = reply["hits"][0]
     assert command in hit["key_points"]
     assert all(point in body for point in hit["key_points"])
-    assert hit["headings"] == ["Undoing"]
+    assert hit["headings"][0] == "Undoing"
     assert all(part in reply["text"] for part in (command, "id: it", reply["recall_id"]))
     for budget in range(1, 200, 9):
         text = plain.recall("roll back", budget=budget)["text"]

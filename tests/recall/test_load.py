@@ -11,9 +11,7 @@ from teamrecall.api.context import unless_abandoned
 from teamrecall.memory.caller import Caller
 from teamrecall.recall.scheduler import AT_ONCE
 from teamrecall.recall.shapes import RecallRequest
-from tests.support import eventually
-
-IN_DOUBT = "data is kept for how many days"
+from tests.support import IN_DOUBT, eventually
 
 
 def submit(team, depth):

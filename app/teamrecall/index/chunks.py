@@ -27,6 +27,10 @@ class IndexedBlock(NamedTuple):
     block: Block  # without `plain`, `links` and `tags`
     terms: str  # with spaces between them
 
+    @property
+    def statements(self) -> list[str]:
+        return sentences(self.block.text) if self.block.is_prose else []
+
 
 @dataclass(frozen=True)
 class Chunk:
@@ -51,7 +55,7 @@ class Chunk:
 
     @property
     def statements(self) -> list[str]:
-        return [sentence for each in self.blocks if each.block.is_prose for sentence in sentences(each.block.text)]
+        return [sentence for each in self.blocks for sentence in each.statements]
 
 
 def _stored(indexed: list[IndexedBlock]) -> str:

@@ -149,10 +149,12 @@ class View:
         concepts: Sequence[Concept],
         vector: Floats | None,
         boosted: Sequence[Scope] = (),
+        *,
+        has_home: bool = False,
     ) -> Evidence:
         with self._catalog() as catalog:
             allowed, *masks = (catalog.select(self._connection, self.caller, each) for each in [scope, *boosted])
-            return search(self._connection, catalog, allowed, concepts, vector, masks)
+            return search(self._connection, catalog, allowed, concepts, vector, masks, has_home)
 
     def idfs(self, terms: Iterable[str]) -> dict[str, float]:
         """The IDF of those terms that occur in a visible memory."""

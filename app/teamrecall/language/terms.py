@@ -1,4 +1,4 @@
-"""Scheduler text into the terms that the word index holds. Changing the result means raising `VERSION`."""
+"""Turns text into the terms that the word index holds. Changing the result means raising `VERSION`."""
 
 import re
 import threading

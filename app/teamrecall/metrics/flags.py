@@ -1,15 +1,22 @@
-"""Which memories were reported as outdated."""
+"""What feedback has said of memories: that they are outdated, or irrelevant to a query."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from teamrecall.database import Database
 from teamrecall.errors import Unavailable
 from teamrecall.memory.model import Metadata
-from teamrecall.state import flags
+from teamrecall.state import dismissals, flags
 
 log = logging.getLogger(__name__)
+
+
+class Dismissal(NamedTuple):
+    memory_id: str
+    caller: str  # folded
+    topic: frozenset[str]  # digests of the query's terms
 
 
 @dataclass
@@ -24,6 +31,19 @@ class Flags:
         except Unavailable as error:
             log.error("reports of outdated memories are not shown: %s", error)
             return set()
+
+    def said_of(self, memories: Sequence[Metadata]) -> tuple[set[str], list[Dismissal]]:
+        """The same ids, and the times that one was called irrelevant since its text last changed."""
+        updated = {memory.id: memory.updated.timestamp() for memory in memories}
+        try:
+            with self.state.read() as connection:
+                flagged = flags.standing(connection, {memory.id: memory.version for memory in memories})
+                rows = dismissals.of_memories(connection, updated)
+        except Unavailable as error:
+            log.error("feedback has no effect just now: %s", error)
+            return set(), []
+        current = [row for row in rows if row.at >= updated[row.memory_id]]
+        return flagged, [Dismissal(row.memory_id, row.caller, frozenset(row.topic.split())) for row in current]
 
     def clear(self, memory: Metadata) -> None:
         if self.among([memory]):

@@ -21,6 +21,11 @@ def session_key(session: str | None) -> str:
     return digest(session) if session else ""
 
 
+def topic_digests(query: str) -> list[str]:
+    """Of its terms, to notice that the same is asked again."""
+    return [digest(term)[:6] for term in topic_of(query[:_KEPT_OF_A_QUERY])[:_TOPIC_TERMS]]
+
+
 def _key(axis: str, value: str | None) -> str:
     return axis_key(axis, redact(value or "")[0])
 
@@ -41,8 +46,6 @@ def _account_of(recall: Recalled) -> Account:
 def record_recall(connection: Connection, entries: Entries, recall: Recalled, keep_query: bool) -> None:
     account = _account_of(recall)
     query = redact(recall.query)[0][:_KEPT_OF_A_QUERY]
-    # Digests of its terms, to notice that the same session asks it again.
-    topic = [digest(term)[:6] for term in topic_of(query)[:_TOPIC_TERMS]] if recall.session else []
     recalls.add(
         connection,
         id=recall.id,
@@ -54,7 +57,7 @@ def record_recall(connection: Connection, entries: Entries, recall: Recalled, ke
         origin=recall.origin,
         style=recall.style or "",
         query=query if keep_query else None,
-        topic=" ".join(topic),
+        topic=" ".join(topic_digests(query)),
         hits=json.dumps([hit.id for hit in recall.hits]),
         is_gap=recall.origin == "agent" and not recall.hits and keep_query,
     )

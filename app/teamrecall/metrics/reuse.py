@@ -13,7 +13,7 @@ from teamrecall.memory.place import SHARED
 from teamrecall.metrics.events import Used
 from teamrecall.metrics.ledger import Account, Entries
 from teamrecall.metrics.recording import session_key
-from teamrecall.state import flags, recalls, saves, uses
+from teamrecall.state import dismissals, flags, recalls, saves, uses
 from teamrecall.state.tables import Record
 
 _REUSES = ("opened", "used")
@@ -74,6 +74,11 @@ def record_use(
         raise NotFound("no recall has this `recall_id`; give the one from the recall's reply")
     if use.kind == "outdated":
         flags.put(connection, memory.id, memory.version, at)
+    reader = fold(use.caller.name or "") or (recall.caller if recall else "")
+    if use.kind == "irrelevant" and recall and recall.topic:
+        dismissals.put(connection, memory.id, reader, recall.topic, at)
+    elif use.kind == "used":
+        dismissals.remove(connection, memory.id, reader)
     if recall and recall.origin == "person":
         return
     earlier = uses.of_recall(connection, recall.id) if recall else []
@@ -81,7 +86,6 @@ def record_use(
         return
     reused = {other.memory_id for other in earlier if other.is_reuse}
     is_reuse = use.kind in _REUSES and memory.id not in reused
-    reader = fold(use.caller.name or "") or (recall.caller if recall else "")
     uses.add(
         connection,
         at=at,

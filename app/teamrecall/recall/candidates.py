@@ -1,72 +1,69 @@
-"""The first stage: from everything in scope to dozens of scored candidates."""
+"""Retrieves dozens of candidates for each sub-query, by words and by meaning."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
 from teamrecall.clock import Clock
 from teamrecall.index.engine.catalog import Scope
-from teamrecall.index.updater import IndexUpdater
 from teamrecall.index.view import View
 from teamrecall.language.dates import Period
+from teamrecall.language.models.interfaces import Embedder
 from teamrecall.language.models.loading import Models
+from teamrecall.recall.features import Matches, match
 from teamrecall.recall.query import SubQuery
-from teamrecall.recall.score import Candidate, fuse
+from teamrecall.recall.routine import nearest_routine
+from teamrecall.recall.weights import Table
 
-_KEPT = 36
+_WRITTEN_DOWN_WITHIN = timedelta(days=7)  # of the day on which it happened
 
 
 class Boost(NamedTuple):
+    """Memories that are preferred. They get places of their own among the candidates."""
+
     signal: str
     amount: float
     scope: Scope
+    axis: str | None = None
 
 
-@dataclass
-class Gathered:
-    searched: int
-    considered: int
-    candidates: list[Candidate]  # the best first
-
-
-def near_boosts(near: dict[str, set[str]]) -> list[Boost]:
-    """Enough to choose between like answers, and too little to beat a better one."""
-    project = {axis: keys for axis, keys in near.items() if axis == "project"}
-    boosts = [Boost("near", 0.05, Scope(project))] if project else []
-    for axis, amount in (("work_unit", 0.03), ("phase", 0.005), ("role", 0.005), ("owner", 0.005)):
+def near_boosts(near: dict[str, set[str]], preferences: Table) -> list[Boost]:
+    """The caller's project comes first, and without an amount: its weight is the fitted feature `near`."""
+    project = {"project": near["project"]} if "project" in near else {}
+    boosts = [Boost("near", 0, Scope(project))] if project else []
+    for axis in ("work_unit", "phase", "role", "owner"):
         if axis in near:
-            boosts.append(Boost("near", amount, Scope(project | {axis: near[axis]})))
+            boosts.append(Boost("near", preferences[f"near_{axis}"], Scope(project | {axis: near[axis]}), axis))
     return boosts
 
 
-def date_boosts(period: Period, clock: Clock) -> list[Boost]:
+def date_boosts(period: Period, clock: Clock, preferences: Table) -> list[Boost]:
     start, end = clock.start_of(period.first), clock.start_of(period.last + timedelta(1))
     if period.relative:
-        return [Boost("date", 0.08, Scope(touched=(start, end)))]
-    # What happened on a date is often written down in the days after it.
-    return [Boost("date", 0.03, Scope(touched=(start, end + timedelta(days)))) for days in (0, 7)]
+        return [Boost("date", preferences["date_relative"], Scope(touched=(start, end)))]
+    ends = (end, end + _WRITTEN_DOWN_WITHIN)
+    return [Boost("date", preferences["date_named"], Scope(touched=(start, each))) for each in ends]
 
 
-def gather(
+def retrieve(
     view: View,
-    updater: IndexUpdater,
-    models: Models,
-    subqueries: Sequence[SubQuery],
+    subquery: SubQuery,
     scope: Scope,
     boosts: Sequence[Boost],
-) -> Gathered:
-    """A memory scores as its best subquery."""
-    embedder = updater.embedder
-    best: dict[int, Candidate] = {}
-    considered: set[int] = set()
-    searched = 0 if subqueries else view.count(scope)
-    for subquery in subqueries:
-        vector = embedder.query(subquery.text) if embedder else None
-        found = view.search(scope, subquery.concepts, vector, [boost.scope for boost in boosts])
-        searched = found.searched
-        considered.update(found.keys.tolist())
-        for candidate in fuse(subquery, found, models.calibrated(found.cosine), [boost[:2] for boost in boosts], _KEPT):
-            if candidate.key not in best or candidate.score > best[candidate.key].score:
-                best[candidate.key] = candidate
-    return Gathered(searched, len(considered), sorted(best.values(), key=lambda candidate: -candidate.score))
+    *,
+    has_home: bool,
+    embedder: Embedder | None,
+    models: Models,
+) -> Matches:
+    """`has_home` says that the first boost is the caller's project."""
+    vector = embedder.query(subquery.text) if embedder else None
+    found = view.search(scope, subquery.concepts, vector, [boost.scope for boost in boosts], has_home=has_home)
+    found = replace(found, cosine=models.calibrated(found.cosine), background=models.calibrated(found.background))
+    routine = models.calibrated(nearest_routine(embedder, vector)).mean() if embedder and vector is not None else 0
+    in_ticket = next(
+        (mask for boost, mask in zip(boosts, found.boosted, strict=True) if boost.axis == "work_unit"), None
+    )
+    return replace(
+        match(subquery, found, has_home=has_home, routine_cosine=float(routine)), in_callers_ticket=in_ticket
+    )

@@ -12,8 +12,10 @@ from teamrecall.language.models.interfaces import Floats
 from teamrecall.language.models.loading import Models
 from teamrecall.language.scripts import is_japanese
 from teamrecall.language.terms import terms
+from teamrecall.recall.features import match
 from teamrecall.recall.query import subqueries
-from teamrecall.recall.score import fuse
+from teamrecall.recall.score import rank
+from teamrecall.recall.weights import shipped
 
 _MOST_VECTORS_HELD = 5000
 _MOST_EMBEDDED_AT_ONCE = 200  # the best by words; the others get their vectors in later calls
@@ -53,15 +55,15 @@ class TextRanker:
             chunks=positions,
             owner=positions,
             length=lengths,
-            cosine=cosines,
+            cosine=self.models.calibrated(cosines),
             counts=counts,
             synonym_counts=synonyms,
             chunk_idf=idfs,
             memory_idf=idfs,
+            is_known=np.count_nonzero(counts, axis=1) > 0,
+            background=np.zeros(0, np.float32),
         )
-        return [
-            candidate.key for candidate in fuse(subquery, evidence, self.models.calibrated(cosines), [], len(texts))
-        ]
+        return [candidate.key for candidate in rank([match(subquery, evidence)], [], shipped(), len(texts))]
 
     def _cosines(self, query: str, texts: Sequence[str], order: list[int]) -> Floats:
         if not (embedder := self.models.embedder):

@@ -1,90 +1,172 @@
-"""Cuts a memory down to its own sentences that answer the query."""
+"""Chooses what to quote: the passages with the best chance of holding the answer for the room that they take."""
 
+import math
 from collections.abc import Sequence
-from datetime import date
-from functools import lru_cache
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
-from teamrecall.index.chunks import Chunk
+from teamrecall.index.chunks import ASIDE
+from teamrecall.index.view import View
 from teamrecall.language.disagreement import differences
-from teamrecall.language.glossary import Concept
-from teamrecall.language.sentences import sentences
+from teamrecall.language.models.interfaces import Reranker
+from teamrecall.language.sentences import sentence_spans, sentences
 from teamrecall.language.terms import terms
+from teamrecall.recall.passage_features import ChunkMatch, Passage, passages_of
+from teamrecall.recall.shortlist import Entry
+from teamrecall.recall.weights import Table, Weights, weighted_sum
 
-_SHORT_CODE = 240
-
-
-class Point(NamedTuple):
-    text: str
-    is_code: bool
-    section: int
-    day: date | None
-    heading: str
-    order: tuple[int, int]  # the passage, and the piece within it
-    worth: float
-
-
-@lru_cache(16_384)
-def _terms(text: str) -> frozenset[str]:
-    return frozenset(terms(text))
+SET_BY_HAND = ("open_task_asked_for", "option")  # features of which the labelled sets have too few examples
+SHORT_NOTE = 700  # characters; the first hit comes whole up to this
+_CHUNKS_READ = (20, 6)  # of the first hit, and of each other
+_CHUNKS_RERANKED = (8, 2)
+_LATEST_CHUNKS = 6  # are read too, where a memory was appended to
+_SHORT_HISTORY = 2  # later sections
+_SAME_MATTER = 0.5  # of the best passage's words
+_CONTEXT_LINE = 4  # characters around a heading or other line of context
+_WORTH_CUTTING = 60  # characters; with less room than this, a passage is left out
 
 
-def _found_in(held: frozenset[str], concepts: Sequence[Concept]) -> list[Concept]:
-    return [concept for concept in concepts if concept.term in held or any(map(held.issuperset, concept.synonyms))]
+@dataclass(frozen=True)
+class Quote:
+    passage: Passage
+    chance: float  # that it holds the answer, if its memory does
+    why: str = ""
+    is_corrected: bool = False  # by a later section
 
 
-def weigh(passages: Sequence[Chunk], concepts: Sequence[Concept], idfs: dict[str, float]) -> list[Point]:
-    """Every sentence and code block of the passages, the one with the most of the query's rare words first."""
-    points: dict[str, Point] = {}
-    for number, passage in enumerate(passages):
-        present = _found_in(frozenset(passage.terms.split()), concepts)
-        quotable = [each.block for each in passage.blocks if each.block.kind not in ("heading", "diagram")]
-        texts = [
-            (block, text) for block in quotable for text in (sentences(block.text) if block.is_prose else [block.text])
-        ]
-        for position, (block, text) in enumerate(texts):
-            heading = block.headings[-1] if block.headings else ""
-            worth = sum(idfs[concept.term] for concept in present and _found_in(_terms(text), present))
-            is_code = block.kind == "code"
-            # Long code holds many words by its size alone, and a question is seldom the answer.
-            worth *= 0.5 if (is_code and len(text) > _SHORT_CODE) or text.endswith(("?", "？")) else 1
-            worth *= 0.8 if number else 1
-            point = Point(text, is_code, passage.section, passage.day, heading, (number, position), worth)
-            if text not in points or point.section > points[text].section:
-                points[text] = point
-    return sorted(points.values(), key=lambda point: (-point.worth, point.order))
+def read_passages(view: View, entry: Entry, is_first: bool, reranker: Reranker | None = None) -> list[Passage]:
+    """From the index alone: no note is parsed or tokenised."""
+    candidate, matches = entry.candidate, entry.candidate.matches
+    most = _CHUNKS_READ[not is_first]
+    if entry.is_heir:
+        matched = [ChunkMatch(chunk) for chunk in view.last_chunks(entry.memory, _CHUNKS_READ[0])]
+    else:
+        own = candidate.own_chunks
+        cosines = dict(zip(matches.evidence.chunks[own].tolist(), matches.chunk_cosine[own].tolist(), strict=True))
+        chunks = view.chunks(candidate.best_chunks[:most])
+        matched = [ChunkMatch(chunks[each], cosines[each]) for each in candidate.best_chunks[:most] if each in chunks]
+        if entry.memory.appends or not matched:
+            worst = min((each.cosine for each in matched), default=0)
+            latest = view.last_chunks(entry.memory, _LATEST_CHUNKS)
+            matched += [ChunkMatch(chunk, worst) for chunk in latest if chunk not in chunks.values()]
+    if reranker and len(matched) > 1:
+        read = matched[: _CHUNKS_RERANKED[not is_first]]
+        logits = reranker.logits(matches.subquery.text, [each.chunk.embedded for each in read]).tolist()
+        matched[: len(read)] = [replace(each, logit=logit) for each, logit in zip(read, logits, strict=True)]
+    return passages_of(matched, matches.subquery, matches.evidence.chunk_idf.tolist(), set(terms(entry.memory.title)))
 
 
-def choose(points: list[Point], count: int, later: list[Point]) -> list[Point]:
-    """The most needed first: what a later section says on the matter, then the best sentences.
-
-    `later` holds the points of the memory's last sections.
-    """
-    if not points:
-        return []
-    best = points[0]
-    by_order = {point.order: point for point in points}
-    chosen = [point for point in points[:count] if point.worth >= 0.3 * best.worth]
-    for point in list(chosen):
-        following = by_order.get((point.order[0], point.order[1] + 1))
-        # "Run this:" is no use without the command, nor a subject without the sentence that goes on about it.
-        is_its_command = following and following.is_code and (count > 1 or len(following.text) <= _SHORT_CODE)
-        if following and following not in chosen and ((point is best and is_its_command) or len(chosen) < count):
-            chosen.append(following)
-    update = _update(best, chosen, later)
-    return [update, *(point for point in chosen if point.text != update.text)] if update else chosen
+def weigh(passages: Sequence[Passage], table: Table, weights: Weights) -> list[Quote]:
+    """A softmax over one memory's passages. The likeliest comes first."""
+    table = {**table, **{name: weights.preferences[name] for name in SET_BY_HAND}}
+    eligible = [passage for passage in passages if passage.is_asked_for] or passages
+    logits = [weighted_sum(passage.features, table) / weights.thresholds["passage_temperature"] for passage in eligible]
+    highest = max(logits, default=0)
+    odds = [math.exp(logit - highest) for logit in logits]
+    total = sum(odds)
+    quotes = [Quote(passage, each / total) for passage, each in zip(eligible, odds, strict=True)]
+    return sorted(quotes, key=lambda quote: -quote.chance)
 
 
-def _update(best: Point, chosen: list[Point], later: list[Point]) -> Point | None:
-    later = sorted((point for point in later if point.section > best.section), key=lambda point: -point.section)
-    said = [point.text for point in chosen if point.section <= best.section]
-    for point in later:
-        if point.worth >= 0.5 * best.worth > 0 or differences(said, [point.text]):
-            return point
+class _Choice:
+    """What is chosen so far, and the room that is left."""
+
+    def __init__(self, hits: int, room: int) -> None:
+        self.quotes: list[dict[tuple[int, int], Quote]] = [{} for _ in range(hits)]
+        self.room = room
+        self._context: set[tuple[int, str]] = set()
+
+    def cost(self, hit: int, quote: Quote) -> int:
+        block = quote.passage.block
+        new = [line for line in _context_lines(quote) if (hit, line) not in self._context]
+        return (
+            len(block.marker + block.text)
+            + sum(map(len, new))
+            + _CONTEXT_LINE * (len(new) + 1 + (block.kind == "code"))
+        )
+
+    def take(self, hit: int, quote: Quote, why: str) -> bool:
+        if quote.passage.position in self.quotes[hit]:
+            return True
+        if (cost := self.cost(hit, quote)) > self.room:
+            return False
+        self.room -= cost
+        self.quotes[hit][quote.passage.position] = replace(quote, why=why)
+        block = quote.passage.block
+        own_lines = [block.marker + block.text, *sentences(block.text)[-1:]] if block.is_prose else []
+        self._context |= {(hit, line) for line in _context_lines(quote) + own_lines}
+        return True
+
+
+def _context_lines(quote: Quote) -> list[str]:
+    block, chunk = quote.passage.block, quote.passage.chunk
+    dated = f"{chunk.day} {chunk.author}" if chunk.day else ""
+    return list(filter(None, [dated, " ".join(block.headings[-2:]), *block.lead_in, block.table_header]))
+
+
+def choose(
+    weighed: Sequence[list[Quote]], shares: Sequence[float], sizes: Sequence[int], room: int, worth_quoting: float
+) -> list[list[Quote]]:
+    """For each hit its quotes, the most needed first. `shares` are the hits' chances, and `sizes` their lengths."""
+    choice = _Choice(len(weighed), room)
+    by_position = [{quote.passage.position: quote for quote in quotes} for quotes in weighed]
+
+    def take(hit: int, quote: Quote, why: str) -> bool:
+        """Nothing comes without what corrects it, or without the list or command that it introduces."""
+        if update := _update(quote, weighed[hit]):
+            if not choice.take(hit, update, "a later section speaks of the same"):
+                return False
+            quote = replace(quote, is_corrected=_contradicts(update, quote))
+        if not choice.take(hit, quote, why):
+            return False
+        section, number = quote.passage.position
+        following = by_position[hit].get((section, number + 1))
+        if following and following.passage.block.lead_in and quote.passage.features["introduces"]:
+            take(hit, following, "the passage before introduces it")
+        return True
+
+    if weighed and weighed[0]:
+        best = weighed[0][0]
+        if not take(0, best, "the likeliest in the best memory") and (cut := _cut_to_fit(best, choice)):
+            take(0, cut, "the likeliest in the best memory, cut to fit")
+        for quote in weighed[0] if sizes[0] <= SHORT_NOTE else ():
+            take(0, quote, "a short note comes whole")
+    offers = [
+        (shares[hit] * quote.chance / choice.cost(hit, quote), hit, quote)
+        for hit, quotes in enumerate(weighed)
+        for quote in quotes
+        if shares[hit] * quote.chance >= worth_quoting * len(quote.passage.block.text)
+    ]
+    for _, hit, quote in sorted(offers, key=lambda offer: -offer[0]):
+        if shares[hit] * quote.chance >= worth_quoting * choice.cost(hit, quote):
+            take(hit, quote, "likely enough for its length")
+    return [list(quotes.values()) for quotes in choice.quotes]
+
+
+def _update(quote: Quote, others: Sequence[Quote]) -> Quote | None:
+    """What the latest section says on the same matter."""
+    section = quote.passage.section
+    later = [other for other in others if other.passage.section > section != ASIDE]
+    later.sort(key=lambda other: -other.passage.section)
+    for other in later:
+        if other.passage.features["words"] >= _SAME_MATTER * quote.passage.features["words"] > 0 or _contradicts(
+            other, quote
+        ):
+            return other
     # "Moved to Thursday" shares no word with what it corrects, so a short history always shows its end.
-    return later[0] if later and later[0].section - best.section <= 2 else None
+    return later[0] if later and later[0].passage.section - section <= _SHORT_HISTORY else None
 
 
-def in_reading_order(points: Sequence[Point]) -> list[Point]:
-    """Later sections first, and within a section the best passage first."""
-    return sorted(points, key=lambda point: (-point.section, point.order))
+def _contradicts(later: Quote, earlier: Quote) -> bool:
+    return bool(differences(sentences(earlier.passage.block.text), sentences(later.passage.block.text)))
+
+
+def _cut_to_fit(quote: Quote, choice: _Choice) -> Quote | None:
+    """Its first sentences. Code and table rows are left out rather than cut."""
+    block = quote.passage.block
+    room = len(block.text) - (choice.cost(0, quote) - choice.room) - 1
+    if not block.is_prose or room < _WORTH_CUTTING:
+        return None
+    text = block.text[: max((end for _, end in sentence_spans(block.text) if end <= room), default=room)]
+    if text.count("`") % 2:  # end before an inline command rather than inside it
+        text = text.rpartition("`")[0]
+    return replace(quote, passage=replace(quote.passage, block=block._replace(text=text.rstrip() + "…")))

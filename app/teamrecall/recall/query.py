@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from teamrecall.language.glossary import Concept, Glossary, concepts
 from teamrecall.language.markdown.parser import fenced_parts
@@ -10,7 +11,7 @@ from teamrecall.language.scripts import is_japanese, weight
 from teamrecall.language.sentences import sentences
 from teamrecall.language.terms import terms, tickets
 
-_SHORT = 400  # up to this weight, a query is taken whole
+LONGEST_SHORT_QUERY = 400  # up to this weight, a query is taken whole
 _MOST_TERMS = 32
 _SMALL_TALK = frozenset(
     terms(
@@ -21,9 +22,28 @@ _SMALL_TALK = frozenset(
     )
 )
 _REQUEST_WORDS = frozenset(terms("please thanks 教える お願い 願う 欲しい 知る"))
-_TASK_WORDS = frozenset(
-    terms("implement add fix write create make change update check need want")
-    + terms("実装 追加 修正 作成 作る 書く 変更 直す 確認 処理 対応 とき")
+_NAME = re.compile(r"(?<![.!?:] )(?<!^)(?<!\n)\b[A-Z][A-Za-z0-9]+")  # capitalised within a sentence
+_CALENDAR = frozenset(
+    terms(
+        """January February March April May June July August September October November December
+        Monday Tuesday Wednesday Thursday Friday Saturday Sunday"""
+    )
+)
+_NAME_IN_JAPANESE = re.compile(r"[A-Za-z][A-Za-z0-9]+|[ァ-ヺー]{3,}")
+_POINTS_BACK = re.compile(
+    r"(?i)\b(?:this|that|these|those|it|them|here|above|you|your|again|now|ok|okay|yes|no)\b(?! (?:is|are|was)\b)"
+    r"|さっき|先ほど|今の|いまの|これ|それ|この|その|ここ|そこ|もう一|上の"
+)
+_ASKS_WHY = re.compile(r"(?i)\bwhy\b|reason|なぜ|なんで|どうして|理由|原因")
+_ASKS_HOW_MUCH = re.compile(
+    r"(?i)how (?:many|much|long|often|big)|limit|いくつ|いくら|どのくらい|どれくらい|何[回件日秒分個台]|上限"
+)
+_ASKS_FOR_OPTIONS = re.compile(
+    r"(?i)why (?:\w+n't|not|no)\b|consider|reject|alternative|instead|rather"
+    r"|検討|却下|見送|なかった|ない理由|他の案|ではなく"
+)
+_ASKS_WHAT_IS_LEFT = re.compile(
+    r"(?i)\b(?:left|remain\w*|to.?dos?|open (?:items?|tasks?)|outstanding|unfinished)\b|残|未完|未対応|やること"
 )
 _IDENTIFIER = re.compile(r"[A-Za-z0-9]+(?:(?:[_./]|::)[A-Za-z0-9]+)+|[A-Za-z]*[a-z][A-Z][A-Za-z0-9]+|[A-Za-z]+\+\+")
 _MACHINE_LINE = re.compile(
@@ -45,15 +65,46 @@ class SubQuery:
     identifiers: set[str]  # terms that name exactly one thing, tickets included
     pasted: bool = False
 
-    @property
-    def emphasis(self) -> list[float]:
-        """By concept. "Implement" and 修正 say what to do, and little about what with."""
-        return [0.3 if concept.term in _TASK_WORDS else 1 for concept in self.concepts]
+    @cached_property
+    def names(self) -> set[str]:
+        """Terms of products, people and the like. They read the same in either language."""
+        found = (_NAME_IN_JAPANESE if self.japanese else _NAME).findall(self.text)
+        return set(terms(" ".join(found))) - _CALENDAR | self.identifiers
+
+    @cached_property
+    def phrases_by_first_term(self) -> dict[str, list[tuple[int, tuple[str, ...]]]]:
+        """Each concept's term and synonyms, with the concept's position."""
+        found: dict[str, list[tuple[int, tuple[str, ...]]]] = {}
+        for row, concept in enumerate(self.concepts):
+            for phrase in ((concept.term,), *concept.synonyms):
+                found.setdefault(phrase[0], []).append((row, phrase))
+        return found
+
+    @cached_property
+    def points_back(self) -> bool:
+        """At something earlier in the conversation, as "rename this" does."""
+        return bool(_POINTS_BACK.search(self.text))
+
+    @cached_property
+    def asks_why(self) -> bool:
+        return bool(_ASKS_WHY.search(self.text))
+
+    @cached_property
+    def asks_how_much(self) -> bool:
+        return bool(_ASKS_HOW_MUCH.search(self.text))
+
+    @cached_property
+    def asks_for_options(self) -> bool:
+        return bool(_ASKS_FOR_OPTIONS.search(self.text))
+
+    @cached_property
+    def asks_what_is_left(self) -> bool:
+        return bool(_ASKS_WHAT_IS_LEFT.search(self.text))
 
 
 def subqueries(query: str, glossary: Glossary, idfs: Callable[[Iterable[str]], dict[str, float]]) -> list[SubQuery]:
     """None for small talk."""
-    if weight(query) <= _SHORT:
+    if weight(query) <= LONGEST_SHORT_QUERY:
         texts = [(query, False)]
     else:
         prose, pasted = _separate(query)
@@ -94,9 +145,9 @@ def _groups(prose: list[str]) -> list[str]:
     """People put the request first or last, so a long text is read at both ends."""
     groups = [""]
     for sentence in prose:
-        if groups[-1] and weight(groups[-1] + sentence) > _SHORT:
+        if groups[-1] and weight(groups[-1] + sentence) > LONGEST_SHORT_QUERY:
             groups.append("")
-        groups[-1] += f"{sentence[: _SHORT * 2]} "
+        groups[-1] += f"{sentence[: LONGEST_SHORT_QUERY * 2]} "
     return groups if len(groups) == 1 else list(dict.fromkeys([groups[0], groups[-1], prose[0], prose[-1]]))
 
 

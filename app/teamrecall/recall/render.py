@@ -1,65 +1,124 @@
 """The hits as compact Markdown for a prompt, within a budget of characters."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
 
+from teamrecall.index.chunks import ASIDE
 from teamrecall.language.markdown.parser import fenced
-from teamrecall.recall.passages import Point, in_reading_order
+from teamrecall.recall.passages import Quote
+from teamrecall.recall.wording import Words
 from teamrecall_shared.text import truncate
 
-_WORTH_CUTTING = 60  # characters; with less room than this a sentence is left out
+_LEFT_OUT = "…"
+_LONGEST_TITLE, _SHORTEST_TITLE = 80, 30
+_SHARE_FOR_TITLES = 0.6  # of the budget; past it, titles are cut short
+_HEADINGS_SHOWN = 2  # the innermost
 
 
-class Digest(NamedTuple):
+@dataclass(frozen=True)
+class Digest:
+    """One hit."""
+
     title: str
-    facts: str  # the id and the age
+    facts: str  # its id, whose it is, and its date
     warnings: list[str]
-    points: list[Point]  # the most needed first
+    opened: date | None = None  # of its opening text, where dated sections follow
+    quotes: Sequence[Quote] = ()  # the most needed first
+    positions: Sequence[tuple[int, int]] = ()  # of all its passages that were read, in order
+    is_read_whole: bool = True
 
 
-def dated(point: Point) -> str:
-    return f"[{point.day}] {point.text}" if point.day else point.text
+@dataclass(frozen=True)
+class Frame:
+    """All of the text but the quotes."""
 
+    digests: list[Digest]
+    ending: list[str]
+    title_length: int
 
-def _bullet(point: Point) -> str:
-    if not point.is_code:
-        return "- " + dated(point).replace("\n", "\n  ")
-    return (f"- [{point.day}]\n" if point.day else "") + fenced(point.text)
-
-
-def _cut_point(point: Point, most: int) -> Point:
-    """Ends before an inline command rather than inside it."""
-    text = truncate(point.text, most)
-    return point._replace(text=text.rpartition("`")[0] + "…" if text.count("`") % 2 else text)
-
-
-def render(digests: Sequence[Digest], notes: Sequence[str], recall_id: str, budget: int) -> str:
-    """Gives up, in this order: lesser points, the ends of titles, the notes, the last hits. Code is never cut."""
-    if not digests:
-        return ""
-    ending = [*notes, f"recall_id: {recall_id}"]
-    shown: list[list[Point]] = [[] for _ in digests]
-
-    def compose(title_length: int) -> str:
+    def text(self, words: Words) -> str:
         lines = []
-        for number, (digest, points) in enumerate(zip(digests, shown, strict=False), 1):
-            lines.append(f"{number}. {truncate(digest.title, title_length)} ({digest.facts})")
-            lines += [f"> {warning}" for warning in digest.warnings]
-            lines += map(_bullet, in_reading_order(points))
-        return "\n".join(lines + ending)
+        for number, digest in enumerate(self.digests, 1):
+            quoted = list(_quoted_lines(digest, words))
+            # A note of one sentence is its own title, and need not be said twice.
+            is_repeated = any(quote.passage.block.text.startswith(digest.title.rstrip("…")) for quote in digest.quotes)
+            title = "" if is_repeated else f"{truncate(digest.title, self.title_length)} "
+            lines += [f"# {number}. {title}({digest.facts})", *(f"> {warning}" for warning in digest.warnings), *quoted]
+        return "\n".join(lines + self.ending)
 
-    title_length = 100 if len(compose(100)) <= budget * 0.7 else 30
-    while len(compose(title_length)) > budget and len(shown) + len(ending) > 2:
-        ending.pop(0) if len(ending) > 1 else shown.pop()
-    room = budget - len(compose(title_length))
-    wanted = [
-        (rank > 0, number, point) for number in range(len(shown)) for rank, point in enumerate(digests[number].points)
-    ]
-    for is_lesser, number, point in sorted(wanted, key=lambda want: want[:2]):
-        over = len(_bullet(point)) + 1 - room
-        if over > 0 and not is_lesser and not point.is_code and len(point.text) - over >= _WORTH_CUTTING:
-            point = _cut_point(point, len(point.text) - over)
-        if len(_bullet(point)) < room:
-            shown[number].append(point)
-            room -= len(_bullet(point)) + 1
-    return truncate(compose(title_length), budget)
+
+def frame(digests: Sequence[Digest], notes: Sequence[str], recall_id: str, budget: int, words: Words) -> Frame:
+    """For a small budget it gives up, in this order: the ends of titles, the notes, and the last hits."""
+    framed = Frame(list(digests), [*notes, f"recall_id: {recall_id}"], _LONGEST_TITLE)
+    if len(framed.text(words)) > budget * _SHARE_FOR_TITLES:
+        framed = replace(framed, title_length=_SHORTEST_TITLE)
+    while len(framed.text(words)) > budget and len(framed.digests) + len(framed.ending) > 2:
+        if len(framed.ending) > 1:
+            framed = replace(framed, ending=framed.ending[1:])
+        else:
+            framed = replace(framed, digests=framed.digests[:-1])
+    return framed
+
+
+def render(framed: Frame, quotes: Sequence[list[Quote]], budget: int, words: Words) -> str:
+    """The room for quotes was an estimate, so the least needed give way until the text fits."""
+    kept = [list(each) for each in quotes[: len(framed.digests)]]
+    while True:
+        digests = [replace(digest, quotes=each) for digest, each in zip(framed.digests, kept, strict=True)]
+        text = replace(framed, digests=digests).text(words)
+        if len(text) <= budget or not any(kept):
+            return truncate(text, budget)
+        next(each for each in reversed(kept) if each).pop()
+
+
+def in_reading_order(quotes: Sequence[Quote]) -> list[Quote]:
+    """Later sections first, because they win."""
+    return sorted(quotes, key=lambda quote: (-quote.passage.section, quote.passage.number))
+
+
+def _quoted_lines(digest: Digest, words: Words) -> Iterator[str]:
+    shown = {quote.passage.position for quote in digest.quotes}
+    following = dict(zip(digest.positions, digest.positions[1:], strict=False))
+    section = headings = None
+    said = ""  # since the last heading
+    for quote in in_reading_order(digest.quotes):
+        passage, block = quote.passage, quote.passage.block
+        if passage.section != section:
+            section, headings = passage.section, None
+            if passage.chunk.day:
+                yield f"[{passage.chunk.day}, {passage.chunk.author}]"
+            elif digest.opened and section != ASIDE:
+                yield f"[{digest.opened}]"
+        if (block.headings, block.option) != headings:
+            headings, said = (block.headings, block.option), ""
+            if path := _heading_line(quote, digest.title, words):
+                yield path
+        lines = [line for line in (*block.lead_in, block.table_header) if line and line.strip(" …") not in said]
+        lines = [line for line in lines if line != block.text]
+        own = fenced(block.text) if block.kind == "code" else block.marker + block.text
+        lines.append(f"{own} {words.corrected}" if quote.is_corrected and block.is_prose else own)
+        said += "\n".join(lines) + "\n"
+        yield from lines
+        after = following.get(passage.position)
+        if after not in shown and (after or not digest.is_read_whole):
+            yield _LEFT_OUT
+
+
+def _heading_line(quote: Quote, title: str, words: Words) -> str:
+    block = quote.passage.block
+    path = " › ".join([heading for heading in block.headings if heading != title][-_HEADINGS_SHOWN:])
+    mark = {"rejected": words.rejected, "considered": words.considered}.get(block.option, "")
+    return f"## {path} {mark}".strip() if path or mark else ""
+
+
+def key_point(quote: Quote, opened: date | None, words: Words) -> str:
+    """A passage that can be read alone: with its date, and whatever governs it."""
+    block, day = quote.passage.block, quote.passage.chunk.day or opened
+    parts = [f"[{day}]"] if day else []
+    if block.option:
+        parts.append(words.rejected if block.option == "rejected" else words.considered)
+    if block.kind != "code":
+        parts += [line.strip().removeprefix("- ") for line in block.lead_in]
+    text = f"{block.table_header}\n{block.text}" if block.table_header not in ("", block.text) else block.text
+    return " ".join([*parts, text])

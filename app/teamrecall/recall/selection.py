@@ -1,73 +1,96 @@
-"""The last stage: from the shortlist to a few hits, or to none."""
+"""From the shortlist to a few hits, or to none."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from teamrecall.language.disagreement import differences
-from teamrecall.recall.score import SURE, UNASKED
+from teamrecall.recall.confidence import Assessment
 from teamrecall.recall.shortlist import Entry
+from teamrecall.recall.weights import Weights, log_odds, probability
 
-_EQUALLY_GOOD = 0.06
-_FAR_BEHIND = 0.1
+DOES_NOT_FIT = "does not fit the query well enough"
 _MOST_RIVALS = 4
+_ALIKE = 0.3  # of two chunks' terms
+_STATEMENTS_COMPARED = 2
+
+
+@dataclass(frozen=True)
+class Selection:
+    hits: list[Entry]
+    is_weak: bool
+    dropped: dict[str, str]  # by memory id: why
+    disagreeing: list[tuple[Entry, Entry]]
+    silence: str | None = None  # why there are no hits
+
+
+def _why_silent(assessment: Assessment, best: float, from_hook: bool, weights: Weights) -> str | None:
+    """A hook interrupts, so it needs more confidence, and is never weak."""
+    on_topic, confidence = probability(assessment.on_topic), probability(best)
+    if on_topic < (needed := weights.thresholds["off_topic_below"]):
+        return f"the chance that any memory is on this topic is {on_topic:.2f}, and a recall needs {needed:.2f}"
+    if confidence < (needed := weights.thresholds["hook_needs" if from_hook else "silent_below"]):
+        return f"the best memory's confidence is {confidence:.2f}, and this recall needs {needed:.2f}"
+    return None
 
 
 def select(
-    entries: list[Entry], limit: int, from_hook: bool, said: Callable[[Entry], list[str]]
-) -> tuple[list[Entry], bool]:
-    """The hits, and whether they are weak. Marks why each other entry was dropped.
-
-    `said` gives the sentences with which an entry answers.
-    """
+    entries: Sequence[Entry], assessment: Assessment, limit: int, from_hook: bool, weights: Weights
+) -> Selection:
+    thresholds, odds = weights.thresholds, assessment.answers
+    dropped = {entry.memory.id: entry.dropped for entry in entries if entry.dropped}
     live = [entry for entry in entries if not entry.dropped]
-    best_fit = max(
-        (entry.fit - (live[0].candidate.score - entry.candidate.score) / 2 for entry in live[:3]), default=-1
-    )
-    weak = best_fit < SURE
-    if best_fit < (UNASKED if from_hook else 0):
-        for entry in live:
-            entry.dropped = "does not fit the query well enough"
-        return [], False
-    room = 1 if weak else limit
-    lead = max(entry.candidate.score - entry.candidate.signals.get("reranker", 0) for entry in live)
+    best = max((odds[entry.memory.id] for entry in live), default=float("-inf"))
+    if silence := _why_silent(assessment, best, from_hook, weights):
+        return Selection([], False, dropped | {entry.memory.id: DOES_NOT_FIT for entry in live}, [], silence)
+    furthest = weights.sharpness * thresholds["far_behind_hook" if from_hook else "far_behind"]
     hits: list[Entry] = []
+    disagreeing = []
     for entry in live:
-        behind = lead - entry.candidate.score + entry.candidate.signals.get("reranker", 0)
-        if entry.dropped or entry in hits:
+        if entry in hits:
             continue
-        if len(hits) >= room:
-            entry.dropped = "a weak match is returned alone" if weak else "over the limit"
-        elif from_hook and entry.fit < UNASKED:
-            entry.dropped = "does not fit the query well enough"
-        elif hits and entry.fit < SURE and behind > _FAR_BEHIND:
-            entry.dropped = "far behind the best hit"
-        elif any(entry.is_copy_of(hit) and _same_status(entry, hit) for hit in hits):
-            entry.dropped = "a near-copy of a better hit"
+        if len(hits) >= limit:
+            dropped[entry.memory.id] = "over the limit"
+        elif best - odds[entry.memory.id] > furthest and (
+            from_hook or not entry.candidate.has_every_word or "feedback" in entry.candidate.signals
+        ):
+            dropped[entry.memory.id] = "far behind the best hit"
+        elif any(entry.is_copy_of(hit) and entry.standing.superseded == hit.standing.superseded for hit in hits):
+            dropped[entry.memory.id] = "a near-copy of a better hit"
+        elif opponent := _opponent(
+            entry, [other for other in live if other not in hits and other.memory.id not in dropped], weights
+        ):
+            hits += sorted([entry, opponent], key=lambda each: each.recency, reverse=True)
+            disagreeing.append((entry, opponent))
         else:
-            hits += _with_opponent(entry, [other for other in live if other not in hits], said)
-    for entry in hits[room:]:
-        entry.dropped = "over the limit"
-    return hits[:room], weak
+            hits.append(entry)
+    dropped |= {entry.memory.id: "over the limit" for entry in hits[limit:]}
+    return Selection(hits[:limit], best < log_odds(thresholds["weak_below"]), dropped, disagreeing)
 
 
-def _same_status(one: Entry, other: Entry) -> bool:
-    return one.standing.superseded == other.standing.superseded
-
-
-def _with_opponent(entry: Entry, others: list[Entry], said: Callable[[Entry], list[str]]) -> list[Entry]:
-    """The entry, and the newest equally good one that disagrees with it: the newer of the two first."""
-
-    def unread_score(of: Entry) -> float:  # the reranker's taste between two values is noise
-        return of.candidate.score - of.candidate.signals.get("reranker", 0)
-
+def _opponent(entry: Entry, others: list[Entry], weights: Weights) -> Entry | None:
+    """The newest equally good entry that disagrees with it."""
     rivals = [
         other
         for other in others
-        if other is not entry and not other.dropped and abs(unread_score(entry) - unread_score(other)) <= _EQUALLY_GOOD
+        if other is not entry
+        and not (entry.is_heir or other.is_heir)
+        and abs(_score_unread(entry) - _score_unread(other)) <= weights.thresholds["equally_good"]
     ]
-    alike = [other for other in rivals if other is rivals[0] or entry.overlap(other) >= 0.3]
+    alike = [other for other in rivals if other is rivals[0] or entry.overlap(other) >= _ALIKE]
     for other in sorted(alike, key=lambda other: other.recency, reverse=True)[:_MOST_RIVALS]:
-        if (other is rivals[0] or other.recency > entry.recency) and differences(said(entry), said(other)):
-            entry.disagrees.append(other)
-            other.disagrees.append(entry)
-            return sorted([entry, other], key=lambda each: each.recency, reverse=True)
-    return [entry]
+        if (other is rivals[0] or other.recency > entry.recency) and differences(_answer_of(entry), _answer_of(other)):
+            return other
+    return None
+
+
+def _score_unread(entry: Entry) -> float:
+    """The reranker's taste between two values of one fact is noise."""
+    return sum(share for signal, share in entry.candidate.signals.items() if signal != "reranker")
+
+
+def _answer_of(entry: Entry) -> list[str]:
+    """The first statements of the block with the most of the query's words."""
+    asked = {concept.term for concept in entry.candidate.matches.subquery.concepts}
+    prose = [each for each in entry.matched.blocks if each.block.is_prose and not each.block.option]
+    best = max(prose, key=lambda each: len(asked.intersection(each.terms.split())), default=None)
+    return best.statements[:_STATEMENTS_COMPARED] if best else []

@@ -85,6 +85,7 @@ class Hit(Placed):
     headings: list[str]
     warnings: list[str]
     score: float
+    confidence: float = Field(description="From 0 to 1: how likely it is to answer the query.")
     found_by: list[str] = Field(description="`words`, `meaning` or both.")
     weak: bool
     outdated: bool
@@ -98,13 +99,22 @@ class Funnel(BaseModel):
     returned: int = 0
 
 
+class PassageExplanation(BaseModel):
+    text: str = Field(description="Its first words.")
+    chance: float = Field(description="That it holds the answer, if its memory does.")
+    why: str
+    features: list[str] = Field(description="Those that spoke most for it.")
+
+
 class Explanation(BaseModel):
     id: str
     title: str
     score: float
     signals: dict[str, float] = Field(description="Each signal's share; they add up to `score`.")
     fit: float = Field(description="Below 0, the memory does not answer the query.")
+    confidence: float
     dropped: str | None
+    passages: list[PassageExplanation]
 
 
 class RecallReply(BaseModel):
@@ -115,3 +125,4 @@ class RecallReply(BaseModel):
     meaning: Meaning
     notice: str | None = Field(description="Why the search was less than complete.")
     explain: list[Explanation] | None = None
+    silence: str | None = Field(default=None, description="With `explain`: why there are no hits.")

@@ -4,8 +4,14 @@ from typing import NamedTuple
 
 
 class Words(NamedTuple):
-    today: str
-    age: str
+    project: str
+    other_project: str
+    work_unit: str
+    other_work_unit: str
+    rejected: str
+    considered: str
+    corrected: str
+    weak_reply: str
     stale: str
     stale_once: str
     weak: str
@@ -24,10 +30,16 @@ class Words(NamedTuple):
 
 
 ENGLISH = Words(
-    today="today",
-    age="{days}d old",
+    project="project {name}",
+    other_project="another project: {name}",
+    work_unit="ticket {name}",
+    other_work_unit="another ticket: {name}",
+    rejected="(rejected)",
+    considered="(an option)",
+    corrected="(replaced by the later entry)",
+    weak_reply="Weak match: these notes may not answer this.",
     stale="An observation from {day}, {days} days old; check it against the current code.",
-    stale_once="Memories over {days} days old are observations from their time; check them against the current code.",
+    stale_once="Check notes over {days} days old against the current code.",
     weak="Weak match; it may not answer this.",
     replaces="Replaces {id}, which is superseded.",
     superseded="Superseded.",
@@ -43,10 +55,16 @@ ENGLISH = Words(
     unavailable="Searched by words only: the embedding model is unavailable.",
 )
 JAPANESE = Words(
-    today="今日",
-    age="{days}日前",
+    project="プロジェクト {name}",
+    other_project="別プロジェクト: {name}",
+    work_unit="チケット {name}",
+    other_work_unit="別チケット: {name}",
+    rejected="（却下）",
+    considered="（検討案）",
+    corrected="（後の記録で置き換え済み）",
+    weak_reply="弱い一致です。以下は答えではないかもしれません。",
     stale="{day}（{days}日前）時点の記録です。現在のコードと照合してください。",
-    stale_once="{days}日より古い記憶は当時の記録です。現在のコードと照合してください。",
+    stale_once="{days}日より古い記憶は現在のコードと照合してください。",
     weak="弱い一致です。答えではないかもしれません。",
     replaces="{id} を置き換えた記憶です。",
     superseded="置き換え済みです。",

@@ -179,3 +179,12 @@ receipts = Table(
     Column("is_written", Boolean, nullable=False),
     Index("receipts_by_time", "at"),
 )
+
+dismissals = Table(
+    "dismissals",
+    metadata,
+    Column("memory_id", Text, primary_key=True),
+    Column("caller", Text, primary_key=True),
+    Column("topic", Text, primary_key=True),
+    Column("at", Float, nullable=False),
+)

@@ -8,11 +8,12 @@ from teamrecall.database import Database
 from teamrecall.index.updater import IndexUpdater
 from teamrecall.jobs import Job
 from teamrecall.metrics.ledger import sum_days_anew
-from teamrecall.state import meta, recalls, receipts
+from teamrecall.state import dismissals, meta, recalls, receipts
 from teamrecall.upkeep.questions import Questions
 
 _HOUR = 3600
 _RECEIPTS_KEPT = timedelta(days=180)
+_DISMISSALS_KEPT = timedelta(days=90)
 _WHILE_INDEXING = 30  # seconds until the next look
 
 
@@ -33,6 +34,7 @@ class Chores:
                 recalls.erase_queries(connection)
             recalls.erase_text_before(connection, (self.clock.now() - timedelta(max(self.query_days, 1))).timestamp())
             receipts.remove_before(connection, (self.clock.now() - _RECEIPTS_KEPT).timestamp())
+            dismissals.remove_before(connection, (self.clock.now() - _DISMISSALS_KEPT).timestamp())
             if meta.get(connection, "zone") != str(self.clock.zone):
                 sum_days_anew(connection, self.clock)
                 meta.put(connection, "zone", str(self.clock.zone))

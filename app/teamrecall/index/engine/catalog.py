@@ -35,6 +35,7 @@ class Scope:
     until: datetime | None = None
     touched: tuple[datetime, datetime] | None = None  # created or updated within
     unexpired_at: datetime | None = None
+    keys: tuple[int, ...] | None = None  # only these memories
 
     @classmethod
     def at(cls, place: Place, now: datetime) -> "Scope":
@@ -160,6 +161,8 @@ class Catalog:
         if scope.private is not None:
             places &= self._places["private"] == scope.private
         chosen: Mask = places.take(self.memory["place"])
+        if scope.keys is not None:
+            chosen &= np.isin(np.arange(len(chosen)), scope.keys)
         if scope.type:
             chosen &= self.memory["type"] == self._codes.get(scope.type, -1)
         for column, compare, moment in (

@@ -18,6 +18,8 @@ BM25_K1, BM25_B = 1.2, 0.75
 CANDIDATES = 30  # from each side
 _BOOSTED_CANDIDATES = 5  # more, from each boosted scope
 _SYNONYM = 0.5  # of the term's own weight
+_BACKGROUND = 128  # chunks
+_LOOKED_AT = 5000  # chunks; a term in more than this is known everywhere
 _FEW_MEMORIES = 200  # up to here, a scope is gone through by itself rather than masked out of the whole
 _COMMON = 0.05  # a term in a larger share of the chunks affects ranking, but is not used to retrieve candidates
 _FEW_CHUNKS = 3000  # ... unless it is in so few that using it costs nothing
@@ -41,6 +43,8 @@ class Evidence:
     synonym_counts: Floats
     chunk_idf: Floats  # by concept: IDF among chunks
     memory_idf: Floats  # and among memories
+    is_known: Mask  # by concept: whether it occurs in the caller's project, or without one in the scope
+    background: Floats  # the cosines of a sample of the chunks in scope
 
 
 def idf(holders: int, among: int) -> float:
@@ -55,8 +59,12 @@ def search(
     concepts: Sequence[Concept],
     vector: Floats | None,
     boosted: Sequence[Mask],
+    has_home: bool = False,
 ) -> Evidence:
-    """The memories of each `boosted` mask get places of their own among the candidates."""
+    """The memories of each `boosted` mask get places of their own among the candidates.
+
+    `has_home` says that the first mask is the caller's project.
+    """
     memory_of, searched = catalog.chunk_memory, int(np.count_nonzero(allowed))
     few = catalog.chunks_of(connection, np.flatnonzero(allowed)) if searched <= _FEW_MEMORIES else None
     if few is None:
@@ -88,11 +96,25 @@ def search(
     memory_idf = [idf(sum(memories for _, memories in group), searched) for group in scoped]
 
     sides = [_by_words(catalog, postings, chunk_idf, mean_length, chunk_count)]
+    background = np.zeros(0, np.float32)
     if vector is not None and catalog.nearest:
         if few is None:
-            sides.append(catalog.nearest.around(vector, allowed.take(memory_of[: catalog.last_chunk + 1])))
+            in_scope = allowed.take(memory_of[: catalog.last_chunk + 1])
+            sides.append(catalog.nearest.around(vector, in_scope))
+            step = chunk_count // _BACKGROUND + 1
+            sample = np.flatnonzero(in_scope[::step]) * step
         else:
             sides.append(catalog.nearest.among(vector, few))
+            sample = few[:: len(few) // _BACKGROUND + 1]
+        background = catalog.nearest.cosines(sample, vector)
+    home = boosted[0] if has_home and (boosted[0] & allowed).any() else allowed
+    is_known = [
+        any(
+            home.take(memory_of.take(found.chunks[-_LOOKED_AT:])).any() or len(found.chunks) > _LOOKED_AT
+            for found in group
+        )
+        for group in postings
+    ]
     keys = np.unique(np.concatenate([_best(memory_of.take(found), scores, boosted) for found, scores in sides]))
     chunks = catalog.chunks_of(connection, keys)
     owner = np.searchsorted(keys, memory_of[chunks])
@@ -119,6 +141,8 @@ def search(
         synonym_counts=synonym_counts,
         chunk_idf=np.array(chunk_idf, np.float32),
         memory_idf=np.array(memory_idf, np.float32),
+        is_known=np.array(is_known, bool),
+        background=background[~np.isnan(background)],
     )
 
 

@@ -14,6 +14,7 @@ from teamrecall.index.sqlite.schema import IN_LIST, listed, metadata_from
 from teamrecall.memory.model import Metadata, Problem
 
 ByKey = dict[int, Metadata]
+_OWN_TERMS = "substr(terms, 1, length(terms) - length(label_terms))"
 _KEY_AT_PATH = "(SELECT key FROM memories WHERE path = ?)"
 
 
@@ -37,7 +38,7 @@ def labelled(connection: Connection, kind: str, values: Iterable[str]) -> ByKey:
 
 
 def _chunks(connection: Connection, condition: str, *values: Any) -> dict[int, Chunk]:
-    query = f"SELECT id, text, lead, terms, blocks, section, day, author FROM chunks WHERE {condition}"
+    query = f"SELECT id, text, lead, {_OWN_TERMS}, blocks, section, day, author FROM chunks WHERE {condition}"
     return {
         chunk: Chunk(text, lead, terms, blocks, section, day and date.fromisoformat(day), author)
         for chunk, text, lead, terms, blocks, section, day, author in fetch(connection, query, *values)

@@ -1,6 +1,6 @@
 """What the rest of the server needs from a model, whichever runtime runs it."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -14,8 +14,8 @@ TRY_AGAIN = 3  # the converter's exit status for a fault of the network or this 
 PROGRESS_MARK = "progress: "  # starts the converter's lines that the server shows
 
 
-class Embedder(Protocol):
-    """Scheduler text into unit vectors. Vectors compare only under the same `signature`."""
+class Embedder(Hashable, Protocol):
+    """Turns text into unit vectors. Vectors compare only under the same `signature`."""
 
     signature: str
     dimensions: int

@@ -52,7 +52,7 @@ class Models:
         return 1 - (1 - cosines) * np.float32(self.stretch)
 
 
-def loading_job(models: Models, settings: Settings, on_embedder: Callable[[], None]) -> Job:
+def loading_job(models: Models, settings: Settings, on_embedder: Callable[[Embedder], None]) -> Job:
     """Loads whichever model is missing. Until then the server answers by words."""
 
     def step() -> float:
@@ -61,7 +61,7 @@ def loading_job(models: Models, settings: Settings, on_embedder: Callable[[], No
                 embedder = load_embedder(settings)
                 models.stretch = stretch_of(embedder, settings.embedder)
                 models.embedder, models.problem = embedder, ""
-                on_embedder()
+                on_embedder(embedder)
                 log.info("search by meaning is ready")
             if not models.reranker and settings.reranker != NO_MODEL:
                 models.loading = _folder_of(settings.reranker, settings).exists()  # nobody waits for a conversion

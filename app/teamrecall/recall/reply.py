@@ -1,0 +1,194 @@
+"""Turns the chosen hits into a reply: their passages, their warnings, the text and the explanation."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from teamrecall.clock import Clock
+from teamrecall.index.updater import Meaning
+from teamrecall.index.view import View
+from teamrecall.language.models.interfaces import Reranker
+from teamrecall.language.scripts import is_japanese
+from teamrecall.memory.model import Metadata, new_id
+from teamrecall.recall import render
+from teamrecall.recall.freshness import age_warnings, status_warnings
+from teamrecall.recall.passages import Quote, choose, read_passages, weigh
+from teamrecall.recall.pipeline import Ranked, Retrieved
+from teamrecall.recall.shapes import Explanation, Funnel, Hit, PassageExplanation, RecallReply, RecallRequest, placed
+from teamrecall.recall.shortlist import SHORTLIST, Entry
+from teamrecall.recall.weights import Weights, probability
+from teamrecall.recall.wording import Words, words_in
+from teamrecall_shared.text import iso, truncate
+
+BUDGET_OF_A_HIT = 600  # characters
+_MOST_KEY_POINTS = 5
+_MOST_REPLACED_NAMED = 3
+_FEATURES_EXPLAINED = 3
+
+
+@dataclass(frozen=True)
+class Replier:
+    view: View
+    request: RecallRequest
+    weights: Weights
+    clock: Clock
+    stale_days: int
+
+    def reply(self, retrieved: Retrieved, ranked: Ranked, meaning: Meaning, reranker: Reranker | None) -> RecallReply:
+        """With a reranker, it also reads the hits' best chunks."""
+        request, selection, recall_id = self.request, ranked.selection, new_id()
+        words = words_in(retrieved.matches[0].subquery.japanese if retrieved.matches else is_japanese(request.query))
+        shown = [entry for entry in selection.hits if self._was_shown(entry.memory)]
+        hits = [entry for entry in selection.hits if entry not in shown]
+        notice = None if meaning == "ready" else getattr(words, meaning)
+        warnings = [self._warnings(entry, ranked, words) for entry in hits]
+        passages = [read_passages(self.view, entry, entry is hits[0], reranker) for entry in hits]
+        table = self.weights.passages_deep if reranker else self.weights.passages
+        weighed = [weigh(each, table, self.weights) for each in passages]
+
+        digests = [
+            render.Digest(
+                title=entry.memory.title,
+                facts=self._facts(entry.memory, words),
+                warnings=its_warnings,
+                opened=self._opened(entry.memory),
+                positions=[passage.position for passage in its_passages],
+                is_read_whole=len({id(passage.chunk) for passage in its_passages}) >= len(entry.candidate.best_chunks),
+            )
+            for entry, its_warnings, its_passages in zip(hits, warnings, passages, strict=True)
+        ]
+        notes = [notice] if notice else []
+        if any(entry.memory.age_days(self.clock.now()) > self.stale_days for entry in hits):
+            notes.append(words.stale_once.format(days=self.stale_days))
+        budget = request.budget or BUDGET_OF_A_HIT * request.limit
+        opening = f"{words.weak_reply}\n" if selection.is_weak and budget > 2 * len(words.weak_reply) else ""
+        framed = render.frame(digests, notes, recall_id, budget - len(opening), words)
+        quotes = self._quotes(hits, ranked, weighed, room=budget - len(opening) - len(framed.text(words)))
+
+        candidates = max(retrieved.considered, len(hits))
+        dropped = selection.dropped | {entry.memory.id: "already shown" for entry in shown}
+        return RecallReply(
+            recall_id=recall_id,
+            hits=[
+                self._hit(entry, ranked, its_quotes or all_its[:1], its_warnings, words)
+                for entry, its_quotes, all_its, its_warnings in zip(hits, quotes, weighed, warnings, strict=True)
+            ],
+            funnel=Funnel(
+                searched=retrieved.searched,
+                candidates=candidates,
+                shortlisted=min(max(SHORTLIST, request.limit), len(ranked.entries), candidates),
+                returned=len(hits),
+            ),
+            text=opening + render.render(framed, quotes, budget - len(opening), words) if hits else "",
+            meaning=meaning,
+            notice=notice,
+            explain=self._explain(ranked, dict(zip(hits, quotes, strict=True)), dropped) if request.explain else None,
+            silence=self._why_silent(retrieved, ranked) if request.explain and not hits else None,
+        )
+
+    def _was_shown(self, memory: Metadata) -> bool:
+        return bool({memory.id, f"{memory.id}@{iso(memory.updated)}"}.intersection(self.request.shown))
+
+    def _quotes(self, hits: list[Entry], ranked: Ranked, weighed: list[list[Quote]], room: int) -> list[list[Quote]]:
+        thresholds, sharpness = self.weights.thresholds, self.weights.sharpness
+        best = max((entry.score for entry in ranked.selection.hits), default=0)
+        odds = {entry: math.exp(sharpness * (entry.score - best)) for entry in ranked.selection.hits}
+        for pair in ranked.selection.disagreeing:  # the reader must see both sides
+            odds |= {entry: max(odds.get(each, 0) for each in pair) for entry in pair if entry in odds}
+        shares = [odds[entry] / sum(odds.values()) for entry in hits]
+        worth = thresholds["worth_quoting_hook" if self.request.origin == "hook" else "worth_quoting"]
+        if ranked.selection.is_weak:
+            worth *= thresholds["weak_costs"]
+        if self.request.budget or self.request.limit > RecallRequest.model_fields["limit"].default:
+            worth *= min(1, (3 * BUDGET_OF_A_HIT / max(room, 1)) ** 2)  # the caller asked for more
+        return choose(weighed, shares, [entry.memory.size for entry in hits], room, worth)
+
+    def _facts(self, memory: Metadata, words: Words) -> str:
+        """Whose it is and when. The project and ticket are named where they are not the caller's."""
+        request, aliases = self.request, self.view.caller.aliases
+        facts = [f"id: {memory.id}", memory.place.owner, str(self.clock.day(memory.updated))]
+        for axis in ("project", "work_unit"):
+            own = (request.near and getattr(request.near, axis)) or getattr(request, axis)
+            value = getattr(memory.place, axis)
+            if value and not (own and getattr(memory.place.keys, axis) in aliases.keys(axis, own)):
+                facts.append(getattr(words, f"other_{axis}" if own else axis).format(name=value))
+        return ", ".join(facts)
+
+    def _opened(self, memory: Metadata) -> date | None:
+        return self.clock.day(memory.created) if memory.appends else None
+
+    def _warnings(self, entry: Entry, ranked: Ranked, words: Words) -> list[str]:
+        amendments = self.view.amendments(entry.memory)
+        warnings = status_warnings(entry.memory, entry.standing, amendments, entry.flagged, self.clock, words)
+        warnings += [words.replaces.format(id=older) for older in entry.replaces[:_MOST_REPLACED_NAMED]]
+        for pair in ranked.selection.disagreeing:
+            for other in (each.memory for each in pair if entry in pair and each is not entry):
+                warnings.append(words.disagrees.format(id=other.id, day=self.clock.day(other.checked)))
+        return warnings
+
+    def _hit(self, entry: Entry, ranked: Ranked, quotes: Sequence[Quote], warnings: list[str], words: Words) -> Hit:
+        memory, is_weak = entry.memory, ranked.selection.is_weak
+        points = quotes[:_MOST_KEY_POINTS]
+        # What merely introduces the next point is part of that one.
+        leads = {
+            line.strip().removeprefix("- ")
+            for quote in points
+            if quote.passage.block.kind != "code"
+            for line in quote.passage.block.lead_in
+        }
+        points = [quote for quote in points if quote.passage.block.text not in leads]
+        headings = (quote.passage.block.headings[-1] for quote in quotes if quote.passage.block.headings)
+        return Hit(
+            **placed(memory, self.clock),
+            key_points=[
+                render.key_point(quote, self._opened(memory), words) for quote in render.in_reading_order(points)
+            ],
+            headings=list(dict.fromkeys(headings)),
+            warnings=([words.weak] if is_weak else [])
+            + warnings
+            + age_warnings(memory, self.stale_days, self.clock, words),
+            score=round(entry.score, 4),
+            confidence=round(probability(ranked.assessment.answers[memory.id]), 3),
+            found_by=entry.candidate.found_by,
+            weak=is_weak,
+            outdated=entry.standing.superseded or bool(memory.lineage.status) or memory.is_expired(self.clock.now()),
+            replaces=list(entry.replaces),
+        )
+
+    def _explain(self, ranked: Ranked, quotes: dict[Entry, list[Quote]], dropped: dict[str, str]) -> list[Explanation]:
+        fit = probability(ranked.assessment.on_topic) - self.weights.thresholds["off_topic_below"]
+        return [
+            Explanation(
+                id=entry.memory.id,
+                title=entry.memory.title,
+                score=round(entry.score, 4),
+                signals={name: round(share, 4) for name, share in entry.candidate.signals.items()},
+                fit=round(fit, 4),
+                confidence=round(probability(ranked.assessment.answers[entry.memory.id]), 3),
+                dropped=dropped.get(entry.memory.id),
+                passages=[self._explain_quote(quote) for quote in quotes.get(entry, ())],
+            )
+            for entry in [*quotes, *(entry for entry in ranked.entries if entry not in quotes)]
+        ]
+
+    def _explain_quote(self, quote: Quote) -> PassageExplanation:
+        shares = {name: self.weights.passages.get(name, 0) * value for name, value in quote.passage.features.items()}
+        helping = sorted(
+            (name for name in shares if shares[name] > 0 and name != "length"), key=lambda name: -shares[name]
+        )
+        return PassageExplanation(
+            text=truncate(quote.passage.block.text, 80),
+            chance=round(quote.chance, 3),
+            why=quote.why,
+            features=helping[:_FEATURES_EXPLAINED],
+        )
+
+    def _why_silent(self, retrieved: Retrieved, ranked: Ranked) -> str | None:
+        if retrieved.is_small_talk:
+            return "the query is small talk, or a routine prompt"
+        if ranked.selection.hits:
+            return "every hit was already shown"
+        if all(entry.dropped for entry in ranked.entries):
+            return "no current memory in scope matches"
+        return ranked.selection.silence

@@ -1,0 +1,1 @@
+"""Fits recall's table of weights to folders of labelled queries."""

@@ -1,0 +1,78 @@
+"""`scripts/benchmark fit`: cross-validates, fits on everything, and writes the table."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import tomlkit
+
+from benchmarks.fitting.examples import FOLDS, Example, examples_of
+from benchmarks.fitting.fit import fit
+from benchmarks.fitting.sets import LabelledSet, cached_models
+from benchmarks.quality import Outcome, figures, outcome_of
+from teamrecall.config import Settings
+from teamrecall.memory.caller import Caller
+from teamrecall.recall.reply import Replier
+from teamrecall.recall.weights import FILE, Weights, shipped
+
+_SET_BY_HAND = ("preferences", "thresholds")
+_DIGITS = 4
+
+
+def ask(example: Example, weights: Weights, depth: str | None = None) -> Outcome:
+    """Through the server's own stages. A hook's text is measured without the client's wrapper."""
+    services = example.set.services
+    request = example.request.model_copy(update={"depth": depth} if depth else {})
+    with services.index.view(Caller()) as view:
+        ranked = example.set.pipeline(weights, by_words=example.by_words).rank(view, request, example.retrieved)
+        replier = Replier(view, request, weights, services.clock, services.settings.stale_days)
+        reply = replier.reply(example.retrieved, ranked, "ready", services.models.reranker if depth == "deep" else None)
+    return outcome_of(example.query | {"wanted": sorted(example.wanted)}, reply.model_dump())
+
+
+def show(title: str, outcomes: dict[Example, Outcome]) -> None:
+    print(f"\n{title}")
+    groups: dict[tuple[str, str], list[Outcome]] = {}
+    for example, outcome in outcomes.items():
+        groups.setdefault((example.set.name, example.condition), []).append(outcome)
+    for (name, condition), group in groups.items():
+        found = (f"{figure}={value:.{2 if value <= 1 else 0}f}" for figure, (value, _) in figures(group).items())
+        print(f"  {name}, {condition}:", *found, flush=True)
+
+
+def all_examples(sets: Sequence[LabelledSet]) -> list[Example]:
+    """Two teams' notes share topics, so only the sets without `near` lend their questions to the others."""
+    lenders = [each for each in sets if not any("near" in query for query in each.queries)]
+    return [
+        example
+        for labelled in sets
+        for example in examples_of(
+            labelled, [query for each in lenders if each is not labelled for query in each.queries]
+        )
+    ]
+
+
+def run(folders: Sequence[Path], keep_in: Path, write: bool) -> None:
+    models = cached_models(keep_in)
+    sets = [LabelledSet(folder, keep_in, models) for folder in folders]
+    examples = all_examples(sets)
+    folds = [fit([example for example in examples if example.fold != fold], shipped()) for fold in range(FOLDS)]
+    show("Cross-validated, with whole projects held out", {each: ask(each, folds[each.fold]) for each in examples})
+    if write:
+        write_table(fit(examples, shipped()), sets)
+        print(f"\nWrote {FILE}.")
+
+
+def write_table(weights: Weights, sets: Sequence[LabelledSet]) -> None:
+    document = tomlkit.parse(FILE.read_text(encoding="utf-8"))
+    settings = Settings()
+    on = [f"{each.name}: {len(each.keys)} memories, {len(each.queries)} queries, digest {each.digest}" for each in sets]
+    document["fitted"] = {
+        "embedder": settings.embedder,
+        "reranker": settings.reranker,
+        "on": tomlkit.item(on).multiline(True),
+    }
+    for name, table in asdict(weights).items():
+        if name not in _SET_BY_HAND:
+            document[name] = {feature: rounded for feature in table if (rounded := round(table[feature], _DIGITS))}
+    FILE.write_text(tomlkit.dumps(document), encoding="utf-8")
