@@ -9,6 +9,7 @@ import typer
 from benchmarks import everyday, quality
 from benchmarks.build import build
 from benchmarks.fitting import command as fitting
+from benchmarks.fitting import pairs as pair_fitting
 from benchmarks.linearity import ENTRY_POINTS, linearity
 from benchmarks.scale import measure
 
@@ -39,6 +40,17 @@ def fit(
 ) -> None:
     """Fits the ranking, confidence and passage weights, and prints cross-validated figures."""
     fitting.run(folders, keep_in.resolve() / "sets", write)
+
+
+@app.command()
+def fit_pairs(
+    pairs: Annotated[Path, typer.Argument(help="JSON lines with id, old, new, label and perhaps query.")],
+    notes: Annotated[Path, typer.Argument(help="A folder whose corpus.jsonl holds real notes to plant them among.")],
+    write: Annotated[bool, typer.Option(help="Replace the fitted tables in weights.toml.")] = True,
+    keep_in: Path = _KEPT,
+) -> None:
+    """Fits what a save is told of and appended to, and prints cross-validated figures."""
+    pair_fitting.run(pairs, notes, keep_in.resolve() / "sets", write)
 
 
 @app.command()

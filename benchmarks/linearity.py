@@ -16,6 +16,7 @@ from teamrecall.language.dates import named_period
 from teamrecall.language.decoding import decode
 from teamrecall.language.disagreement import differences
 from teamrecall.language.markdown.blocks import statements
+from teamrecall.language.paths import cited_paths
 from teamrecall.language.redaction import redact
 from teamrecall.memory.format import parse, rewrite
 from teamrecall.memory.header import LARGEST_HEADER
@@ -62,6 +63,7 @@ def _save(text: str) -> None:
     body = as_one_section(redact(decode(text.encode()).text)[0])
     comparable(body)
     tags_of(body)
+    cited_paths(body)
     differences(statements(body[:6000]), ["The timeout is 30 seconds."])
 
 

@@ -13,6 +13,7 @@ from teamrecall_shared.text import with_plain_line_ends
 
 LARGEST_BODY = 1_000_000  # bytes of UTF-8
 LONGEST_QUERY = 20_000  # characters
+MOST_PATHS = 20
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\x85\u2028\u2029\ufeff]")
 
 
@@ -38,9 +39,17 @@ def _name(text: str) -> str:
     return _one_line(text)
 
 
+def _path(text: str) -> str:
+    return text.replace("\\", "/").removeprefix("./")
+
+
 Name = Annotated[str, Field(max_length=200), AfterValidator(_name)]
 Line = Annotated[str, Field(max_length=2000), AfterValidator(_one_line)]
 Names = Annotated[list[Name], Field(max_length=100)]
+Question = Annotated[str, Field(max_length=300), AfterValidator(_one_line), AfterValidator(_not_blank)]
+Paths = Annotated[
+    list[Annotated[Name, AfterValidator(_not_blank), AfterValidator(_path)]], Field(max_length=MOST_PATHS)
+]
 Body = Annotated[str, Field(min_length=1), AfterValidator(_lines), AfterValidator(_not_blank)]
 Query = Annotated[str, Field(min_length=1, max_length=LONGEST_QUERY), AfterValidator(_not_blank)]
 MemoryType = Literal["user", "feedback", "project", "reference", "decision"]

@@ -104,7 +104,7 @@ def wire(settings: Settings, models: Models | None = None, clock: Clock | None =
         exporter=Exporter(index, reader, metrics, clock),
         saver=Saver(writer, index, updater, models, glossary, Receipts(state, loader, clock), events, clock),
         editor=Editor(writer, loader, trash, reader, flags, clock),
-        settler=Settler(writer, clock),
+        settler=Settler(writer, flags, clock),
         importer=Importer(writer, index, loader, clock),
         notebooks=Notebooks(root, store, writer, clock, TextRanker(models, glossary)),
         gaps=Gaps(state, events, models),

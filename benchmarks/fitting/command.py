@@ -1,6 +1,6 @@
 """`scripts/benchmark fit`: cross-validates, fits on everything, and writes the table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -13,9 +13,9 @@ from benchmarks.quality import Outcome, figures, outcome_of
 from teamrecall.config import Settings
 from teamrecall.memory.caller import Caller
 from teamrecall.recall.reply import Replier
-from teamrecall.recall.weights import FILE, Weights, shipped
+from teamrecall.recall.weights import FILE, Table, Weights, shipped
 
-_SET_BY_HAND = ("preferences", "thresholds")
+_NOT_FITTED_HERE = ("preferences", "thresholds", "related", "related_by_question", "append")
 _DIGITS = 4
 
 
@@ -64,15 +64,16 @@ def run(folders: Sequence[Path], keep_in: Path, write: bool) -> None:
 
 
 def write_table(weights: Weights, sets: Sequence[LabelledSet]) -> None:
-    document = tomlkit.parse(FILE.read_text(encoding="utf-8"))
     settings = Settings()
     on = [f"{each.name}: {len(each.keys)} memories, {len(each.queries)} queries, digest {each.digest}" for each in sets]
-    document["fitted"] = {
-        "embedder": settings.embedder,
-        "reranker": settings.reranker,
-        "on": tomlkit.item(on).multiline(True),
-    }
-    for name, table in asdict(weights).items():
-        if name not in _SET_BY_HAND:
-            document[name] = {feature: rounded for feature in table if (rounded := round(table[feature], _DIGITS))}
+    record = {"embedder": settings.embedder, "reranker": settings.reranker, "on": tomlkit.item(on).multiline(True)}
+    tables = {name: table for name, table in asdict(weights).items() if name not in _NOT_FITTED_HERE}
+    store_tables("fitted", record, tables)
+
+
+def store_tables(record_name: str, record: Mapping[str, object], tables: Mapping[str, Table]) -> None:
+    document = tomlkit.parse(FILE.read_text(encoding="utf-8"))
+    document[record_name] = record
+    for name, table in tables.items():
+        document[name] = {feature: rounded for feature in table if (rounded := round(table[feature], _DIGITS))}
     FILE.write_text(tomlkit.dumps(document), encoding="utf-8")

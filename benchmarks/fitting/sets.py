@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.corpus import write_memory
+from benchmarks.corpus import Row, write_memory
 from benchmarks.quality import read_set
 from teamrecall.config import Settings
 from teamrecall.index import embedding, sync
@@ -65,17 +65,19 @@ def cached_models(keep_in: Path) -> Models:
 class LabelledSet:
     """Its index is kept under `keep_in`, so only the first run embeds it."""
 
-    def __init__(self, folder: Path, keep_in: Path, models: Models) -> None:
+    def __init__(self, folder: Path, keep_in: Path, models: Models, planted: Sequence[Row] = ()) -> None:
         self.name = folder.name
         memories, self.queries = read_set(folder)
+        memories += planted
         self.digest = digest(b"".join((folder / name).read_bytes() for name in ("corpus.jsonl", "queries.jsonl")))[:12]
         self.project_of = {str(row["id"]): row.get("project") or "general" for row in memories}
-        home = keep_in / self.name
-        if not (home / self.digest).exists():
+        home = keep_in / (f"{self.name}-planted" if planted else self.name)
+        marker = home / (self.digest + (digest(json.dumps(planted))[:12] if planted else ""))
+        if not marker.exists():
             shutil.rmtree(home / "memories", ignore_errors=True)
             for row in memories:
                 write_memory(home / "memories", row)
-            (home / self.digest).touch()
+            marker.touch()
         self.services = wire(Settings(memories_dir=home / "memories", data_dir=home / "data"), models)
         index = self.services.index
         sync.sync(index)

@@ -16,9 +16,10 @@ if TYPE_CHECKING:
     from http.client import HTTPConnection
     from typing import Any
 
-    from teamrecall_client.shapes import Brief, Memory, Recalled, Saved
+    from teamrecall_client.shapes import Brief, Memory, Recalled, Saved, Settled
 
 _ABOUT_THIS_REQUEST = (400, 403, 406, 413, 414, 415, 422, 431)  # a proxy's refusals that a later try would meet again
+_NEW_IN_A_SAVE = ("idempotency_key", "written_at", "questions", "commit", "paths")  # since the first release
 
 
 def _timestamp(seconds: float) -> str:
@@ -44,19 +45,31 @@ class Client:
         return reply
 
     def save(self, body: str, **fields: Any) -> Saved:
-        """Sent with an idempotency key and the time, unless the server is too old to know them."""
+        """Sent with an idempotency key and the time. A server too old for such fields gets the save without them."""
         fields = {**delivery_fields(), **fields, "body": body}
         try:
             reply: Saved = self.call("POST", "/save", **fields)
         except Refused as refusal:
-            if "idempotency_key: unknown field" not in str(refusal):
+            if not any(f"{name}: unknown field" in str(refusal) for name in _NEW_IN_A_SAVE):
                 raise
-            reply = self.call("POST", "/save", **{**fields, "idempotency_key": None, "written_at": None})
+            reply = self.call("POST", "/save", **{**fields, **dict.fromkeys(_NEW_IN_A_SAVE)})
         return reply
 
     def read(self, memory_id: str, **fields: Any) -> Memory:
         reply: Memory = self.call("GET", f"/memories/{quote(memory_id, safe='')}", **fields)
         return reply
+
+    def update(self, memory_id: str, **fields: Any) -> Memory:
+        reply: Memory = self.call("PATCH", f"/memories/{quote(memory_id, safe='')}", **fields)
+        return reply
+
+    def settle(self, memory_id: str, other_id: str, verdict: str, **fields: Any) -> Settled:
+        """The verdict is `replaces`, `repeats` or `both_hold`."""
+        reply: Settled = self.call("POST", "/settle", memory_id=memory_id, other_id=other_id, verdict=verdict, **fields)
+        return reply
+
+    def undo(self, settlement_id: str, **fields: Any) -> None:
+        self.call("DELETE", f"/settle/{quote(settlement_id, safe='')}", **fields)
 
     def feedback(self, recall_id: str, memory_id: str, verdict: str, **fields: Any) -> None:
         self.call("POST", "/feedback", recall_id=recall_id, memory_id=memory_id, verdict=verdict, **fields)

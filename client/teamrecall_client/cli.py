@@ -34,6 +34,14 @@ def _axes(command: ArgumentParser, meaning: str) -> None:
         command.add_argument(f"--{axis}", help=meaning)
 
 
+def _describing(command: ArgumentParser) -> None:
+    for name in ("--title", "--type", "--expires"):
+        command.add_argument(name)
+    for name in ("--tags", "--supersedes", "--paths"):
+        command.add_argument(name, type=comma_list, metavar="A,B")
+    command.add_argument("--question", dest="questions", action="append", help="one that it answers; up to five times")
+
+
 def _everyday(group: Any) -> None:
     command = _command(group, "recall", "commands.recall", "ask the team's memory, preferring the current place")
     command.add_argument("query", nargs="+")
@@ -43,16 +51,29 @@ def _everyday(group: Any) -> None:
     for name in ("--since", "--until"):
         command.add_argument(name, metavar="DATE")
     command.add_argument("--include-outdated", action="store_true")
+    command.add_argument("--paths", type=comma_list, metavar="A,B", help="prefer memories about these files")
 
     command = _command(group, "save", "commands.save", "save a text; queued while the server is down")
     command.add_argument("file", nargs="?", help="standard input if left out")
     _axes(command, "instead of the value that is worked out")
-    for name in ("--title", "--type", "--expires", "--append-to", "--mode"):
+    _describing(command)
+    for name in ("--append-to", "--mode"):
         command.add_argument(name)
-    for name in ("--tags", "--supersedes"):
-        command.add_argument(name, type=comma_list, metavar="A,B")
     command.add_argument("--private", dest="visibility", action="store_const", const="private")
     command.add_argument("--dry-run", action="store_true")
+
+    command = _command(group, "update", "commands.update", "change a memory's text or description")
+    command.add_argument("id")
+    command.add_argument("file", nargs="?", help="its whole new text; - for standard input")
+    _describing(command)
+    command.add_argument("--verified", action="store_true", help="it still holds")
+
+    command = _command(group, "settle", "commands.settle", "say how two memories stand to each other")
+    command.add_argument("id")
+    command.add_argument("other_id")
+    command.add_argument("verdict", choices=("replaces", "repeats", "both_hold"), help="what the first does")
+
+    _command(group, "undo", "commands.undo", "undo a settlement").add_argument("settlement_id")
 
     command = _command(group, "show", "commands.show", "print a whole memory")
     command.add_argument("id")
@@ -62,6 +83,8 @@ def _everyday(group: Any) -> None:
     command.add_argument("recall_id")
     command.add_argument("id")
     command.add_argument("verdict", choices=("used", "irrelevant", "outdated"))
+    command.add_argument("--reason", help="why it is outdated")
+    command.add_argument("--replaced-by", metavar="ID")
 
     command = _command(group, "brief", "commands.brief", "who did what on a work unit, and the latest decisions")
     command.add_argument("work_unit", nargs="?")

@@ -8,7 +8,7 @@ from argparse import Namespace
 from base64 import b64encode
 from pathlib import Path
 
-from teamrecall_client import home, queue
+from teamrecall_client import drift, home, queue
 from teamrecall_client.api import Client, delivery_fields
 from teamrecall_client.errors import ClientError, Unreachable
 from teamrecall_client.place import Workspace
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 Result = tuple[object, str]
+_DESCRIBING = ("title", "tags", "type", "supersedes", "expires", "questions", "paths")
 AXES = ("project", "role", "owner", "work_unit", "phase")
 
 
@@ -64,21 +65,22 @@ def _text_fields(content: bytes) -> dict[str, str | None]:
 
 
 def recall(options: Namespace) -> Result:
-    near, narrowing = here(), given(options, *AXES, "limit", "depth", "since", "until", "include_outdated")
+    workspace = Workspace(Path.cwd())
+    near = workspace.axes()
+    narrowing = given(options, *AXES, "limit", "depth", "since", "until", "include_outdated", "paths")
     reply = connected().recall(" ".join(options.query), near=near, caller=near["owner"], **narrowing)
+    drift.check_hits(reply, workspace, near["project"])
     return reply, reply["text"] or f"No memory fits. {reply['notice'] or ''}".strip()
 
 
 def save(options: Namespace) -> Result:
-    described = given(
-        options, "title", "tags", "type", "supersedes", "expires", "append_to", "mode", "visibility", "dry_run"
-    )
     fields: dict[str, Any] = {
         **_text_fields(read_bytes(options.file)),
         **filing(options),
-        **described,
+        **given(options, *_DESCRIBING, "append_to", "mode", "visibility", "dry_run"),
         **delivery_fields(),
     }
+    fields.update(drift.written_against(Workspace(Path.cwd()), Path.cwd(), fields["body"] or "", options.paths or []))
     client = connected()
     try:
         if not options.dry_run and queue.holds_any_for(client):
@@ -94,8 +96,32 @@ def save(options: Namespace) -> Result:
         lines.append(f"Replaced secrets: {', '.join(saved['redacted'])}")
     for other in saved["related"]:
         lines.append(f"Related: {other['title']} ({other['id']}, {other['owner']})")
+        if other.get("excerpt"):
+            lines.append(f"  because {other['why']}. It says: {other['excerpt']!r}")
         lines += [f"  differs: ours {pair['ours']!r}, theirs {pair['theirs']!r}" for pair in other["differs"]]
+    if saved.get("advice"):
+        lines.append(f"Settle each on the same matter: teamrecall settle {saved['id']} ID replaces|repeats|both_hold")
     return saved, "\n".join(lines)
+
+
+def update(options: Namespace) -> Result:
+    changes = given(options, *_DESCRIBING, "verified")
+    if options.file:
+        changes.update(_text_fields(read_bytes(options.file)))
+        tied = drift.written_against(Workspace(Path.cwd()), Path.cwd(), changes["body"] or "", options.paths or [])
+        changes.update(tied)
+    memory = connected().update(options.id, caller=here()["owner"], **changes)
+    return memory, f"Updated {memory['id']}."
+
+
+def settle(options: Namespace) -> Result:
+    settled = connected().settle(options.id, options.other_id, options.verdict, caller=here()["owner"])
+    return settled, f"Settled. To take it back: teamrecall undo {settled['settlement_id']}"
+
+
+def undo(options: Namespace) -> Result:
+    connected().undo(options.settlement_id, caller=here()["owner"])
+    return {}, "Undone."
 
 
 def show(options: Namespace) -> Result:
@@ -107,7 +133,8 @@ def show(options: Namespace) -> Result:
 
 
 def feedback(options: Namespace) -> Result:
-    connected().feedback(options.recall_id, options.id, options.verdict, caller=here()["owner"])
+    report = given(options, "reason", "replaced_by")
+    connected().feedback(options.recall_id, options.id, options.verdict, caller=here()["owner"], **report)
     return {}, "Recorded."
 
 

@@ -12,7 +12,7 @@ import threading
 import time
 from pathlib import Path
 
-from teamrecall_client import context, home, queue
+from teamrecall_client import context, drift, home, queue
 from teamrecall_client.api import Client
 from teamrecall_client.conversation import Conversation
 from teamrecall_client.errors import ClientError, Refused
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
     Event = dict[str, Any]
 
-_DEADLINE, _SERVER_SECONDS = 1.6, 1.1
+_DEADLINE, _SERVER_SECONDS, _GIT_SECONDS = 1.6, 1.1, 0.25
 _HALF_A_QUERY = 9000  # characters
 _TRANSCRIPT_TAIL = 8_000_000  # bytes
 _TOOL = re.compile(rb'"name": ?"([\w-]+)", ?"input": ?\{(?:"command": ?"((?:[^"\\]|\\.){0,2000}))?')
@@ -103,6 +103,7 @@ def _on_prompt(event: Event, workspace: Workspace, conversation: Conversation) -
         in_background("flush")
     if not reply["hits"]:
         return None
+    drift.check_hits(reply, workspace, axes["project"], _GIT_SECONDS)
     conversation.add_shown([f"{hit['id'][:150]}@{hit['updated']}" for hit in reply["hits"]])
     return _with_context(event, context.for_prompt(reply, style))
 

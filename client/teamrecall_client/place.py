@@ -87,6 +87,11 @@ class Workspace:
         listed = {Path(folder).expanduser().resolve() for folder in home.config().get("repositories", [])}
         return bool(self.file or listed & {self.root, self.main_root})
 
+    def relative(self, file: Path) -> str | None:
+        """Its path from the repository's root, or None for a file outside."""
+        file = file.parent.resolve() / file.name
+        return file.relative_to(self.root).as_posix() if self.root in file.parents else None
+
     def _branch(self) -> str:
         """Reading HEAD saves starting git, but a reftable repository keeps only a placeholder there."""
         head = (self._git_dir / "HEAD").read_text("utf-8", "replace").strip() if self._git_dir else ""

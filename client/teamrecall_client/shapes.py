@@ -20,12 +20,23 @@ class Placed(TypedDict):
     warnings: list[str]
 
 
+class Later(TypedDict):
+    id: str
+    title: str
+    updated: str
+    excerpt: str
+
+
 class Hit(Placed):
     key_points: list[str]
     headings: list[str]
     score: float
     confidence: float
     weak: bool
+    later: list[Later]
+    commit: str | None
+    paths: list[str]
+    age_warning: str | None
 
 
 class Memory(Placed):
@@ -38,6 +49,7 @@ class Recalled(TypedDict):
     hits: list[Hit]
     text: str
     notice: str | None
+    age_note: str | None
 
 
 class Related(TypedDict):
@@ -46,6 +58,9 @@ class Related(TypedDict):
     owner: str
     path: str
     differs: list[dict[str, str]]
+    excerpt: str
+    updated: str
+    why: str
 
 
 class Saved(TypedDict):
@@ -55,6 +70,14 @@ class Saved(TypedDict):
     reason: str
     related: list[Related]
     redacted: list[str]
+    advice: str | None
+
+
+class Settled(TypedDict):
+    settlement_id: str
+    memory_id: str
+    other_id: str
+    verdict: str
 
 
 class Brief(TypedDict):

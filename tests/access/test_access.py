@@ -116,6 +116,8 @@ def test_what_a_token_may_not_see_shows_on_no_route(team, hidden_as):
             ("get", "/recall"): {"params": {"q": "gateway retries", "owner": "sato", "origin": "person"}},
             ("post", "/save"): {"json": {"body": "The gateway retries 5 times.", "dry_run": True, "append_to": None}},
             ("post", "/feedback"): {"json": {"memory_id": about, "verdict": "used"}},
+            ("post", "/settle"): {"json": {"memory_id": seen, "other_id": about, "verdict": "both_hold"}},
+            ("delete", "/settle/{settlement_id}"): {},
             ("get", "/brief"): {"params": {"work_unit": "PAY-1", "caller": "sato"}},
             ("get", "/whoami"): {},
             ("get", "/stats"): {"params": {"caller": "sato"}},
@@ -147,7 +149,7 @@ def test_what_a_token_may_not_see_shows_on_no_route(team, hidden_as):
         ]
         headers = {"Authorization": f"Bearer {outsider}"}
         replies = [
-            team.http.request(method, path.format(memory_id=about), headers=headers, **options).text
+            team.http.request(method, path.format(memory_id=about, settlement_id="S1"), headers=headers, **options).text
             for (method, path), options in [*calls.items(), *more]
         ]
         return [re.sub(rf"(?!{seen})\b[0-9A-Z]{{12}}\b", "ID", reply) for reply in replies]

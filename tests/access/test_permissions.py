@@ -36,6 +36,10 @@ WRITES = [
     ("PATCH /memories/{memory_id}", {"verified": True}, WRITERS),
     ("PATCH /memories/{memory_id}", {"verified": False}, ADMINS),
     ("DELETE /memories/{memory_id}", None, ADMINS),
+    ("POST /settle", {"memory_id": "MINE", "other_id": "THEIRS", "verdict": "replaces"}, WRITERS),
+    ("POST /settle", {"memory_id": "THEIRS", "other_id": "MINE", "verdict": "both_hold"}, WRITERS),
+    ("POST /settle", {"memory_id": "THEIRS", "other_id": "MINE", "verdict": "repeats"}, ADMINS),
+    ("DELETE /settle/{settlement_id}", None, WRITERS),
     ("POST /recall", {"query": "x"}, []),
     ("POST /feedback", {"memory_id": "THEIRS", "verdict": "outdated"}, []),
     (f"POST {NOTEBOOK}/tasks/claim", {"worker": "w"}, WRITERS),
@@ -48,6 +52,9 @@ WRITES = [
     (f"POST {NOTEBOOK}/outbox", {"subject": "s", "body": "b"}, WRITERS),
     ("POST /mcp", tool("save", body="New."), CREATORS),
     ("POST /mcp", tool("save", body="New.", supersedes=["THEIRS"]), WRITERS),
+    ("POST /mcp", tool("update", id="THEIRS", body="Changed."), ADMINS),
+    ("POST /mcp", tool("settle", memory_id="MINE", other_id="THEIRS", verdict="replaces"), WRITERS),
+    ("POST /mcp", tool("undo", settlement_id="S1"), WRITERS),
     ("POST /mcp", tool("feedback", memory_id="THEIRS", verdict="outdated"), []),
     ("POST /mcp", tool("notebook", name="job", action="log", fields={"log": "Ran."}), WRITERS),
     ("POST /dashboard/act", {"action": "verified", "id": "THEIRS"}, WRITERS),
@@ -55,6 +62,7 @@ WRITES = [
     ("POST /dashboard/act", {"action": "superseded", "id": "MINE", "other": "THEIRS"}, WRITERS),
     ("POST /dashboard/act", {"action": "merged", "id": "THEIRS", "other": "MINE"}, ADMINS),
     ("POST /dashboard/act", {"action": "merged", "id": "MINE", "other": "THEIRS"}, ["read,write", "admin"]),
+    ("POST /dashboard/act", {"action": "kept", "id": "MINE", "other": "THEIRS"}, WRITERS),
     ("POST /dashboard/edit/{memory_id}", {"body": "Changed.", "version": "*"}, ADMINS),
     ("POST /dashboard/gaps", {"recalls": "x"}, []),
     ("POST /dashboard/questions", {"q": "x", "id": "THEIRS"}, []),
@@ -98,13 +106,13 @@ def test_a_write_needs_its_scope(shared, route, sent, allowed):
         for file in files_of(shared):
             file.unlink()
         shared.note("THEIRS", "Theirs.", "general", owner="sato", source="theirs.md", verified="2026-01-01")
-        shared.note("MINE", "Mine.", "general", owner="kato")
+        shared.note("MINE", "Mine.", "general", owner="kato", settlements=["S1 both_hold - - OTHER"])
         shared.write("_notebooks/job/tasks.csv", "t1,A task")
         followup = shared.post("/notebooks/job/followups", shared.tokens["admin"], text="Open")["id"]
         shared.settle()
         before = files_of(shared)
         method, path = route.split()
-        path = path.format(memory_id="THEIRS", name="job", task_id="t1", followup_id=followup)
+        path = path.format(memory_id="THEIRS", name="job", task_id="t1", followup_id=followup, settlement_id="S1")
         headers = ACCEPT | {"Authorization": f"Bearer {token}"}
         if path.startswith("/dashboard"):
             form_key = re.search(r'name="form_key" value="(\w+)"', shared.get("/dashboard/sign-in"))[1]

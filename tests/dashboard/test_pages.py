@@ -115,6 +115,8 @@ def test_each_button_of_the_review(page, site):
     expect(page.get_by_role("status")).to_contain_text("Superseded")
     row(page, "#unreadable", "broken.md:3").get_by_text("Delete…").click()
     page.get_by_role("button", name="Delete this memory").click()
+    while (unsettled := page.get_by_role("button", name="Both are right")).count():
+        unsettled.first.click()
     expect(page.locator("article")).to_have_count(0)
 
     assert site.get("/memories/aged")["age_days"] == 0

@@ -12,13 +12,13 @@ def test_the_tools_work_over_http_behind_the_same_tokens(server):
 
     instructions, tools = over_mcp(url, sato, describe)
     assert "`recall` before you answer" in instructions
-    assert [tool.name for tool in tools] == ["recall", "read", "save", "feedback"]
+    assert [tool.name for tool in tools] == ["recall", "read", "save", "update", "settle", "undo", "feedback"]
     server.write("_notebooks/news/tasks.csv", "First task")
     tools = over_mcp(url, sato, describe)[1]
     assert tools[-1].name == "notebook"
     assert "First task" in call_tool(url, sato, "notebook", name="news", action="claim", fields={"worker": "w"})
     assert "claimed by w" in call_tool(url, reader, "notebook", name="news", action="brief")
-    assert sum(len(tool.model_dump_json(exclude_none=True)) for tool in tools) < 5000
+    assert sum(len(tool.model_dump_json(exclude_none=True)) for tool in tools) < 7000
 
     saved = call_tool(url, sato, "save", body="The queue is SQS.\n\n" + "More. " * 2500 + "The end.", project="shop")
     memory_id = re.match(r"created (\w+) \(shop/general/sato/", saved)[1]

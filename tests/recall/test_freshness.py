@@ -84,8 +84,9 @@ def test_age_never_beats_a_better_answer_and_is_said_once(team):
 
 @pytest.mark.parametrize("change", [{"verified": True}, {"tags": ["checked"]}])
 def test_outdated_feedback_demotes_and_flags_until_the_memory_changes(team, change):
-    team.save("The cache lives in Redis.", owner="sato")
-    team.save("The cache is warmed at start.", owner="kato")
+    older = team.save("The cache lives in Redis.", owner="sato")["id"]
+    newer = team.save("The cache is warmed at start.", owner="kato")["id"]
+    team.post("/settle", memory_id=newer, other_id=older, verdict="both_hold")
     reply = team.recall("cache")
     first, second = (hit["id"] for hit in reply["hits"])
     team.post("/feedback", recall_id=reply["recall_id"], memory_id=first, verdict="outdated")

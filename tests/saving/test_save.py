@@ -2,9 +2,6 @@ import os
 
 import pytest
 
-from teamrecall.errors import Invalid
-from teamrecall.memory.caller import Caller
-
 
 def test_a_memory_is_filed_by_its_axes_and_described(team):
     axes = {"project": "shop", "role": "backend", "owner": "sato"}
@@ -202,8 +199,7 @@ def test_merging_puts_the_latest_statement_last_and_stays_in_its_project(plain):
     older = plain.save("It retries 3 times.", owner="sato")["id"]
     plain.wait(days=20)
     newer, elsewhere = (plain.save("It retries 5 times.", project=project)["id"] for project in ("general", "vault"))
-    with pytest.raises(Invalid, match="project"):
-        plain.services.settler.merge(newer, elsewhere, Caller())
-    plain.services.settler.merge(newer, older, Caller())
+    assert "project" in str(plain.post("/settle", memory_id=newer, other_id=elsewhere, verdict="repeats", status=422))
+    plain.post("/settle", memory_id=newer, other_id=older, verdict="repeats")
     points = plain.recall("retries", project="general")["hits"][0]["key_points"]
     assert points == ["[2026-11-03] It retries 5 times.", "[2026-10-14] It retries 3 times."]

@@ -11,7 +11,7 @@ from teamrecall.api.context import Using, Who, example, unless_abandoned
 from teamrecall.reading.history import History
 from teamrecall.reading.shapes import Feedback, ListRequest, MemoryDetail, Page, ReadRequest
 from teamrecall.recall.shapes import RecallOptions, RecallReply, RecallRequest
-from teamrecall.saving.shapes import Changes, SaveReply, SaveRequest
+from teamrecall.saving.shapes import Changes, SaveReply, SaveRequest, Settled, SettleRequest
 
 router = APIRouter()
 IfMatch = Annotated[str | None, Header(description="The ETag that you read; the change is refused if it is stale.")]
@@ -64,6 +64,22 @@ def feedback(
 ) -> None:
     """Says what a hit was worth. `outdated` demotes and flags the memory until it is edited or verified."""
     services.reader.feedback(request, caller.named(request.caller))
+
+
+@router.post("/settle", tags=["save and recall"])
+def settle(
+    request: Annotated[SettleRequest, example(memory_id="01JFX3K8Q2M7", other_id="7Q0M3ZB5K1XA", verdict="replaces")],
+    services: Using,
+    caller: Who,
+) -> Settled:
+    """Records how two memories stand to each other. No text is lost."""
+    return services.settler.settle(request, caller.named(request.caller))
+
+
+@router.delete("/settle/{settlement_id}", status_code=204, tags=["save and recall"])
+def undo_settlement(settlement_id: str, services: Using, who: Who, caller: fields.Name | None = None) -> None:
+    """Undoes it. What was written since stays."""
+    services.settler.undo(settlement_id, who.named(caller))
 
 
 @router.get("/memories", tags=["memories"])

@@ -8,10 +8,11 @@ from teamrecall.errors import Invalid
 from teamrecall.fields import Name
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.recall.shapes import RecallRequest
-from teamrecall.saving.shapes import Changes
+from teamrecall.saving.shapes import Changes, SettleRequest, Verdict
 from teamrecall.upkeep.review import COMPARED
 
 router = APIRouter()
+_VERDICTS: dict[str, Verdict] = {"superseded": "replaces", "merged": "repeats", "kept": "both_hold"}
 
 
 @router.get("/gaps")
@@ -41,10 +42,8 @@ def act(form: Form, services: Using, caller: Who) -> Response:
             services.editor.edit(each, Changes(verified=True), None, caller)
     elif action == "deleted":
         services.editor.delete(memory_id, form["version"] or None, caller)
-    elif action == "superseded":
-        services.settler.supersede(memory_id, other, caller)
-    elif action == "merged":
-        services.settler.merge(memory_id, other, caller)
+    elif action in _VERDICTS:
+        services.settler.settle(SettleRequest(memory_id=memory_id, other_id=other, verdict=_VERDICTS[action]), caller)
     else:
         raise Invalid("this form names no action; go back and reload the page")
     return go(form["back"], action)

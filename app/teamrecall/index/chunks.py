@@ -18,6 +18,7 @@ from teamrecall.memory.model import BOOKKEEPING_KEYS, Memory, Problem, digest
 from teamrecall.memory.sections import Section, sections
 
 ASIDE = -1  # in place of a section's number, for text that comes from the frontmatter
+QUESTION = -2  # likewise, for a question that the memory answers. Its chunk has no blocks, so it is never quoted
 _LEAD_HEADINGS = 2  # the innermost
 _LONGEST_TOPIC = 200
 
@@ -125,6 +126,8 @@ def parts_of(memory: Memory) -> list[Part]:
         repeats[key] += 1
         fallback = memory.title if number == 0 else ""
         parts.append(Part(f"{key} {repeats[key]}", number, section, title, fallback))
+    for question in dict.fromkeys(memory.ties.questions):
+        parts.append(Part(digest(f"question\n{question}"), QUESTION, Section(""), "", question))
     return parts
 
 
@@ -139,13 +142,17 @@ def _asides(memory: Memory, own: list[Section]) -> Iterator[str]:
 
 
 def _described(memory: Memory) -> dict[str, object]:
-    return {key: value for key, value in memory.other_keys.items() if key not in BOOKKEEPING_KEYS}
+    return {key: value for key, value in memory.other_keys.items() if key not in (*BOOKKEEPING_KEYS, "questions")}
 
 
 def label_terms(memory: Memory) -> str:
     """The first chunk also answers for the memory's file name, tags, ticket and other keys."""
     name = file_title(memory.origin)
-    names = [] if name == memory.written_id else [name, name.replace("-", " ").replace("_", " ")]
+    names = (
+        []
+        if name == memory.written_id or memory.is_named_by_a_save
+        else [name, name.replace("-", " ").replace("_", " ")]
+    )
     labels = " ".join([*names, *memory.tags, memory.place.work_unit or "", *flatten(_described(memory))])
     return " ".join(dict.fromkeys(terms(labels)))
 

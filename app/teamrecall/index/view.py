@@ -71,6 +71,13 @@ class View:
         """Memories by their `name` (slug or title), `link` or `tag`, all folded, or by their `source`."""
         return list(self._visible(queries.labelled(self._connection, kind, values)).values())
 
+    def with_label(self, kind: str) -> list[Metadata]:
+        return list(self._visible(queries.with_label(self._connection, kind)).values())
+
+    def about_paths(self, paths: Sequence[str]) -> tuple[int, ...]:
+        """Keys for a Scope, which leaves out those that the caller may not see."""
+        return tuple(queries.labelled_keys(self._connection, "path", paths)) if paths else ()
+
     def link_resolver(self, name: str) -> Callable[[Metadata], Metadata | None]:
         """What [[name]] means in a given memory: an id, or else the nearest memory with that slug or title."""
         found = self._where("id", [name]) or self.labelled("name", fold(name), link_key(name))

@@ -24,9 +24,12 @@ class Decoded(NamedTuple):
 @lru_cache(4)  # a write reads the same file several times
 def decode(content: bytes) -> Decoded:
     """Raises Invalid for what is not text."""
-    # chardet names no encoding for ASCII with control characters, such as a coloured log.
     guess = chardet.detect(
-        content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, no_match_encoding="utf-8", compat_names=False
+        content.replace(b"\x1b", b" "),  # a coloured log would pass for binary
+        max_bytes=len(content) + 1,
+        include_encodings=_ENCODINGS,
+        no_match_encoding="utf-8",
+        compat_names=False,
     )
     encoding = guess["encoding"] or "utf-8"
     text = content.decode(encoding, errors="replace")

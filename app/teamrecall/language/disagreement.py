@@ -7,9 +7,11 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cache, lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from teamrecall.language.glossary import topic_of
+from teamrecall.language.paths import without_paths
 from teamrecall.language.scripts import is_japanese
 from teamrecall.language.terms import terms, tickets
 
@@ -49,8 +51,16 @@ _NEGATION = re.compile(
     r"\b(?:not|no|never|cannot|disabled|forbidden|off)\b|n['’]t\b|(?<!少)ない|ません|なかった|禁止|不要|不可|無効",
     re.IGNORECASE,
 )
+_CHANGE = re.compile(
+    r"(?i)\b(?:no longer|any ?more|from (?:now|here) on|as of|moved|switched|migrated|replaced|dropped|retired|is now"
+    r"|are now|turned out|actually)\b|廃止|一本化|やめ[たる]|移行|に変更|ことにした|になった|今後は|実は"
+)
 _LATIN = re.compile(r"[A-Za-z][A-Za-z0-9]*(?:[._/:+-][A-Za-z0-9]+)*")
 _CHOSEN = re.compile(r"(?i:\b(?:use[sd]?|using|with|via|is|chose|prefer) )([a-z][\w.:-]*\w)|`([^`]+)`", re.ASCII)
+_SUBJECT = re.compile(  # what stands before the topic particle, before a copula, or in a leading clause
+    r"[^は]{1,60}は|[^を]{1,30}を[^、。]{1,12}(?:と|たら|場合)"
+    r"|(?i:(?:to|for|when|on|in) [^,]{1,80},|.{1,60}? (?:is|are) )"
+)
 _FILLER = frozenset(
     terms("up times time now at most will must should always never no enabled disabled 回 禁止 有効 無効 まで")
 )
@@ -61,6 +71,9 @@ _SIDES = [
     ("frontend フロントエンド", "backend バックエンド"),
     ("upload アップロード", "download ダウンロード"),
     ("minimum 最小 下限", "maximum 最大 上限"),
+    ("import インポート", "export エクスポート"),
+    ("request リクエスト", "response レスポンス"),
+    ("input 入力", "output 出力"),
     ("weekday 平日", "weekend 週末 休日"),
 ]
 
@@ -76,6 +89,7 @@ class _Claim(NamedTuple):
     opening: list[str]  # its first two terms
     numbers: dict[str, str | None]  # each with what it measures, where that is known
     names: dict[str, frozenset[str]]  # each with the terms that it puts into the topic
+    subjects: frozenset[str]  # the names that it is about, as against those that it gives as a value
     negated: bool
     tickets: frozenset[str]
 
@@ -83,6 +97,8 @@ class _Claim(NamedTuple):
 @lru_cache(8192)
 def _claim(sentence: str) -> _Claim:
     text = unicodedata.normalize("NFKC", sentence)
+    if _NUMBER.search(bare := without_paths(text)):  # then a path says where the number is, and is not the value
+        text = bare
     cited = tickets(text)
     for ticket in cited:
         text = re.sub(re.escape(ticket), " ", text, flags=re.IGNORECASE)
@@ -100,6 +116,7 @@ def _claim(sentence: str) -> _Claim:
     words += [
         chosen[1] or chosen[2] for chosen in _CHOSEN.finditer(text) if not (chosen[1] or "").endswith(("ed", "ing"))
     ]
+    subject = _SUBJECT.match(text)
     names = {word.lower(): topic for word in words if len(word) > 1 and (topic := frozenset(topic_of(word)) - _FILLER)}
     said = [term for term in topic_of(text) if term not in _FILLER]
     return _Claim(
@@ -107,6 +124,7 @@ def _claim(sentence: str) -> _Claim:
         opening=said[:2],
         numbers=numbers,
         names=names | {day: frozenset() for day in days},
+        subjects=frozenset(name for name in names if subject and name in subject[0].lower()),
         negated=len(_NEGATION.findall(text)) % 2 == 1,
         tickets=frozenset(cited),
     )
@@ -135,6 +153,16 @@ def _on_other_sides(ours: _Claim, theirs: _Claim) -> bool:
     return False
 
 
+def _other_subject(ours: _Claim, theirs: _Claim) -> bool:
+    """One is about a name that the other does not mention, and the other has a name of its own."""
+    for one, other in ((ours, theirs), (theirs, ours)):
+        if any(not one.names[name] <= other.topic for name in one.subjects) and _unmatched(other, one):
+            return True
+        if any(name.startswith("non-") and name not in other.names for name in one.names):
+            return True
+    return False
+
+
 def _other_number(ours: _Claim, theirs: _Claim) -> bool:
     return any(
         None in (ours.numbers[one], theirs.numbers[other]) or ours.numbers[one] == theirs.numbers[other]
@@ -143,10 +171,23 @@ def _other_number(ours: _Claim, theirs: _Claim) -> bool:
     )
 
 
+def speaks_of_change(text: str) -> bool:
+    return bool(_CHANGE.search(text))
+
+
+def names_swapped(ours: Iterable[str], theirs: Iterable[str]) -> bool:
+    """Whether each side opens with a name that the other lacks, as look-alikes about two subjects do."""
+    return any(
+        _unmatched(_claim(one), _claim(other)) and _unmatched(_claim(other), _claim(one))
+        for one in islice(ours, 1)
+        for other in islice(theirs, 1)
+    )
+
+
 def may_be_two_subjects(one: str, other: str) -> bool:
     """As "Access tokens last 5 days" and "Refresh tokens last 30 days" are. It errs toward yes."""
     ours, theirs = _claim(one), _claim(other)
-    if _on_other_sides(ours, theirs):
+    if _on_other_sides(ours, theirs) or _other_subject(ours, theirs):
         return True
     if len(ours.opening) < 2 or ours.opening[1:] != theirs.opening[1:]:
         return False

@@ -8,19 +8,23 @@ from typing import Any
 
 from teamrecall.clock import Clock
 from teamrecall.errors import Invalid
+from teamrecall.fields import MOST_PATHS
 from teamrecall.language.decoding import decode
 from teamrecall.language.markdown.about import headline, summary_of
 from teamrecall.language.markdown.blocks import blocks
+from teamrecall.language.paths import cited_paths
 from teamrecall.memory import header
 from teamrecall.memory.describing import Description
 from teamrecall.memory.header import flatten
 from teamrecall.memory.model import TYPES, Memory, Problem, derived_id, digest
 from teamrecall.memory.place import AXES, Place
 from teamrecall.memory.sections import sections
+from teamrecall.memory.ties import COMMIT, MAY_CHANGE, MOST_QUESTIONS, SETTLEMENTS, Ties
 from teamrecall_shared.text import iso
 
 KEYS = ("id", "title", "summary", "tags", "type", *AXES, "created", "updated", "verified", "expires", "supersedes")
 
+_CITING_CHARACTERS = 20_000  # at each end of a body
 _LATEST = 12  # sections that a derived title may come from
 _MAY_LINK_OR_TAG = re.compile(r"\[\[|\.(?:md|MD|markdown)|(?<![\w#/&])#[^\W\d_]")
 _UNCLOSED = re.compile(r"\s*+---[ \t]*+\n\w++:")
@@ -116,6 +120,7 @@ def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetim
         expires=expires,
         supersedes=_names(note.keys.get("supersedes")),
         lineage=note.lineage,
+        ties=_ties(note.keys, body),
         version=digest(content),
         size=len(body),
         appends=len(parts) - 1,
@@ -124,6 +129,18 @@ def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetim
         other_keys={key: value for key, value in head.values.items() if header.key_of(key) not in KEYS},
         problems=head.problems + note.problems + _other_problems(note, decoded.is_doubtful, filed.private),
         unread_header=head.unread,
+    )
+
+
+def _ties(keys: dict[str, Any], body: str) -> Ties:
+    commit = "".join(flatten(keys.get("commit")))
+    ends = body if len(body) < 2 * _CITING_CHARACTERS else f"{body[:_CITING_CHARACTERS]} {body[-_CITING_CHARACTERS:]}"
+    return Ties(
+        questions=flatten(keys.get("questions"))[:MOST_QUESTIONS],
+        commit=commit if re.fullmatch(COMMIT, commit) else None,
+        paths=list(dict.fromkeys(flatten(keys.get("paths")) + cited_paths(ends)))[:MOST_PATHS],
+        may_change=flatten(keys.get(MAY_CHANGE)),
+        settlement_lines=flatten(keys.get(SETTLEMENTS)),
     )
 
 

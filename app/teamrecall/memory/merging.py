@@ -11,8 +11,10 @@ from teamrecall.memory.header import flatten
 from teamrecall.memory.model import APPEND_TIMES, EARLIER_WORDING, digest
 from teamrecall.memory.sections import sections, with_section
 from teamrecall.memory.store import CONFLICT_MARK
+from teamrecall.memory.ties import MAY_CHANGE, SETTLEMENTS
 
-_FOLLOW_THE_TEXT = ("summary", "title", "created")  # an append writes these
+_FOLLOW_THE_TEXT = ("summary", "title", "created", "commit")  # an append writes these
+_ADDED_TO = ("tags", "supersedes", "questions", "paths", APPEND_TIMES, EARLIER_WORDING, MAY_CHANGE, SETTLEMENTS)
 
 
 def join(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
@@ -71,7 +73,7 @@ def _join_keys(
             continue
         if mine == old:
             changes[key] = other
-        elif key in ("tags", "supersedes", APPEND_TIMES, EARLIER_WORDING):
+        elif key in _ADDED_TO:
             changes[key] = list(dict.fromkeys(flatten(mine) + flatten(other)))
         elif key in ("updated", "verified"):
             changes[key] = max(str(mine or ""), str(other or ""))

@@ -10,22 +10,27 @@ from typing import Any, NamedTuple
 
 from teamrecall.language.markdown.lineage import Lineage
 from teamrecall.memory.place import Place
+from teamrecall.memory.ties import MAY_CHANGE, SETTLEMENTS, Ties
 
 TYPES = ("user", "feedback", "project", "reference", "decision")
 APPEND_TIMES = "appended_at"  # frontmatter keys that the server keeps for itself
 EARLIER_WORDING = "earlier_wording"
 MAY_SUPERSEDE = "may_supersede"  # false where the text's own "Supersedes …" came from a token without that right
 RETIRED = "retired"  # true where it expired because its source was deleted
-BOOKKEEPING_KEYS = ("source", "imported_from", "import_state", APPEND_TIMES, EARLIER_WORDING, MAY_SUPERSEDE, RETIRED)
+BOOKKEEPING_KEYS = (
+    *("source", "imported_from", "import_state", "commit"),
+    *(APPEND_TIMES, EARLIER_WORDING, MAY_SUPERSEDE, RETIRED, MAY_CHANGE, SETTLEMENTS),
+)
+_ID_LENGTH = 12
 _ID_LETTERS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 
 
 def _as_id(noise: bytes) -> str:
-    return "".join(_ID_LETTERS[byte % 32] for byte in noise[:12])
+    return "".join(_ID_LETTERS[byte % 32] for byte in noise[:_ID_LENGTH])
 
 
 def new_id() -> str:
-    return _as_id(secrets.token_bytes(12))
+    return _as_id(secrets.token_bytes(_ID_LENGTH))
 
 
 def derived_id(path: str) -> str:
@@ -61,6 +66,7 @@ class Metadata:
     size: int  # characters of the body
     appends: int  # dated sections
     lineage: Lineage
+    ties: Ties
 
     @property
     def slug(self) -> str:
@@ -98,6 +104,12 @@ class Memory(Metadata):
     def unwritten_keys(self) -> dict[str, Any]:
         """An edit writes these down, as they may have come from the file's path and age."""
         return self.implied if self.written_id == self.id else {"id": self.id} | self.implied
+
+    @property
+    def is_named_by_a_save(self) -> bool:
+        """Then its file's name is only its first title, which an edit may have made untrue."""
+        has_our_id = len(self.id) == _ID_LENGTH and set(self.id) <= set(_ID_LETTERS)
+        return has_our_id and self.id != derived_id(self.path) and self.origin == self.path
 
     @property
     def source(self) -> str | None:

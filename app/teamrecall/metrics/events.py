@@ -44,6 +44,8 @@ class Used:
     caller: Caller
     recall_id: str | None
     session: str | None = None
+    reason: str | None = None
+    replaced_by: str | None = None
 
 
 Event = Recalled | Saved | Used

@@ -9,6 +9,7 @@ from teamrecall.database import Database
 from teamrecall.errors import Unavailable
 from teamrecall.memory.model import Metadata
 from teamrecall.state import dismissals, flags
+from teamrecall.state.flags import Report
 
 log = logging.getLogger(__name__)
 
@@ -23,17 +24,17 @@ class Dismissal(NamedTuple):
 class Flags:
     state: Database
 
-    def among(self, memories: Iterable[Metadata]) -> set[str]:
-        """The ids of those that have not changed since. A fault in state.db does not fail a recall."""
+    def among(self, memories: Iterable[Metadata]) -> dict[str, Report]:
+        """By id, for those that have not changed since. A fault in state.db does not fail a recall."""
         try:
             with self.state.read() as connection:
                 return flags.standing(connection, {memory.id: memory.version for memory in memories})
         except Unavailable as error:
             log.error("reports of outdated memories are not shown: %s", error)
-            return set()
+            return {}
 
-    def said_of(self, memories: Sequence[Metadata]) -> tuple[set[str], list[Dismissal]]:
-        """The same ids, and the times that one was called irrelevant since its text last changed."""
+    def said_of(self, memories: Sequence[Metadata]) -> tuple[dict[str, Report], list[Dismissal]]:
+        """The same, and the times that one was called irrelevant since its text last changed."""
         updated = {memory.id: memory.updated.timestamp() for memory in memories}
         try:
             with self.state.read() as connection:
@@ -41,7 +42,7 @@ class Flags:
                 rows = dismissals.of_memories(connection, updated)
         except Unavailable as error:
             log.error("feedback has no effect just now: %s", error)
-            return set(), []
+            return {}, []
         current = [row for row in rows if row.at >= updated[row.memory_id]]
         return flagged, [Dismissal(row.memory_id, row.caller, frozenset(row.topic.split())) for row in current]
 
@@ -49,3 +50,9 @@ class Flags:
         if self.among([memory]):
             with self.state.write() as connection:
                 flags.remove(connection, memory.id)
+
+    def carry_over(self, before: Metadata, after: Metadata) -> None:
+        """For a change that leaves what the memory says as it was."""
+        if self.among([before]):
+            with self.state.write() as connection:
+                flags.carry_over(connection, before.id, before.version, after.version)

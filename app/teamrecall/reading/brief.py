@@ -1,4 +1,4 @@
-"""The hand-over for a work unit: who did what in which phase, and the latest decisions."""
+"""The hand-over for a work unit: its current state, with requirements and decisions first."""
 
 from dataclasses import dataclass, replace
 
@@ -16,10 +16,12 @@ from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import USUAL_PHASES
 from teamrecall.metrics.flags import Flags
 from teamrecall.recall.freshness import current
+from teamrecall.recall.later import is_unsettled
 from teamrecall.recall.shapes import Filters, Placed, placed
 from teamrecall.recall.wording import words_in
 
 _MOST_STEPS, _MOST_DECISIONS = 10, 3
+_LOOKED_AT = 500  # of a work unit
 _LINE_WEIGHT = 260
 
 
@@ -30,14 +32,20 @@ class BriefRequest(Request):
 
 
 class Brief(BaseModel):
-    work: list[Placed] = Field(description="In the order of the phases.")
+    work: list[Placed] = Field(description="Requirements and decisions first, then in the order of the phases.")
     decisions: list[Placed] = Field(description="The work unit's, or else the project's; the latest first.")
+    omitted: int = Field(description="How many more of the work unit's current memories there are.")
     text: str
 
 
-def _in_phase_order(metadata: Metadata) -> tuple[int, str, float]:
-    phase = metadata.place.keys.phase
-    return (*USUAL_PHASES, phase).index(phase), phase, metadata.created.timestamp()
+def _importance(memory: Metadata) -> int:
+    """Requirements, then decisions, then the rest."""
+    return 0 if memory.place.keys.phase == USUAL_PHASES[0] else 1 if memory.type == "decision" else 2
+
+
+def _in_reading_order(memory: Metadata) -> tuple[int, int, str, float]:
+    phase = memory.place.keys.phase
+    return _importance(memory), (*USUAL_PHASES, phase).index(phase), phase, memory.created.timestamp()
 
 
 @dataclass
@@ -52,20 +60,24 @@ class Briefs:
         in_project = Filters(project=request.project).scope(self.clock, caller.aliases)
         in_unit = Filters(project=request.project, work_unit=request.work_unit).scope(self.clock, caller.aliases)
         with self.index.view(caller) as view:
-            work = sorted(self._latest(view, in_unit, _MOST_STEPS), key=_in_phase_order) if request.work_unit else []
+            in_force = self._latest(view, in_unit, _LOOKED_AT) if request.work_unit else []
+            work = sorted(sorted(in_force, key=_importance)[:_MOST_STEPS], key=_in_reading_order)
             decisions = self._latest(view, replace(in_unit, type="decision"), _MOST_DECISIONS)
             decisions = decisions or self._latest(view, replace(in_project, type="decision"), _MOST_DECISIONS)
         return Brief(
             work=[Placed(**placed(memory, self.clock)) for memory in work],
             decisions=[Placed(**placed(memory, self.clock)) for memory in decisions],
-            text=self._text(request.work_unit, work, decisions),
+            omitted=len(in_force) - len(work),
+            text=self._text(request.work_unit, work, decisions, in_force),
         )
 
     def _latest(self, view: View, scope: Scope, most: int) -> list[Metadata]:
         memories, _ = view.page(scope, most * 3)  # some are superseded
         return [memory for memory in current(view, memories, self.clock.now()) if not memory.lineage.status][:most]
 
-    def _text(self, work_unit: str | None, work: list[Metadata], decisions: list[Metadata]) -> str:
+    def _text(
+        self, work_unit: str | None, work: list[Metadata], decisions: list[Metadata], in_force: list[Metadata]
+    ) -> str:
         words = words_in(is_japanese(" ".join(memory.summary for memory in work + decisions)))
         flagged = self.flags.among(work + decisions)
 
@@ -74,9 +86,13 @@ class Briefs:
             if not detail.startswith(memory.title.rstrip("…")):
                 detail = ": ".join(filter(None, [memory.title, detail]))
             text = f"- {who}: {shorten(detail, _LINE_WEIGHT)} (id: {memory.id})"
-            return f"{text} {words.flagged}" if memory.id in flagged else text
+            newer = [each for each in in_force if memory.id in each.ties.may_change and is_unsettled(each, memory)]
+            warnings = [words.later_is_a_hit.format(id=each.id) for each in newer[:1]]
+            return " ".join([text, *([words.flagged] if memory.id in flagged else []), *warnings])
 
         lines = [f"{work_unit}:", *(line(memory, memory.summary) for memory in work)] if work else []
+        if omitted := len(in_force) - len(work):
+            lines.append(words.omitted.format(count=omitted))
         if decisions:
             lines += [words.decisions, *(line(each, "" if each in work else each.summary) for each in decisions)]
         if any(memory.age_days(self.clock.now()) > self.stale_days for memory in work + decisions):

@@ -6,15 +6,17 @@ from teamrecall.clock import Clock
 from teamrecall.errors import Invalid
 from teamrecall.index.index import Index
 from teamrecall.index.view import View
+from teamrecall.language.redaction import redact
 from teamrecall.language.scripts import fold, is_japanese
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.loader import MemoryLoader
 from teamrecall.memory.model import Memory, Metadata
+from teamrecall.memory.ties import MAY_CHANGE, SETTLEMENTS
 from teamrecall.metrics.events import Used
 from teamrecall.metrics.flags import Flags
 from teamrecall.metrics.log import EventLog
 from teamrecall.reading.shapes import Feedback, Link, Listed, ListRequest, MemoryDetail, Page, ReadRequest, listed
-from teamrecall.recall.freshness import age_warnings, standings, status_warnings
+from teamrecall.recall.freshness import age_warnings, as_seen, standings, status_warnings
 from teamrecall.recall.wording import words_in
 
 _MOST_LINKS = 200
@@ -65,8 +67,18 @@ class Reader:
         caller.require("read")
         with self.index.view(caller) as view:
             memory = view.get(request.memory_id)
+            if request.replaced_by and view.get(request.replaced_by).id == memory.id:
+                raise Invalid("replaced_by: a memory cannot replace itself")
         self.events.write_now(
-            Used(at=self.clock.now(), kind=request.verdict, memory=memory, caller=caller, recall_id=request.recall_id)
+            Used(
+                at=self.clock.now(),
+                kind=request.verdict,
+                memory=memory,
+                caller=caller,
+                recall_id=request.recall_id,
+                reason=redact(request.reason or "")[0] or None,
+                replaced_by=request.replaced_by,
+            )
         )
 
     def detail(self, memory: Memory, caller: Caller) -> MemoryDetail:
@@ -77,6 +89,8 @@ class Reader:
                 dict.fromkeys(fields["supersedes"] + [old.id for old in view.stated_predecessors(memory)])
             )
             amendments = view.amendments(memory)
+            report = as_seen(view, self.flags.among([memory]).get(memory.id))
+            settled = _visible_settlements(view, memory)
             links = [_link(name, view.link_resolver(name)(memory)) for name in memory.links[:_MOST_LINKS]]
             backlinks = {
                 other.id: _link(name, other)
@@ -84,7 +98,7 @@ class Reader:
                 for other in _citing(view, name, memory)
             }
         words = words_in(is_japanese(memory.title + memory.summary))
-        warnings = status_warnings(memory, standing, amendments, bool(self.flags.among([memory])), self.clock, words)
+        warnings = status_warnings(memory, standing, amendments, report, self.clock, words)
         fields |= {
             "body": memory.body,
             "warnings": warnings + age_warnings(memory, self.stale_days, self.clock, words),
@@ -94,7 +108,18 @@ class Reader:
             "version": memory.version,
             "redacted": [],
         }
-        return MemoryDetail.model_validate(memory.other_keys | fields)
+        return MemoryDetail.model_validate(memory.other_keys | settled | fields)
+
+
+def _visible_settlements(view: View, memory: Memory) -> dict[str, list[str]]:
+    """The frontmatter's ties to other memories, without those that the caller may not see."""
+    ties = memory.ties
+    hidden = view.hidden_among([*ties.may_change, *(each.other_id for each in ties.settlements)])
+    visible = {
+        MAY_CHANGE: [other for other in ties.may_change if other not in hidden],
+        SETTLEMENTS: [str(each) for each in ties.settlements if each.other_id not in hidden],
+    }
+    return {key: ids for key, ids in visible.items() if hidden and key in memory.other_keys}
 
 
 def _link(name: str, target: Metadata | None) -> Link:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from teamrecall.clock import Clock
-from teamrecall.fields import Name, Request
+from teamrecall.fields import Line, Name, Request
 from teamrecall.memory.model import Metadata
 from teamrecall.recall.shapes import Filters, Placed, placed
 from teamrecall_shared.text import iso
@@ -29,6 +29,8 @@ class Feedback(Request):
     recall_id: Name | None = Field(default=None, description="Leave it out only for a memory that no recall returned.")
     memory_id: Name
     verdict: Literal["used", "irrelevant", "outdated"]
+    reason: Line | None = Field(default=None, description="With `outdated`: what changed. The next reader sees it.")
+    replaced_by: Name | None = Field(default=None, description="With `outdated`: the id of the memory that holds now.")
     caller: Name | None = None
 
 

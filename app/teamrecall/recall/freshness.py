@@ -8,6 +8,10 @@ from teamrecall.index.view import View
 from teamrecall.language.markdown.lineage import SUPERSEDED, reference_name
 from teamrecall.memory.model import Metadata
 from teamrecall.recall.wording import Words
+from teamrecall.state.flags import Report
+from teamrecall_shared.text import truncate
+
+_LONGEST_REASON = 300
 
 
 class Standing(NamedTuple):
@@ -45,8 +49,25 @@ def current(view: View, memories: list[Metadata], now: datetime) -> list[Metadat
     return [metadata for metadata in memories if not standing[metadata.id].superseded and not metadata.is_expired(now)]
 
 
+def as_seen(view: View, report: Report | None) -> Report | None:
+    """Without a replacement that the caller may not see."""
+    is_hidden = report and report.replaced_by and not view.with_ids([report.replaced_by])
+    return report._replace(replaced_by=None) if report and is_hidden else report
+
+
+def report_warning(report: Report, words: Words) -> str:
+    reason = report.reason and words.reason.format(reason=truncate(report.reason, _LONGEST_REASON))
+    successor = report.replaced_by and words.see_instead.format(id=report.replaced_by)
+    return " ".join(filter(None, [words.flagged, reason, successor]))
+
+
 def status_warnings(
-    metadata: Metadata, standing: Standing, amendments: list[Metadata], flagged: bool, clock: Clock, words: Words
+    metadata: Metadata,
+    standing: Standing,
+    amendments: list[Metadata],
+    report: Report | None,
+    clock: Clock,
+    words: Words,
 ) -> list[str]:
     warnings = []
     lineage = metadata.lineage
@@ -62,8 +83,8 @@ def status_warnings(
     warnings += [words.amended.format(name=name) for name in names[:3]]
     if metadata.expires and metadata.is_expired(clock.now()):
         warnings.append(words.expired.format(day=clock.day(metadata.expires)))
-    if flagged:
-        warnings.append(words.flagged)
+    if report:
+        warnings.append(report_warning(report, words))
     return warnings
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from teamrecall.index.chunks import ASIDE
+from teamrecall.index.chunks import ASIDE, QUESTION
 from teamrecall.index.view import View
 from teamrecall.language.disagreement import differences
 from teamrecall.language.models.interfaces import Reranker
@@ -33,6 +33,10 @@ class Quote:
     is_corrected: bool = False  # by a later section
 
 
+def is_read_whole(entry: Entry, is_first: bool) -> bool:
+    return len(entry.candidate.best_chunks) <= _CHUNKS_READ[not is_first]
+
+
 def read_passages(view: View, entry: Entry, is_first: bool, reranker: Reranker | None = None) -> list[Passage]:
     """From the index alone: no note is parsed or tokenised."""
     candidate, matches = entry.candidate, entry.candidate.matches
@@ -44,6 +48,7 @@ def read_passages(view: View, entry: Entry, is_first: bool, reranker: Reranker |
         cosines = dict(zip(matches.evidence.chunks[own].tolist(), matches.chunk_cosine[own].tolist(), strict=True))
         chunks = view.chunks(candidate.best_chunks[:most])
         matched = [ChunkMatch(chunks[each], cosines[each]) for each in candidate.best_chunks[:most] if each in chunks]
+        matched = [each for each in matched if each.chunk.section != QUESTION]
         if entry.memory.appends or not matched:
             worst = min((each.cosine for each in matched), default=0)
             latest = view.last_chunks(entry.memory, _LATEST_CHUNKS)

@@ -65,6 +65,8 @@ class Pipeline:
         axes = request.near.axes() if request.near else {}
         near = {axis: view.caller.aliases.keys(axis, value) for axis, value in axes.items() if value}
         boosts = near_boosts(near, preferences)
+        if about_files := view.about_paths(request.paths):
+            boosts.append(Boost("near", preferences["near_paths"], Scope(keys=about_files)))
         if len(query) < LONGEST_SHORT_QUERY and (period := named_period(query, self.clock.day())):
             boosts += date_boosts(period, self.clock, preferences)
             query = query.replace(period.relative, "").strip() or query
@@ -82,9 +84,9 @@ class Pipeline:
         now = self.clock.now()
         candidates = rank(retrieved.matches, retrieved.boosts, self.weights, _KEPT)
         entries = shortlist(view, candidates, max(SHORTLIST, request.limit), request.include_outdated, now)
-        flagged, dismissals = self.flags.said_of([entry.memory for entry in entries])
+        reports, dismissals = self.flags.said_of([entry.memory for entry in entries])
         feedback = penalties(dismissals, request.query, view.caller, self.weights.preferences)
-        return demoted(entries, flagged, feedback, now, self.weights)
+        return demoted(entries, reports, feedback, now, self.weights)
 
     def rank(self, view: View, request: RecallRequest, retrieved: Retrieved) -> Ranked:
         entries = self.shortlist(view, request, retrieved)

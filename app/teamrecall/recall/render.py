@@ -27,6 +27,7 @@ class Digest:
     quotes: Sequence[Quote] = ()  # the most needed first
     positions: Sequence[tuple[int, int]] = ()  # of all its passages that were read, in order
     is_read_whole: bool = True
+    later: Sequence[str] = ()  # a line for each newer memory that may change it
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Frame:
             is_repeated = any(quote.passage.block.text.startswith(digest.title.rstrip("…")) for quote in digest.quotes)
             title = "" if is_repeated else f"{truncate(digest.title, self.title_length)} "
             lines += [f"# {number}. {title}({digest.facts})", *(f"> {warning}" for warning in digest.warnings), *quoted]
+        numbers = {line: number for number, digest in reversed([*enumerate(self.digests, 1)]) for line in digest.later}
+        lines += [words.later.format(number=numbers[line]) + line for line in sorted(numbers, key=numbers.__getitem__)]
         return "\n".join(lines + self.ending)
 
 

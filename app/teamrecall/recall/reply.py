@@ -12,10 +12,20 @@ from teamrecall.language.models.interfaces import Reranker
 from teamrecall.language.scripts import is_japanese
 from teamrecall.memory.model import Metadata, new_id
 from teamrecall.recall import render
-from teamrecall.recall.freshness import age_warnings, status_warnings
-from teamrecall.recall.passages import Quote, choose, read_passages, weigh
+from teamrecall.recall.freshness import age_warnings, as_seen, status_warnings
+from teamrecall.recall.later import Later, later_than
+from teamrecall.recall.passages import Quote, choose, is_read_whole, read_passages, weigh
 from teamrecall.recall.pipeline import Ranked, Retrieved
-from teamrecall.recall.shapes import Explanation, Funnel, Hit, PassageExplanation, RecallReply, RecallRequest, placed
+from teamrecall.recall.shapes import (
+    Explanation,
+    Funnel,
+    Hit,
+    LaterMemory,
+    PassageExplanation,
+    RecallReply,
+    RecallRequest,
+    placed,
+)
 from teamrecall.recall.shortlist import SHORTLIST, Entry
 from teamrecall.recall.weights import Weights, probability
 from teamrecall.recall.wording import Words, words_in
@@ -42,7 +52,8 @@ class Replier:
         shown = [entry for entry in selection.hits if self._was_shown(entry.memory)]
         hits = [entry for entry in selection.hits if entry not in shown]
         notice = None if meaning == "ready" else getattr(words, meaning)
-        warnings = [self._warnings(entry, ranked, words) for entry in hits]
+        later = later_than(self.view, hits, ranked.entries, self.weights, self.clock.now())
+        warnings = [self._warnings(entry, ranked, later[entry.memory.id], words) for entry in hits]
         passages = [read_passages(self.view, entry, entry is hits[0], reranker) for entry in hits]
         table = self.weights.passages_deep if reranker else self.weights.passages
         weighed = [weigh(each, table, self.weights) for each in passages]
@@ -54,24 +65,25 @@ class Replier:
                 warnings=its_warnings,
                 opened=self._opened(entry.memory),
                 positions=[passage.position for passage in its_passages],
-                is_read_whole=len({id(passage.chunk) for passage in its_passages}) >= len(entry.candidate.best_chunks),
+                is_read_whole=is_read_whole(entry, entry is hits[0]),
+                later=self._later_lines(later[entry.memory.id], selection.hits),
             )
             for entry, its_warnings, its_passages in zip(hits, warnings, passages, strict=True)
         ]
-        notes = [notice] if notice else []
-        if any(entry.memory.age_days(self.clock.now()) > self.stale_days for entry in hits):
-            notes.append(words.stale_once.format(days=self.stale_days))
+        is_old = any(entry.memory.age_days(self.clock.now()) > self.stale_days for entry in hits)
+        age_note = words.stale_once.format(days=self.stale_days) if is_old else None
+        notes = list(filter(None, [notice, age_note]))
         budget = request.budget or BUDGET_OF_A_HIT * request.limit
         opening = f"{words.weak_reply}\n" if selection.is_weak and budget > 2 * len(words.weak_reply) else ""
         framed = render.frame(digests, notes, recall_id, budget - len(opening), words)
-        quotes = self._quotes(hits, ranked, weighed, room=budget - len(opening) - len(framed.text(words)))
+        quotes = self._quotes(hits, ranked, weighed, later, room=budget - len(opening) - len(framed.text(words)))
 
         candidates = max(retrieved.considered, len(hits))
         dropped = selection.dropped | {entry.memory.id: "already shown" for entry in shown}
         return RecallReply(
             recall_id=recall_id,
             hits=[
-                self._hit(entry, ranked, its_quotes or all_its[:1], its_warnings, words)
+                self._hit(entry, ranked, its_quotes or all_its[:1], its_warnings, later[entry.memory.id], words)
                 for entry, its_quotes, all_its, its_warnings in zip(hits, quotes, weighed, warnings, strict=True)
             ],
             funnel=Funnel(
@@ -83,6 +95,7 @@ class Replier:
             text=opening + render.render(framed, quotes, budget - len(opening), words) if hits else "",
             meaning=meaning,
             notice=notice,
+            age_note=age_note,
             explain=self._explain(ranked, dict(zip(hits, quotes, strict=True)), dropped) if request.explain else None,
             silence=self._why_silent(retrieved, ranked) if request.explain and not hits else None,
         )
@@ -90,11 +103,15 @@ class Replier:
     def _was_shown(self, memory: Metadata) -> bool:
         return bool({memory.id, f"{memory.id}@{iso(memory.updated)}"}.intersection(self.request.shown))
 
-    def _quotes(self, hits: list[Entry], ranked: Ranked, weighed: list[list[Quote]], room: int) -> list[list[Quote]]:
+    def _quotes(
+        self, hits: list[Entry], ranked: Ranked, weighed: list[list[Quote]], later: dict[str, list[Later]], room: int
+    ) -> list[list[Quote]]:
         thresholds, sharpness = self.weights.thresholds, self.weights.sharpness
         best = max((entry.score for entry in ranked.selection.hits), default=0)
         odds = {entry: math.exp(sharpness * (entry.score - best)) for entry in ranked.selection.hits}
-        for pair in ranked.selection.disagreeing:  # the reader must see both sides
+        by_id = {entry.memory.id: entry for entry in hits}
+        changing = [(hit, by_id[new.id]) for hit in hits for new, _ in later[hit.memory.id] if new.id in by_id]
+        for pair in ranked.selection.disagreeing + changing:  # the reader must see both sides
             odds |= {entry: max(odds.get(each, 0) for each in pair) for entry in pair if entry in odds}
         shares = [odds[entry] / sum(odds.values()) for entry in hits]
         worth = thresholds["worth_quoting_hook" if self.request.origin == "hook" else "worth_quoting"]
@@ -118,16 +135,37 @@ class Replier:
     def _opened(self, memory: Metadata) -> date | None:
         return self.clock.day(memory.created) if memory.appends else None
 
-    def _warnings(self, entry: Entry, ranked: Ranked, words: Words) -> list[str]:
-        amendments = self.view.amendments(entry.memory)
-        warnings = status_warnings(entry.memory, entry.standing, amendments, entry.flagged, self.clock, words)
+    def _later_lines(self, later: list[Later], hits: list[Entry]) -> list[str]:
+        """One that is a hit itself gets a warning instead."""
+        lines = []
+        for memory, excerpt in later:
+            if all(memory.id != hit.memory.id for hit in hits):
+                title = "" if excerpt.startswith(memory.title.rstrip("…")) else f"{truncate(memory.title, 80)} "
+                lines.append(
+                    f"{title}(id: {memory.id}, {memory.place.owner}, {self.clock.day(memory.updated)}) {excerpt}"
+                )
+        return lines
+
+    def _warnings(self, entry: Entry, ranked: Ranked, later: list[Later], words: Words) -> list[str]:
+        amendments, report = self.view.amendments(entry.memory), as_seen(self.view, entry.report)
+        warnings = status_warnings(entry.memory, entry.standing, amendments, report, self.clock, words)
         warnings += [words.replaces.format(id=older) for older in entry.replaces[:_MOST_REPLACED_NAMED]]
         for pair in ranked.selection.disagreeing:
             for other in (each.memory for each in pair if entry in pair and each is not entry):
                 warnings.append(words.disagrees.format(id=other.id, day=self.clock.day(other.checked)))
-        return warnings
+        told = {each.memory.id for pair in ranked.selection.disagreeing if entry in pair for each in pair}
+        untold = {hit.memory.id for hit in ranked.selection.hits} - told
+        return warnings + [words.later_is_a_hit.format(id=memory.id) for memory, _ in later if memory.id in untold]
 
-    def _hit(self, entry: Entry, ranked: Ranked, quotes: Sequence[Quote], warnings: list[str], words: Words) -> Hit:
+    def _hit(
+        self,
+        entry: Entry,
+        ranked: Ranked,
+        quotes: Sequence[Quote],
+        warnings: list[str],
+        later: list[Later],
+        words: Words,
+    ) -> Hit:
         memory, is_weak = entry.memory, ranked.selection.is_weak
         points = quotes[:_MOST_KEY_POINTS]
         # What merely introduces the next point is part of that one.
@@ -139,21 +177,27 @@ class Replier:
         }
         points = [quote for quote in points if quote.passage.block.text not in leads]
         headings = (quote.passage.block.headings[-1] for quote in quotes if quote.passage.block.headings)
+        of_age = age_warnings(memory, self.stale_days, self.clock, words)
         return Hit(
             **placed(memory, self.clock),
             key_points=[
                 render.key_point(quote, self._opened(memory), words) for quote in render.in_reading_order(points)
             ],
             headings=list(dict.fromkeys(headings)),
-            warnings=([words.weak] if is_weak else [])
-            + warnings
-            + age_warnings(memory, self.stale_days, self.clock, words),
+            warnings=([words.weak] if is_weak else []) + warnings + of_age,
             score=round(entry.score, 4),
             confidence=round(probability(ranked.assessment.answers[memory.id]), 3),
             found_by=entry.candidate.found_by,
             weak=is_weak,
             outdated=entry.standing.superseded or bool(memory.lineage.status) or memory.is_expired(self.clock.now()),
             replaces=list(entry.replaces),
+            later=[
+                LaterMemory(id=each.id, title=each.title, updated=iso(each.updated), excerpt=excerpt)
+                for each, excerpt in later
+            ],
+            commit=memory.ties.commit,
+            paths=memory.ties.paths,
+            age_warning=next(iter(of_age), None),
         )
 
     def _explain(self, ranked: Ranked, quotes: dict[Entry, list[Quote]], dropped: dict[str, str]) -> list[Explanation]:

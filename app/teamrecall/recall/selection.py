@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from teamrecall.language.disagreement import differences
 from teamrecall.recall.confidence import Assessment
+from teamrecall.recall.later import both_hold
 from teamrecall.recall.shortlist import Entry
 from teamrecall.recall.weights import Weights, log_odds, probability
 
@@ -73,7 +74,7 @@ def _opponent(entry: Entry, others: list[Entry], weights: Weights) -> Entry | No
         other
         for other in others
         if other is not entry
-        and not (entry.is_heir or other.is_heir)
+        and not (entry.is_heir or other.is_heir or both_hold(entry.memory, other.memory))
         and abs(_score_unread(entry) - _score_unread(other)) <= weights.thresholds["equally_good"]
     ]
     alike = [other for other in rivals if other is rivals[0] or entry.overlap(other) >= _ALIKE]

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from teamrecall.clock import Clock
-from teamrecall.fields import Axes, MemoryType, Name, Names, Query, moment
+from teamrecall.fields import Axes, MemoryType, Name, Names, Paths, Query, moment
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.updater import Meaning
 from teamrecall.memory.aliases import Aliases
@@ -45,6 +45,7 @@ class RecallOptions(Filters):
     shown: Names = Field(
         default=[], description="Hits to leave out as already shown: `id`, or `id@updated` for one version."
     )
+    paths: Paths = Field(default=[], description="Memories about these files are preferred.")
     style: Literal["hint", "instruct", "inject"] | None = None
 
 
@@ -80,6 +81,13 @@ def placed(memory: Metadata, clock: Clock) -> dict[str, Any]:
     }
 
 
+class LaterMemory(BaseModel):
+    id: str
+    title: str
+    updated: str
+    excerpt: str
+
+
 class Hit(Placed):
     key_points: list[str]
     headings: list[str]
@@ -90,6 +98,12 @@ class Hit(Placed):
     weak: bool
     outdated: bool
     replaces: list[str]
+    later: list[LaterMemory] = Field(description="Newer memories that may change it, and are not settled with it.")
+    commit: str | None
+    paths: list[str]
+    age_warning: str | None = Field(
+        description="The one of `warnings` that a client may drop if `paths` are untouched."
+    )
 
 
 class Funnel(BaseModel):
@@ -124,5 +138,6 @@ class RecallReply(BaseModel):
     text: str
     meaning: Meaning
     notice: str | None = Field(description="Why the search was less than complete.")
+    age_note: str | None = Field(default=None, description="The line of `text` that warns of age.")
     explain: list[Explanation] | None = None
     silence: str | None = Field(default=None, description="With `explain`: why there are no hits.")

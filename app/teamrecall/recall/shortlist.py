@@ -4,14 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from teamrecall.index.chunks import Chunk
+from teamrecall.index.chunks import QUESTION, Chunk
 from teamrecall.index.view import View
 from teamrecall.language.models.interfaces import Reranker
 from teamrecall.language.terms import tickets
 from teamrecall.memory.model import Metadata
+from teamrecall.memory.ties import MOST_QUESTIONS
 from teamrecall.recall.freshness import Standing, standings
 from teamrecall.recall.score import Candidate
 from teamrecall.recall.weights import Weights
+from teamrecall.state.flags import Report
 
 SHORTLIST = 10
 _COPY = 0.8  # of two chunks' terms
@@ -27,7 +29,7 @@ class Entry:
     standing: Standing = field(default_factory=Standing)
     is_heir: bool = False  # it stands in for a superseded memory, and was not found itself
     replaces: tuple[str, ...] = ()
-    flagged: bool = False
+    report: Report | None = None  # that it is outdated
     logit: float | None = None  # the reranker's
     dropped: str | None = None
 
@@ -86,14 +88,22 @@ def shortlist(
 def _entries(view: View, candidates: Sequence[Candidate]) -> list[Entry]:
     memories = view.with_keys(candidate.key for candidate in candidates)
     chunks = view.chunks(candidate.best_chunks[0] for candidate in candidates)
+    chunks = {key: chunk for key, chunk in chunks.items() if chunk.section != QUESTION}
     standing = standings(view, list(memories.values()))
     return [
         Entry(candidate, memory, chunk, frozenset(chunk.terms.split()), standing[memory.id])
         for candidate in candidates
-        # Either is missing where the file changed a moment ago.
+        # Either is missing where the file changed a moment ago, and the chunk where a question matched best.
         if (memory := memories.get(candidate.key))
-        and (chunk := chunks.get(candidate.best_chunks[0]) or next(iter(view.last_chunks(memory, 1)), None))
+        and (chunk := chunks.get(candidate.best_chunks[0]) or _best_text(view, candidate, memory))
     ]
+
+
+def _best_text(view: View, candidate: Candidate, memory: Metadata) -> Chunk | None:
+    ids = candidate.best_chunks[: MOST_QUESTIONS + 1]
+    chunks = view.chunks(ids)
+    texts = [chunks[each] for each in ids if each in chunks and chunks[each].section != QUESTION]
+    return next(iter(texts or view.last_chunks(memory, 1)), None)
 
 
 def _is_about_another_ticket(entry: Entry) -> str | None:
@@ -110,18 +120,22 @@ def _is_about_another_ticket(entry: Entry) -> str | None:
 
 
 def demoted(
-    entries: Sequence[Entry], flagged: set[str], feedback: Mapping[str, float], now: datetime, weights: Weights
+    entries: Sequence[Entry],
+    reports: Mapping[str, Report],
+    feedback: Mapping[str, float],
+    now: datetime,
+    weights: Weights,
 ) -> list[Entry]:
     """For being out of date, and for having been called irrelevant."""
     result = []
     for entry in entries:
         memory, signals = entry.memory, {}
-        if memory.id in flagged or entry.standing.superseded or memory.lineage.status or memory.is_expired(now):
+        if memory.id in reports or entry.standing.superseded or memory.lineage.status or memory.is_expired(now):
             signals["outdated"] = weights.preferences["outdated"]
         if memory.id in feedback:
             signals["feedback"] = feedback[memory.id]
         if signals:
-            entry = replace(entry, candidate=entry.candidate.with_signals(**signals), flagged=memory.id in flagged)
+            entry = replace(entry, candidate=entry.candidate.with_signals(**signals), report=reports.get(memory.id))
         result.append(entry)
     return in_order(result)
 

@@ -23,6 +23,11 @@ class Words(NamedTuple):
     amended: str
     expired: str
     flagged: str
+    reason: str
+    see_instead: str
+    later: str
+    later_is_a_hit: str
+    omitted: str
     disagrees: str
     decisions: str
     catching_up: str
@@ -49,7 +54,12 @@ ENGLISH = Words(
     amended="Partly superseded by {name}.",
     expired="Expired on {day}.",
     flagged="Reported as outdated.",
-    disagrees="Disagrees with {id}, of {day}.",
+    reason="Reason: “{reason}”",
+    see_instead="See id: {id} instead.",
+    later="> Later, and may change {number}: ",
+    later_is_a_hit="A later note may change this: id: {id}",
+    omitted="Left out: {count} more; find them with recall.",
+    disagrees="Disagrees with id: {id}, of {day}.",
     decisions="Latest decisions:",
     catching_up="Search by meaning is still catching up, so some memories are found by their words only.",
     unavailable="Searched by words only: the embedding model is unavailable.",
@@ -74,7 +84,12 @@ JAPANESE = Words(
     amended="一部は {name} に置き換えられました。",
     expired="{day} に期限切れになりました。",
     flagged="内容が古いと報告されています。",
-    disagrees="{id}（{day}）と食い違っています。",
+    reason="理由:「{reason}」",
+    see_instead="代わりに id: {id} を参照してください。",
+    later="> {number} を変えるかもしれない後の記憶: ",
+    later_is_a_hit="後の記憶で変わったかもしれません: id: {id}",
+    omitted="ほかに {count} 件を省きました。recall で探せます。",
+    disagrees="id: {id}（{day}）と食い違っています。",
     decisions="最近の決定:",
     catching_up="意味検索は準備中です。一部の記憶は単語だけで検索しました。",
     unavailable="埋め込みモデルが使えないため、単語だけで検索しました。",

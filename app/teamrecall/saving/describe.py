@@ -16,6 +16,7 @@ from teamrecall.memory.header import flatten
 from teamrecall.memory.model import EARLIER_WORDING, Memory
 from teamrecall.memory.place import SHARED
 from teamrecall.memory.sections import Section, sections
+from teamrecall.memory.ties import MOST_QUESTIONS
 from teamrecall.saving.shapes import SaveRequest
 
 _NEW_TAGS, _MOST_TAGS = 5, 12
@@ -50,6 +51,12 @@ def after_append(memory: Memory, request: SaveRequest, author: str, *, is_latest
         keys["tags"] = list(dict.fromkeys(tags_of(request.body) + old))[:_MOST_TAGS]
     if request.type and not memory.type:
         keys["type"] = request.type
+    if request.questions:
+        keys["questions"] = list(dict.fromkeys(request.questions + memory.ties.questions))[:MOST_QUESTIONS]
+    if request.paths:
+        keys["paths"] = list(dict.fromkeys(request.paths + flatten(memory.other_keys.get("paths"))))
+    if request.commit and is_latest:
+        keys["commit"] = request.commit
     return keys
 
 

@@ -33,7 +33,7 @@ class Editor:
     clock: Clock
 
     def edit(self, memory_id: str, request: Changes, if_match: str | None, caller: Caller) -> MemoryDetail:
-        given = request.model_fields_set - {"caller"}
+        given = request.model_fields_set - {"caller", "content"}
         if not given:
             raise Invalid("nothing to change; give a field such as `body`, `title` or `verified`")
         request, redacted = without_secrets(request)
@@ -71,7 +71,7 @@ class Editor:
         raise NotFound(f"no deleted memory has the id {memory_id!r}; `teamrecall-server undelete` lists them")
 
     def _keys(self, view: View, memory: Memory, request: Changes, given: set[str], body: str | None) -> dict[str, Any]:
-        keys = request.model_dump(include=given & {"title", "summary", "tags", "type"})
+        keys = request.model_dump(include=given & {"title", "summary", "tags", "type", "questions", "commit", "paths"})
         if "body" in given:
             if not body:
                 raise Invalid("body: a memory needs some text; use DELETE to remove it")

@@ -4,69 +4,39 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Literal, NamedTuple
+from datetime import timedelta
 
 from teamrecall.clock import Clock
 from teamrecall.errors import EditedMeanwhile, Invalid, NotFound, Unavailable
 from teamrecall.fields import exact_moment, moment
-from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.index import Index
 from teamrecall.index.updater import IndexUpdater
 from teamrecall.index.view import View
-from teamrecall.language.disagreement import Difference
 from teamrecall.language.glossary import Glossary
 from teamrecall.language.markdown.about import headline, summary_of
 from teamrecall.language.models.loading import Models
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import APPEND_TIMES, Memory, Metadata
-from teamrecall.memory.place import Place
 from teamrecall.memory.sections import Section, as_one_section, comparable, sections
+from teamrecall.memory.ties import MAY_CHANGE
 from teamrecall.metrics.events import Saved
 from teamrecall.metrics.log import EventLog
 from teamrecall.recall.freshness import current
+from teamrecall.recall.weights import shipped
 from teamrecall.saving.describe import after_append, section_title, tags_of
-from teamrecall.saving.neighbours import Neighbour, Probe, neighbours, related, why_append
+from teamrecall.saving.neighbours import Probe
 from teamrecall.saving.ordering import sections_after, times_with
 from teamrecall.saving.placing import place_for
 from teamrecall.saving.receipts import Receipts
-from teamrecall.saving.shapes import Differing, Related, SaveReply, SaveRequest, without_secrets
+from teamrecall.saving.relating import Relater
+from teamrecall.saving.replying import Action, Outcome, Save, within_sight
+from teamrecall.saving.shapes import SaveReply, SaveRequest, without_secrets
 from teamrecall.saving.writer import MemoryWriter, Writing
 
 log = logging.getLogger(__name__)
-Action = Literal["created", "appended", "duplicate"]
 _TRIES = 20
+_MOST_MAY_CHANGE = 10
 _ALREADY_THERE = "the same text is already the latest section of this memory"
-
-
-class Outcome(NamedTuple):
-    action: Action
-    memory: Metadata
-    reason: str
-
-
-@dataclass(frozen=True)
-class _Save:
-    """A request, with what follows from it."""
-
-    request: SaveRequest
-    place: Place
-    expires: datetime | None
-    written_at: datetime | None
-    probe: Probe
-    redacted: list[str]
-
-    @property
-    def never_appends(self) -> bool:
-        return bool(self.request.supersedes or self.expires or self.request.mode == "create")
-
-    def reply(self, outcome: Outcome) -> SaveReply:
-        action, memory, reason = outcome
-        if self.request.dry_run:
-            reason += " (a dry run: nothing was written)"
-        return SaveReply(
-            action=action, id=memory.id, path=memory.path, reason=reason, related=[], redacted=self.redacted
-        )
 
 
 @dataclass
@@ -87,31 +57,27 @@ class Saver:
         save = self._prepare(request, caller, redacted, clock_offset)
         with self.writer.writing(caller, dry_run=request.dry_run) as writing:
             if first := self.receipts.first_reply(request, caller):
-                return _within_sight(first, writing.view)
+                return within_sight(first, writing.view)
             outcome = self._write_beside_people(writing, save)
             reply = save.reply(outcome)
             self._confirm(save, caller, reply)
         if not caller.can("read"):
-            told = []
             reply.path = reply.path if outcome.action == "created" else ""  # a path spells out the title
-        elif told := self._related(save, outcome.memory, caller):
-            reply.related = [_as_related(other, differs) for other, differs in told]
-            self._confirm(save, caller, reply)
         if not request.dry_run:
-            self._log(save, outcome, told)
+            self._log(save, outcome)
         return reply
 
-    def _confirm(self, save: _Save, caller: Caller, reply: SaveReply) -> None:
+    def _confirm(self, save: Save, caller: Caller, reply: SaveReply) -> None:
         try:
             self.receipts.keep(save.request, caller, reply, is_written=True)
         except Unavailable as error:  # the save stands, and a repeat finds its text
             log.error("a save's receipt is not confirmed: %s", error)
 
-    def _log(self, save: _Save, outcome: Outcome, told: list[tuple[Metadata, list[Difference]]]) -> None:
+    def _log(self, save: Save, outcome: Outcome) -> None:
         disagreeing = {
-            other.id: (differs[0].ours, differs[0].theirs)
-            for other, differs in told
-            if differs and other.place.keys.owner != save.place.keys.owner
+            other.metadata.id: (other.differs[0].ours, other.differs[0].theirs)
+            for other in save.related_to(outcome.memory)
+            if other.differs and other.metadata.place.keys.owner != save.place.keys.owner
         }
         self.events.add(
             Saved(
@@ -123,21 +89,21 @@ class Saver:
             )
         )
 
-    def _write_beside_people(self, writing: Writing, save: _Save) -> Outcome:
+    def _write_beside_people(self, writing: Writing, save: Save) -> Outcome:
         """Starts over where somebody has just edited the file."""
         for _ in range(_TRIES):
             with suppress(EditedMeanwhile):
                 return self._write(writing, save)
         raise Unavailable("somebody keeps changing this memory's file; try again")
 
-    def _note_intent(self, writing: Writing, save: _Save, action: Action, reason: str) -> None:
+    def _note_intent(self, writing: Writing, save: Save, action: Action, reason: str) -> None:
         def keep_receipt(memory: Memory) -> None:
             reply = save.reply(Outcome(action, memory, reason))
             self.receipts.keep(save.request, writing.caller, reply, is_written=False)
 
         writing.before_write = keep_receipt
 
-    def _prepare(self, request: SaveRequest, caller: Caller, redacted: list[str], clock_offset: timedelta) -> _Save:
+    def _prepare(self, request: SaveRequest, caller: Caller, redacted: list[str], clock_offset: timedelta) -> Save:
         """All that needs no lock. A save that the writer would refuse is refused here, before the model runs."""
         caller.require("create")
         axes = request.axes()
@@ -147,16 +113,19 @@ class Saver:
         place = place_for(axes, request.visibility == "private", caller)
         caller.require_filing(place)
         expires = moment(self.clock, "expires", request.expires, end_of_day=True)
-        probe = Probe.of(request.title or headline(request.body), request.body, self.updater.embedder)
+        title = request.title or headline(request.body)
+        probe = Probe.of(title, request.body, self.updater.embedder, request.questions or (), request.paths or ())
+        with self.index.view(caller) as view:
+            related = self._relater(view).related(probe, place) if caller.can("read") else []
         written_at = exact_moment(self.clock, "written_at", request.written_at)
         if written_at:
             written_at = min(written_at + clock_offset, self.clock.now())
-        save = _Save(request, place, expires, written_at, probe, redacted)
+        save = Save(request, place, expires, written_at, probe, related, redacted)
         if save.never_appends and (request.append_to or request.mode == "append"):
             raise Invalid("a save with `supersedes`, `expires` or mode=create never appends; drop one or the other")
         return save
 
-    def _write(self, writing: Writing, save: _Save) -> Outcome:
+    def _write(self, writing: Writing, save: Save) -> Outcome:
         may_append = writing.caller.can("write") and not save.never_appends
         if save.request.append_to:
             target = writing.view.get(save.request.append_to)
@@ -171,38 +140,35 @@ class Saver:
             return appended
         return self._create(writing, save)
 
-    def _duplicate(self, writing: Writing, save: _Save) -> Outcome | None:
+    def _duplicate(self, writing: Writing, save: Save) -> Outcome | None:
         request, view = save.request, writing.view
         for memory in current(view, view.ending_with(save.place, request.body), self.clock.now()):
-            has_links = set(request.supersedes or ()) <= set(memory.supersedes) and save.expires == memory.expires
-            if has_links and _holds_already(writing, memory, request):
+            unlinked = [older for older in request.supersedes or () if older not in memory.supersedes]
+            if save.expires != memory.expires or memory.id in unlinked or not _holds_already(writing, memory, request):
+                continue
+            if not unlinked:
                 return Outcome("duplicate", memory, _ALREADY_THERE)
+            linked = writing.supersede(writing.open(memory), *unlinked)
+            return Outcome("duplicate", linked, f"{_ALREADY_THERE}, which now supersedes {', '.join(unlinked)}")
         return None
 
-    def _append_as_asked(self, writing: Writing, save: _Save, target: Metadata) -> Outcome:
+    def _append_as_asked(self, writing: Writing, save: Save, target: Metadata) -> Outcome:
         if not current(writing.view, [target], self.clock.now()):
             raise Invalid(f"append_to: {target.id} is superseded or expired, so recall would hide this; save it anew")
         if _holds_already(writing, target, save.request):
             return Outcome("duplicate", target, _ALREADY_THERE)
         return self._append(writing, save, target, "`append_to` named this memory")
 
-    def _append_to_like(self, writing: Writing, save: _Save) -> Outcome | None:
-        for neighbour in self._neighbours(writing.view, save.probe, Scope.at(save.place, self.clock.now())):
-            is_later = save.written_at and neighbour.metadata.created > save.written_at
-            if neighbour.metadata.expires or is_later:
-                continue
-            if save.request.mode == "append":
-                reason: str | None = "mode=append, and this is the nearest memory"
-            else:
-                reason = why_append(save.probe, neighbour)
-            if reason:
-                try:
-                    return self._append(writing, save, neighbour.metadata, f"{reason}, in the same place")
-                except NotFound:
-                    continue  # deleted on disk a moment ago
+    def _append_to_like(self, writing: Writing, save: Save) -> Outcome | None:
+        insist = save.request.mode == "append"
+        for target, reason in self._relater(writing.view).to_append_to(save.probe, save.place, insist=insist):
+            is_later = save.written_at and target.created > save.written_at
+            if not (target.expires or is_later):
+                with suppress(NotFound):  # deleted on disk a moment ago
+                    return self._append(writing, save, target, f"{reason}, in the same place")
         return None
 
-    def _append(self, writing: Writing, save: _Save, target: Metadata, reason: str) -> Outcome:
+    def _append(self, writing: Writing, save: Save, target: Metadata, reason: str) -> Outcome:
         request, caller = save.request, writing.caller
         memory = writing.open(target)
         author = caller.name if caller.token_id and not request.owner else None
@@ -212,12 +178,14 @@ class Saver:
         if later and any(comparable(section.text) == comparable(request.body) for section in sections(memory.body)):
             return Outcome("duplicate", memory, "the same text is already in this memory, and later ones follow it")
         keys = after_append(memory, request, author, is_latest=not later)
+        if shown := save.may_change(memory):
+            keys[MAY_CHANGE] = list(dict.fromkeys(shown + memory.ties.may_change))[:_MOST_MAY_CHANGE]
         keys |= {"updated": max(memory.updated, written_at), APPEND_TIMES: times_with(memory, written_at)}
         section = Section(request.body, self.clock.day(written_at), author, section_title(memory, request, keys))
         self._note_intent(writing, save, "appended", reason)
         return Outcome("appended", writing.append(memory, section, keys, before_last=later), reason)
 
-    def _create(self, writing: Writing, save: _Save) -> Outcome:
+    def _create(self, writing: Writing, save: Save) -> Outcome:
         request, now = save.request, save.written_at or self.clock.now()
         title = request.title or headline(request.body) or "untitled"
         supersedes = list(dict.fromkeys(request.supersedes or ()))
@@ -231,6 +199,8 @@ class Saver:
             "updated": now,
             "expires": save.expires,
             "supersedes": supersedes,
+            **request.model_dump(include={"questions", "commit", "paths"}),
+            MAY_CHANGE: save.may_change(None),
         }
         if supersedes:
             reason = f"it supersedes {', '.join(supersedes)}"
@@ -249,16 +219,8 @@ class Saver:
             "created", writing.create(save.place, title, keys, request.body, message=f"Save {title}"), reason
         )
 
-    def _related(self, save: _Save, saved: Metadata, caller: Caller) -> list[tuple[Metadata, list[Difference]]]:
-        # What is told of a team memory shows in the team's figures, so it is never a private one.
-        everywhere = Scope(private=None if saved.place.private else False, unexpired_at=self.clock.now())
-        settled = {saved.id, *(save.request.supersedes or ())}
-        with self.index.view(caller) as view:
-            found = self._neighbours(view, save.probe, everywhere)
-            return related(view, save.probe, [each for each in found if each.metadata.id not in settled], saved.place)
-
-    def _neighbours(self, view: View, probe: Probe, scope: Scope) -> list[Neighbour]:
-        return neighbours(view, probe, scope, self.models, self.glossary(), self.clock.now())
+    def _relater(self, view: View) -> Relater:
+        return Relater(view, self.models, self.glossary(), shipped(), self.clock.now())
 
 
 def _holds_already(writing: Writing, indexed: Metadata, request: SaveRequest) -> bool:
@@ -274,22 +236,4 @@ def _holds_already(writing: Writing, indexed: Metadata, request: SaveRequest) ->
         and request.summary in (None, "", memory.summary)
         and request.type in (None, memory.type)
         and set(filter(None, request.tags or ())) <= set(memory.tags)
-    )
-
-
-def _within_sight(reply: SaveReply, view: View) -> SaveReply:
-    """The same owner may repeat a save with a token that sees less."""
-    if not view.caller.can("read"):
-        return reply.model_copy(update={"related": [], "path": reply.path if reply.action == "created" else ""})
-    visible = view.with_ids(other.id for other in reply.related)
-    return reply.model_copy(update={"related": [other for other in reply.related if other.id in visible]})
-
-
-def _as_related(other: Metadata, differs: list[Difference]) -> Related:
-    return Related(
-        id=other.id,
-        title=other.title,
-        owner=other.place.owner,
-        path=other.path,
-        differs=[Differing(**difference._asdict()) for difference in differs],
     )

@@ -1,49 +1,119 @@
-"""Lets one existing memory replace another, or take it in."""
+"""Settles two memories: one replaces the other, they repeat each other, or both hold. Each can be undone.
+
+The record is a line in the first memory's frontmatter, so it survives a rebuild and travels through git.
+"""
 
 from dataclasses import dataclass
 from functools import reduce
 
 from teamrecall.clock import Clock
-from teamrecall.errors import Invalid
+from teamrecall.errors import Conflict, Invalid, NotFound
+from teamrecall.fields import moment
 from teamrecall.memory.caller import Caller
-from teamrecall.memory.model import Memory
-from teamrecall.memory.sections import Section, sections, with_section
-from teamrecall.saving.writer import MemoryWriter
+from teamrecall.memory.model import Memory, new_id
+from teamrecall.memory.sections import Section, comparable, sections, with_section
+from teamrecall.memory.ties import SETTLEMENTS, Settlement
+from teamrecall.metrics.flags import Flags
+from teamrecall.recall.freshness import standings
+from teamrecall.saving.shapes import Settled, SettleRequest
+from teamrecall.saving.writer import Keys, MemoryWriter, Writing
+from teamrecall_shared.text import iso
+
+_NOTHING = "-"
 
 
 @dataclass
 class Settler:
     writer: MemoryWriter
+    flags: Flags
     clock: Clock
 
-    def supersede(self, kept_id: str, other_id: str, caller: Caller) -> None:
+    def settle(self, request: SettleRequest, caller: Caller) -> Settled:
+        """Saying the same again gives the same settlement."""
+        caller.require("write")
+        if request.memory_id == request.other_id:
+            raise Invalid("other_id: a memory cannot be settled with itself")
         with self.writer.writing(caller) as writing:
-            writing.supersede(writing.open(kept_id), other_id)
+            kept, other = writing.open(request.memory_id), writing.open(request.other_id)
+            if kept.place.private != other.place.private:
+                raise Invalid("a private and a team memory are never settled with each other")
+            for earlier in kept.ties.settlements:
+                is_in_force = earlier.verdict == "both_hold" or other.id in kept.supersedes
+                if (earlier.verdict, earlier.other_id) == (request.verdict, other.id) and is_in_force:
+                    return _settled(earlier, kept)
+            settlement = Settlement(new_id(), request.verdict, _NOTHING, _NOTHING, other.id)
+            keys: Keys = {}
+            if request.verdict != "both_hold":
+                keys["supersedes"] = list(dict.fromkeys([*kept.supersedes, other.id]))
+            if request.verdict == "repeats":
+                settlement = settlement._replace(created_before=iso(kept.created), tags_before=str(len(kept.tags)))
+            keys[SETTLEMENTS] = [*kept.ties.settlement_lines, str(settlement)]
+            if request.verdict == "repeats":
+                after = self._merge(writing, kept, other, keys)
+            else:
+                after = writing.settle(kept, keys, message=f"Settle {kept.title}: {request.verdict} {other.title}")
+        self.flags.carry_over(kept, after)
+        return _settled(settlement, kept)
 
-    def merge(self, kept_id: str, other_id: str, caller: Caller) -> None:
-        """Copies the other's text and tags across, and supersedes it. Its file stays, with its links and keys."""
-        caller.require("read")  # or else another's text could be copied to where the caller can reach it
+    def undo(self, settlement_id: str, caller: Caller) -> None:
+        caller.require("write")
         with self.writer.writing(caller) as writing:
-            kept, other = writing.open(kept_id), writing.open(other_id)
-            if other.id in kept.supersedes:
-                return
-            if other.place.keys.project != kept.place.keys.project:
-                raise Invalid("merging would show one project's text to another's readers; supersede it instead")
-            keys = {
-                "supersedes": [*kept.supersedes, other.id],
-                "tags": list(dict.fromkeys(kept.tags + other.tags)),
-                "created": min(kept.created, other.created),
-            }
-            writing.edit(kept, keys, self._in_order_of_writing([other, kept]), message=f"Merge into {kept.title}")
+            holders = map(writing.open, writing.view.labelled("settlement", settlement_id))
+            found = [(kept, each) for kept in holders for each in kept.ties.settlements if each.id == settlement_id]
+            if not found:
+                raise NotFound(f"no settlement has the id {settlement_id[:80]!r}; it may have been undone already")
+            kept, settlement = found[0]
+            if writing.view.hidden_among([settlement.other_id]):
+                raise NotFound(f"no settlement has the id {settlement_id[:80]!r}; it may have been undone already")
+            keys: Keys = {SETTLEMENTS: [line for line in kept.ties.settlement_lines if line != str(settlement)]}
+            if settlement.verdict != "both_hold":
+                keys["supersedes"] = [older for older in kept.supersedes if older != settlement.other_id]
+            if settlement.verdict == "repeats":
+                after = self._unmerge(writing, kept, settlement, keys)
+            else:
+                after = writing.settle(kept, keys, message=f"Undo a settlement of {kept.title}")
+        self.flags.carry_over(kept, after)
 
-    def _in_order_of_writing(self, memories: list[Memory]) -> str:
-        """So that the latest statement is the last section, whichever memory made it."""
-        dated = []
-        for memory in memories:
-            opening, *appended = sections(memory.body)
-            dated += [
-                Section(opening.text, self.clock.day(memory.created), memory.place.owner, memory.title),
-                *appended,
-            ]
-        first, *later = sorted(dated, key=lambda section: str(section.day))
-        return reduce(with_section, later, first.text)
+    def _merge(self, writing: Writing, kept: Memory, other: Memory, keys: Keys) -> Memory:
+        """Copies the other's text and tags across. Its file stays, with its links and keys."""
+        writing.caller.require("read")  # or else another's text could be copied to where the caller can reach it
+        if other.place.keys.project != kept.place.keys.project:
+            raise Invalid("merging would show one project's text to another's readers; supersede it instead")
+        if any(standing.superseded for standing in standings(writing.view, [kept, other]).values()):
+            raise Conflict("one of the two is superseded, so its text would be hidden or come back; undo that first")
+        keys = keys | {"tags": list(dict.fromkeys(kept.tags + other.tags)), "created": min(kept.created, other.created)}
+        # The latest statement is the last section, whichever memory made it.
+        older, newer = sorted([other, kept], key=lambda memory: memory.created)
+        dated = sorted([*self._dated(older), *self._dated(newer)], key=lambda section: str(section.day))
+        return writing.edit(kept, keys, _joined(dated), message=f"Merge into {kept.title}")
+
+    def _unmerge(self, writing: Writing, kept: Memory, settlement: Settlement, keys: Keys) -> Memory:
+        """Takes out only what the other's file still holds, so nothing that was written since is lost."""
+        if not writing.view.with_ids([settlement.other_id]):
+            raise Conflict(f"{settlement.other_id} was deleted, and its text is only here now; undelete it first")
+        other = writing.open(settlement.other_id)
+        own = self._dated(kept)
+        for theirs in self._dated(other):
+            copies = [each for each in own if comparable(each.text) == comparable(theirs.text)]
+            if copies and len(own) > 1:
+                own.remove(next((each for each in copies if each == theirs), copies[0]))
+        before = int(settlement.tags_before) if settlement.tags_before.isdecimal() else len(kept.tags)
+        keys = keys | {
+            "tags": kept.tags[:before] + [tag for tag in kept.tags[before:] if tag not in other.tags],
+            "created": moment(self.clock, SETTLEMENTS, settlement.created_before),
+        }
+        return writing.edit(kept, keys, _joined(own), message=f"Undo a merge into {kept.title}")
+
+    def _dated(self, memory: Memory) -> list[Section]:
+        opening, *appended = sections(memory.body)
+        return [Section(opening.text, self.clock.day(memory.created), memory.place.owner, memory.title), *appended]
+
+
+def _joined(dated: list[Section]) -> str:
+    return reduce(with_section, dated[1:], dated[0].text)
+
+
+def _settled(settlement: Settlement, kept: Memory) -> Settled:
+    return Settled(
+        settlement_id=settlement.id, memory_id=kept.id, other_id=settlement.other_id, verdict=settlement.verdict
+    )

@@ -4,11 +4,13 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field, model_validator
 
-from teamrecall.fields import Axes, Body, Line, MemoryType, Name, Names
+from teamrecall.fields import Axes, Body, Line, MemoryType, Name, Names, Paths, Question, Request
 from teamrecall.language.decoding import decode_upload
 from teamrecall.language.redaction import redact
+from teamrecall.memory.ties import COMMIT, MOST_QUESTIONS
 
-_TEXT_FIELDS = ("body", "title", "summary", "tags", *Axes.model_fields)
+Verdict = Literal["replaces", "repeats", "both_hold"]
+_TEXT_FIELDS = ("body", "title", "summary", "tags", "questions", "paths", *Axes.model_fields)
 
 
 class Described(Axes):
@@ -18,12 +20,28 @@ class Described(Axes):
     type: MemoryType | None = None
     supersedes: Names | None = Field(default=None, description="The ids of the memories that this one replaces.")
     expires: Name | None = Field(default=None, description="A date or time after which recall leaves it out.")
+    questions: list[Question] | None = Field(
+        default=None, max_length=MOST_QUESTIONS, description="Short questions that it answers."
+    )
+    commit: str | None = Field(
+        default=None, pattern=f"^{COMMIT}$", description="The commit that it was written against."
+    )
+    paths: Paths | None = Field(default=None, description="The repository's files that it is about.")
     caller: Name | None = Field(default=None, description="Who acts, where there are no tokens.")
+    content: str | None = Field(default=None, description="In place of `body`: a file's bytes, in base64.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _body_from_content(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and isinstance(fields.get("content"), str):
+            if "body" in fields:
+                raise ValueError("give the text as `body`, or else a file's bytes as `content`")
+            return fields | {"body": decode_upload(fields["content"]), "content": None}
+        return fields
 
 
 class SaveRequest(Described):
     body: Body = Field(default="", description="Required, unless `content` is given.")
-    content: str | None = Field(default=None, description="In place of `body`: a file's bytes, in base64.")
     visibility: Literal["team", "private"] = "team"
     mode: Literal["auto", "create", "append"] = "auto"
     append_to: Name | None = None
@@ -36,16 +54,9 @@ class SaveRequest(Described):
         default=None, description="When a queued save was made. It never goes ahead of a later one."
     )
 
-    @model_validator(mode="before")
-    @classmethod
-    def _body_from_content(cls, fields: Any) -> Any:
-        if isinstance(fields, dict) and isinstance(fields.get("content"), str) and "body" not in fields:
-            return fields | {"body": decode_upload(fields["content"]), "content": None}
-        return fields
-
     @model_validator(mode="after")
     def _has_one_text(self) -> "SaveRequest":
-        if not self.body or self.content:
+        if not self.body:
             raise ValueError("give the text as `body`, or else a file's bytes as `content`")
         return self
 
@@ -74,6 +85,9 @@ class Related(BaseModel):
     owner: str
     path: str
     differs: list[Differing]
+    excerpt: str = ""
+    updated: str = ""
+    why: str = ""
 
 
 class SaveReply(BaseModel):
@@ -83,6 +97,24 @@ class SaveReply(BaseModel):
     reason: str
     related: list[Related]
     redacted: list[str] = Field(description="The kinds of credential that were replaced.")
+    advice: str | None = Field(default=None, description="How to settle `related`.")
+
+
+class SettleRequest(Request):
+    memory_id: Name
+    other_id: Name
+    verdict: Verdict = Field(
+        description="`replaces`: the first supersedes the other. `repeats`: the first takes the other's text in."
+        " `both_hold`: stop asking and warning."
+    )
+    caller: Name | None = None
+
+
+class Settled(BaseModel):
+    settlement_id: str
+    memory_id: str
+    other_id: str
+    verdict: str
 
 
 R = TypeVar("R", bound=Described)

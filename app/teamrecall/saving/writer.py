@@ -6,7 +6,7 @@
 | Method | The caller needs |
 |---|---|
 | `create` | `create`, and to be allowed to file a memory in that place |
-| `append`, `verify` | `write`, and to see the memory |
+| `append`, `verify`, `settle` | `write`, and to see the memory |
 | `edit`, `delete` | `write`, and to own the memory or have `admin` |
 | any that adds to `supersedes` | `write`, and to see the memory that is superseded |
 | a text that says "Supersedes …" | `write`, or else those words have no effect |
@@ -125,12 +125,17 @@ class Writing:
         _require_version(memory, if_match)
         return self._change(memory, {"verified": moment}, message=f"Verify {memory.title}")
 
-    def supersede(self, memory: Memory, older_id: str) -> Memory:
+    def supersede(self, memory: Memory, *older_ids: str) -> Memory:
         self.caller.require("write")
-        if older_id in memory.supersedes:
+        if set(older_ids) <= set(memory.supersedes):
             return memory
-        keys = {"supersedes": [*memory.supersedes, older_id]}
+        keys = {"supersedes": list(dict.fromkeys([*memory.supersedes, *older_ids]))}
         return self._change(memory, keys, message=f"Supersede with {memory.title}")
+
+    def settle(self, memory: Memory, keys: Keys, *, message: str) -> Memory:
+        """`keys` holds its `settlements`, and what it supersedes by them."""
+        self.caller.require("write")
+        return self._change(memory, keys, message=message)
 
     def edit(
         self,

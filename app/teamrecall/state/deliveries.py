@@ -20,4 +20,4 @@ def most_frequent(connection: Connection, at_least: int, since: float, most: int
     """Counts by memory id, of those that were last returned after `since`."""
     count = deliveries.c["count"]
     statement = select(deliveries.c.memory_id, count).where(count >= at_least, deliveries.c.last > since)
-    return dict(connection.execute(statement.order_by(count.desc()).limit(most)).tuples().all())
+    return dict(connection.execute(statement.order_by(count.desc()).limit(most)).all())

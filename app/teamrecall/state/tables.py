@@ -121,6 +121,8 @@ flags = Table(
     Column("memory_id", Text, primary_key=True),
     Column("version", Text, nullable=False),
     Column("at", Float, nullable=False),
+    Column("reason", Text),
+    Column("replaced_by", Text),
 )
 
 disagreements = Table(

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from teamrecall.database import execute, fetch, fetch_value
-from teamrecall.index.chunks import Chunk
+from teamrecall.index.chunks import QUESTION, Chunk
 from teamrecall.index.sqlite.schema import IN_LIST, listed, metadata_from
 from teamrecall.memory.model import Metadata, Problem
 
@@ -50,7 +50,7 @@ def chunks(connection: Connection, ids: Iterable[int]) -> dict[int, Chunk]:
 
 
 def last_chunks(connection: Connection, path: str, most: int) -> dict[int, Chunk]:
-    condition = f"memory = {_KEY_AT_PATH} ORDER BY section DESC, position DESC LIMIT ?"
+    condition = f"memory = {_KEY_AT_PATH} AND section > {QUESTION} ORDER BY section DESC, position DESC LIMIT ?"
     return dict(reversed(_chunks(connection, condition, path, most).items()))
 
 
@@ -186,3 +186,12 @@ def last_chunk(connection: Connection) -> int:
 def term_counts(connection: Connection, chunks: Iterable[int]) -> Counter[str]:
     rows = fetch(connection, f"SELECT terms FROM chunks WHERE id {IN_LIST}", listed(chunks))
     return Counter(term for (terms,) in rows for term in terms.split())
+
+
+def with_label(connection: Connection, kind: str) -> ByKey:
+    return _memories(connection, "key IN (SELECT memory FROM labels WHERE kind = ?)", kind)
+
+
+def labelled_keys(connection: Connection, kind: str, values: Iterable[str]) -> list[int]:
+    query = f"SELECT DISTINCT memory FROM labels WHERE kind = ? AND value {IN_LIST}"
+    return [key for (key,) in fetch(connection, query, kind, listed(values))]

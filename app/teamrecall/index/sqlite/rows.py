@@ -140,6 +140,9 @@ def _put_labels(connection: Connection, key: int, memory: Memory) -> None:
         *(("link", fold(link)) for link in memory.links),
         *(("link", link_key(link)) for link in memory.links),
         *(("supersedes", older) for older in memory.supersedes),
+        *(("may_change", older) for older in memory.ties.may_change),
+        *(("settlement", settlement.id) for settlement in memory.ties.settlements),
+        *(("path", path) for path in memory.ties.paths),
     }
     for kind in ("keys", "replaces", "replaced_by", "amends"):
         labels |= {(kind, value) for value in in_project(memory.place, getattr(memory.lineage, kind))}

@@ -13,8 +13,9 @@ from teamrecall.language import terms
 from teamrecall.language.markdown.lineage import Lineage
 from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import AXES, Place
+from teamrecall.memory.ties import Ties
 
-VERSION = f"3 {terms.VERSION}"
+VERSION = f"4 {terms.VERSION}"
 SEPARATOR = "\x1f"
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 _TOKENIZER = "ascii tokenchars '" + terms.JOINERS.replace("'", "''") + "'"
@@ -109,12 +110,13 @@ def metadata_column(metadata: Metadata) -> str:
         place,
         moments,
         metadata.lineage,
+        metadata.ties,
     ]
     return json.dumps(facts, ensure_ascii=False)
 
 
 def metadata_from(memory_id: str, path: str, column: str) -> Metadata:
-    title, summary, tags, kind, supersedes, version, size, appends, place, moments, lineage = json.loads(column)
+    title, summary, tags, kind, supersedes, version, size, appends, place, moments, lineage, ties = json.loads(column)
     created, updated, verified, expires = moments
     return Metadata(
         id=memory_id,
@@ -133,4 +135,5 @@ def metadata_from(memory_id: str, path: str, column: str) -> Metadata:
         size=size,
         appends=appends,
         lineage=Lineage(*lineage),
+        ties=Ties(*ties),
     )
