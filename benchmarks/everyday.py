@@ -108,6 +108,19 @@ def rebuilding(folder: Path) -> None:
             rebuild.terminate()
 
 
+def _idle_tool_call(server: Server) -> None:
+    """The plugin's hook for a file that nothing is known about, in turns with bare Python."""
+    event = {"hook_event_name": "PreToolUse", "session_id": "idle", "cwd": str(server.folder), "tool_name": "Read"}
+    feed = json.dumps(event | {"tool_input": {"file_path": "unknown.py"}})
+    plugin = str(Path(__file__).parent.parent / "client" / "run.py")
+    bare, hook = [], []
+    for _ in range(60):
+        bare.append(timed(server.command, "python", "-S", "-c", "import json")[1])
+        hook.append(timed(server.command, "python", "-S", plugin, "hook", feed=feed)[1])
+    report("bare Python with json: p50 / p95", spread(bare))
+    report("a tool call with nothing to say: p50 / p95", spread(hook))
+
+
 def client(folder: Path) -> None:
     for row in corpus.store_of(1000):
         corpus.write_memory(folder / "notes", row)
@@ -129,6 +142,7 @@ def client(folder: Path) -> None:
             "the prompt hook: p50 / p95",
             spread([timed(server.command, "teamrecall", "hook", feed=json.dumps(e))[1] for e in events]),
         )
+        _idle_tool_call(server)
         importing = pool.submit(timed, server.command, "teamrecall", "import", "notes")
         report("recalls during an import: p50 / p95", _recalls(server, lambda: not importing.done()))
         report("the import of 1,000 notes", f"{importing.result()[1] / 1000:.0f} s")

@@ -15,19 +15,21 @@ from teamrecall.index.chunks import ParsedFile
 from teamrecall.language.dates import named_period
 from teamrecall.language.decoding import decode
 from teamrecall.language.disagreement import differences
+from teamrecall.language.globs import matches
 from teamrecall.language.markdown.blocks import statements
 from teamrecall.language.paths import cited_paths
-from teamrecall.language.redaction import redact
 from teamrecall.memory.format import parse, rewrite
 from teamrecall.memory.header import LARGEST_HEADER
 from teamrecall.memory.sections import as_one_section, comparable
 from teamrecall.recall.query import subqueries
 from teamrecall.saving.describe import tags_of
 from teamrecall_client.context import quoted
+from teamrecall_client.hooks.failures import telling_lines
 from teamrecall_notebook.brief import rough_words
 from teamrecall_notebook.notebook import NotebookError
 from teamrecall_notebook.seen import same_key
 from teamrecall_notebook.task_list import read_tasks
+from teamrecall_shared.redaction import redact
 
 MOST_GROWTH = 15  # times as long, for ten times the text
 _TOO_QUICK_TO_JUDGE = 0.05  # seconds, at the limit
@@ -64,6 +66,7 @@ def _save(text: str) -> None:
     comparable(body)
     tags_of(body)
     cited_paths(body)
+    matches(text[:200], text[-200:])
     differences(statements(body[:6000]), ["The timeout is 30 seconds."])
 
 
@@ -86,7 +89,7 @@ def _query(text: str) -> None:
 
 
 def _notebook(text: str) -> None:
-    for read in (same_key, rough_words, quoted, read_tasks):
+    for read in (same_key, rough_words, quoted, telling_lines, read_tasks):
         read(text)
 
 

@@ -205,6 +205,11 @@ def call_tool(url, token, name, /, **arguments):
     return ("ERROR " if result.is_error else "") + result.content[0].text
 
 
+def told(output):
+    """What a hook's output gives the agent, if anything."""
+    return (output or {}).get("hookSpecificOutput", {}).get("additionalContext")
+
+
 class Person:
     """Somebody's machine: a home folder, settings, and the real `teamrecall` command."""
 
@@ -214,6 +219,7 @@ class Person:
         settings = {"home": self.home, "url": url or f"http://127.0.0.1:{free_port()}"} | settings
         self.env = os.environ | {f"TEAMRECALL_{name.upper()}": str(value) for name, value in settings.items()}
         self.env |= {"CLAUDE_CONFIG_DIR": str(folder / "claude"), "TZ": "UTC"}
+        self.env |= {"HOME": str(folder), "CI": "", "CLAUDE_CODE_ENTRYPOINT": "cli"}
         self.cwd, self.command = folder, [BIN / "teamrecall"]
 
     def repository(self, name="checkout", remote="git@git.example:team/shop.git", opt_in=True):
@@ -243,4 +249,4 @@ class Person:
 
     def context(self, prompt, **fields):
         output = self.hook("UserPromptSubmit", prompt=prompt, **fields)
-        return output and output["hookSpecificOutput"]["additionalContext"]
+        return told(output)

@@ -13,7 +13,7 @@ from teamrecall_shared.text import with_plain_line_ends
 
 LARGEST_BODY = 1_000_000  # bytes of UTF-8
 LONGEST_QUERY = 20_000  # characters
-MOST_PATHS = 20
+MOST_PATHS, MOST_GLOBS = 20, 50
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\x85\u2028\u2029\ufeff]")
 
 
@@ -50,6 +50,7 @@ Question = Annotated[str, Field(max_length=300), AfterValidator(_one_line), Afte
 Paths = Annotated[
     list[Annotated[Name, AfterValidator(_not_blank), AfterValidator(_path)]], Field(max_length=MOST_PATHS)
 ]
+Globs = Annotated[list[Annotated[Name, AfterValidator(_not_blank)]], Field(max_length=MOST_GLOBS)]
 Body = Annotated[str, Field(min_length=1), AfterValidator(_lines), AfterValidator(_not_blank)]
 Query = Annotated[str, Field(min_length=1, max_length=LONGEST_QUERY), AfterValidator(_not_blank)]
 MemoryType = Literal["user", "feedback", "project", "reference", "decision"]

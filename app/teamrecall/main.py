@@ -40,8 +40,10 @@ from teamrecall.metrics.log import EventLog
 from teamrecall.metrics.service import Metrics
 from teamrecall.notebooks.service import Notebooks
 from teamrecall.reading.brief import Briefs
+from teamrecall.reading.changes import CatchingUp
 from teamrecall.reading.export import Exporter
 from teamrecall.reading.history import Histories
+from teamrecall.reading.moments import Moments
 from teamrecall.reading.service import Reader
 from teamrecall.recall.loose_texts import TextRanker
 from teamrecall.recall.routine import routine_vectors
@@ -84,6 +86,7 @@ def wire(settings: Settings, models: Models | None = None, clock: Clock | None =
     metrics = Metrics(state, events, index, clock)
     recaller = Recaller(index, updater, models, events, flags, glossary, clock, stale_days)
     reader = Reader(index, loader, flags, events, clock, stale_days)
+    briefs = Briefs(index, flags, clock, stale_days)
     questions = Questions(state, index, recaller, clock)
     return Services(
         settings=settings,
@@ -99,7 +102,9 @@ def wire(settings: Settings, models: Models | None = None, clock: Clock | None =
         metrics=metrics,
         recaller=recaller,
         reader=reader,
-        briefs=Briefs(index, flags, clock, stale_days),
+        briefs=briefs,
+        moments=Moments(index, briefs, flags, events, clock),
+        catching_up=CatchingUp(index, clock),
         histories=Histories(reader, loader, Repository(root), clock),
         exporter=Exporter(index, reader, metrics, clock),
         saver=Saver(writer, index, updater, models, glossary, Receipts(state, loader, clock), events, clock),

@@ -15,8 +15,10 @@ from teamrecall.metrics.log import EventLog
 from teamrecall.metrics.service import Metrics
 from teamrecall.notebooks.service import Notebooks
 from teamrecall.reading.brief import Briefs
+from teamrecall.reading.changes import CatchingUp
 from teamrecall.reading.export import Exporter
 from teamrecall.reading.history import Histories
+from teamrecall.reading.moments import Moments
 from teamrecall.reading.service import Reader
 from teamrecall.recall.service import Recaller
 from teamrecall.saving.editing import Editor
@@ -47,6 +49,8 @@ class Services:
     recaller: Recaller
     reader: Reader
     briefs: Briefs
+    moments: Moments
+    catching_up: CatchingUp
     histories: Histories
     exporter: Exporter
     saver: Saver

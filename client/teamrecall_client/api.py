@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from http.client import HTTPConnection
     from typing import Any
 
-    from teamrecall_client.shapes import Brief, Memory, Recalled, Saved, Settled
+    from teamrecall_client.shapes import Brief, Changes, Memory, Recalled, Saved, Settled
 
 _ABOUT_THIS_REQUEST = (400, 403, 406, 413, 414, 415, 422, 431)  # a proxy's refusals that a later try would meet again
 _NEW_IN_A_SAVE = ("idempotency_key", "written_at", "questions", "commit", "paths")  # since the first release
@@ -78,6 +78,11 @@ class Client:
         reply: Brief = self.call("GET", "/brief", project=project, work_unit=work_unit, **fields)
         return reply
 
+    def changes(self, since: str | None = None, **fields: Any) -> Changes:
+        """`since` is a date, a time, or days such as `7d`."""
+        reply: Changes = self.call("GET", "/changes", since=since, **fields)
+        return reply
+
     def call(self, method: str, route: str, /, **fields: Any) -> Any:
         """Any route. Fields that are None are left out. Raises Refused or Unreachable."""
         from http.client import HTTPException
@@ -90,6 +95,7 @@ class Client:
             raise ClientError("the token holds characters that no token has; copy it again")
         headers = {
             "Content-Type": "application/json",
+            "Accept": "application/json, text/event-stream",  # /mcp asks for both
             "Teamrecall-Sent-At": _timestamp(time.time()),  # so that a wrong clock cannot reorder saves
             **({"Authorization": f"Bearer {self.token}"} if self.token else {}),
         }

@@ -10,7 +10,7 @@ import sys
 from argparse import ArgumentParser
 from importlib import import_module
 
-from teamrecall_client.context import STYLES
+from teamrecall_client.context import MOMENTS, STYLES
 from teamrecall_client.errors import ClientError
 from teamrecall_shared.text import comma_list
 
@@ -40,6 +40,8 @@ def _describing(command: ArgumentParser) -> None:
     for name in ("--tags", "--supersedes", "--paths"):
         command.add_argument(name, type=comma_list, metavar="A,B")
     command.add_argument("--question", dest="questions", action="append", help="one that it answers; up to five times")
+    command.add_argument("--pinned", action="store_true", help="a rule, given at the start of each conversation")
+    command.add_argument("--applies-to", action="append", metavar="GLOB", help="a rule, given for such files")
 
 
 def _everyday(group: Any) -> None:
@@ -66,6 +68,7 @@ def _everyday(group: Any) -> None:
     command.add_argument("id")
     command.add_argument("file", nargs="?", help="its whole new text; - for standard input")
     _describing(command)
+    command.add_argument("--unpin", action="store_true")
     command.add_argument("--verified", action="store_true", help="it still holds")
 
     command = _command(group, "settle", "commands.settle", "say how two memories stand to each other")
@@ -90,7 +93,14 @@ def _everyday(group: Any) -> None:
     command.add_argument("work_unit", nargs="?")
     command.add_argument("--project")
 
-    _command(group, "status", "commands.status", "the server, the token and the five axes as resolved")
+    command = _command(group, "changes", "commands.changes", "what the team has learned or changed lately")
+    command.add_argument("--since", metavar="DATE", help="or days, such as 7d, which is the default")
+    command.add_argument("--until", metavar="DATE")
+    _axes(command, "only memories with this value; the project is the current repository's")
+    command.add_argument("--all-projects", action="store_true")
+    command.add_argument("--limit", type=int)
+
+    _command(group, "status", "status.run", "check every link from this folder to the server")
     _command(group, "flush", "commands.flush", "send the queued saves now")
 
 
@@ -169,15 +179,21 @@ def _setting_up(group: Any) -> None:
     for name in ("--url", "--role", "--owner"):
         command.add_argument(name)
     command.add_argument("--style", choices=STYLES, help="how the prompt hook presents hits")
+    command.add_argument("--off", type=comma_list, metavar="A,B", help=f"keep quiet at these: {', '.join(MOMENTS)}")
     command.add_argument("--token", action="store_true", help="ask for a token, or read it from standard input")
 
     command = _command(group, "init", "connecting.init", "opt this repository in")
     command.add_argument("--project")
     command.add_argument("--personal", action="store_true", help="list it in your own settings, and write nothing here")
 
-    command = _command(group, "setup", "connecting.instructions", "print another tool's MCP configuration")
-    command.add_argument("tool", choices=("cursor", "codex", "vscode", "gemini"))
-    group.add_parser("hook", help="answer a Claude Code event from standard input")
+    command = _command(group, "setup", "setup.run", "connect another agent: shows the change, and asks")
+    command.add_argument("tool", choices=("codex", "gemini", "copilot", "cursor", "vscode"))
+    command.add_argument("--yes", action="store_true", help="make the change without asking")
+    command.add_argument("--remove", action="store_true", help="take teamrecall out again")
+    group.add_parser("hook", help="answer an agent's event from standard input")
+    group.add_parser("mcp", help="serve MCP on standard input and output").set_defaults(
+        function="mcp.serve", json=False
+    )
 
 
 def parser() -> ArgumentParser:

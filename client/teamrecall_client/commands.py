@@ -9,8 +9,9 @@ from base64 import b64encode
 from pathlib import Path
 
 from teamrecall_client import drift, home, queue
-from teamrecall_client.api import Client, delivery_fields
-from teamrecall_client.errors import ClientError, Unreachable
+from teamrecall_client.api import Client
+from teamrecall_client.context import MOMENTS
+from teamrecall_client.errors import ClientError
 from teamrecall_client.place import Workspace
 
 TYPE_CHECKING = False
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 Result = tuple[object, str]
-_DESCRIBING = ("title", "tags", "type", "supersedes", "expires", "questions", "paths")
+_DESCRIBING = ("title", "tags", "type", "supersedes", "expires", "questions", "paths", "pinned", "applies_to")
 AXES = ("project", "role", "owner", "work_unit", "phase")
 
 
@@ -78,20 +79,12 @@ def save(options: Namespace) -> Result:
         **_text_fields(read_bytes(options.file)),
         **filing(options),
         **given(options, *_DESCRIBING, "append_to", "mode", "visibility", "dry_run"),
-        **delivery_fields(),
     }
     fields.update(drift.written_against(Workspace(Path.cwd()), Path.cwd(), fields["body"] or "", options.paths or []))
-    client = connected()
-    try:
-        if not options.dry_run and queue.holds_any_for(client):
-            raise Unreachable("earlier saves are still waiting, and go first")
-        saved = client.save(**fields)
-    except Unreachable as error:
-        if options.dry_run:
-            raise
-        queue.add(client, fields)
-        return {"action": "queued", "reason": str(error)}, f"queued, to be sent later: {error}"
-    lines = [f"{saved['action']} {saved['id']} {saved['path']}", saved["reason"]]
+    saved = queue.save_or_add(fields)
+    if saved["action"] == "queued":
+        return saved, f"queued, to be sent later: {saved['reason']}"
+    lines = [f"{saved['action']} {saved['id']} {saved['path']}", saved["reason"], *saved.get("warnings", ())]
     if saved["redacted"]:
         lines.append(f"Replaced secrets: {', '.join(saved['redacted'])}")
     for other in saved["related"]:
@@ -106,12 +99,14 @@ def save(options: Namespace) -> Result:
 
 def update(options: Namespace) -> Result:
     changes = given(options, *_DESCRIBING, "verified")
+    if options.unpin:
+        changes["pinned"] = False
     if options.file:
         changes.update(_text_fields(read_bytes(options.file)))
         tied = drift.written_against(Workspace(Path.cwd()), Path.cwd(), changes["body"] or "", options.paths or [])
         changes.update(tied)
     memory = connected().update(options.id, caller=here()["owner"], **changes)
-    return memory, f"Updated {memory['id']}."
+    return memory, "\n".join([f"Updated {memory['id']}.", *memory["warnings"]])
 
 
 def settle(options: Namespace) -> Result:
@@ -144,32 +139,26 @@ def brief(options: Namespace) -> Result:
     return reply, reply["text"] or "Nothing is recorded for this yet."
 
 
+def changes(options: Namespace) -> Result:
+    workspace = Workspace(Path.cwd())
+    axes = workspace.axes()
+    at_home = {"project": axes["project"]} if workspace.is_repository and not options.all_projects else {}
+    filters = {**at_home, **given(options, *AXES, "until", "limit")}
+    reply = connected().changes(options.since, caller=axes["owner"], **filters)
+    return reply, reply["text"] or "Nothing has changed."
+
+
 def flush(_: Namespace) -> Result:
     sent, left = queue.send(Client()), len(queue.waiting())
     return {"sent": sent, "queued": left, "ok": not left}, f"Sent {sent} save(s); {left} still queued."
 
 
-def status(_: Namespace) -> Result:
-    client, workspace = Client(timeout=5), Workspace(Path.cwd())
-    axes, token = workspace.axes(), "not checked" if client.token else "none"
-    server, ok = "", False
-    try:
-        server = f"ok, meaning {client.call('GET', '/healthz')['meaning']}"
-        who = client.call("GET", "/whoami")
-        if who["owner"]:
-            axes["owner"], token = who["owner"], f"{who['owner']}'s, for {', '.join(who['scopes'])}"
-        ok = True
-        queue.send(client)
-    except ClientError as error:
-        server, token = (server, f"rejected: {error}") if server else (str(error), token)
-    facts = {"url": client.url, "server": server, "token": token, **axes, "hooks": workspace.opted_in()}
-    counts = {"queued": len(queue.waiting()), "refused": len(queue.refused()), "home": str(home.home())}
-    lines = [f"{name:10}{'-' if value is None else value}" for name, value in {**facts, **counts}.items()]
-    return {**facts, **counts, "ok": ok}, "\n".join(lines)
-
-
 def config(options: Namespace) -> Result:
     changes = given(options, "url", "role", "owner", "style")
+    if options.off is not None:
+        if unknown := set(options.off) - set(MOMENTS):
+            raise ClientError(f"--off: {', '.join(sorted(unknown))} is none of {', '.join(MOMENTS)}")
+        changes["off"] = ",".join(options.off)
     if options.token:
         import getpass
 
@@ -177,6 +166,8 @@ def config(options: Namespace) -> Result:
         changes = {"url": home.server()[0], **changes, "token": token.strip()}
     elif changes.get("url", home.config().get("url")) != home.config().get("url"):
         changes["token"] = None  # it was for the other server
+    if changes.keys() & {"url", "role"}:
+        home.plugin_file().unlink(missing_ok=True)  # a plugin that is still installed writes it again
     if changes:
         home.update_config(**changes)
     shown = {name: "(set)" if name == "token" else value for name, value in home.config().items()}

@@ -80,7 +80,7 @@ class _Checkout:
 
 def written_against(workspace: Workspace, folder: Path, text: str, named: list[str]) -> dict[str, Any]:
     """A save's `commit` and `paths`: the files that are named, and those of the commit that the text cites."""
-    paths = [workspace.relative(folder / name) if (folder / name).exists() else name for name in named]
+    paths = [workspace.relative(folder / name) if os.path.lexists(folder / name) else name for name in named]
     fields: dict[str, Any] = {}
     with suppress(GitError):
         checkout = _Checkout(workspace.root, _SECONDS)
@@ -102,13 +102,13 @@ def check_hits(reply: Recalled, workspace: Workspace, project: str | None, secon
             warnings, is_untouched = _moved(checkout, hit, is_japanese=bool(_KANA.search(reply["text"])))
         except GitError:
             continue
-        hit["warnings"] += warnings
+        hit["warnings"] = hit.get("warnings", []) + warnings
         for at, line in enumerate(lines):
             if line.startswith(f"# {number}. ") and f"(id: {hit['id']}," in line:
                 lines[at + 1 : at + 1] = [f"> {warning}" for warning in warnings]
                 break
-        if is_untouched and hit["age_warning"]:
-            hit["warnings"].remove(hit["age_warning"])
+        if is_untouched and (of_age := hit.get("age_warning")):
+            hit["warnings"].remove(of_age)
             hit["age_warning"] = None
     if reply.get("age_note") and not any(hit["age_warning"] for hit in reply["hits"]):
         lines, reply["age_note"] = [line for line in lines if line != reply["age_note"]], None

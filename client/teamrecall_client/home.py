@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from teamrecall_client.errors import ClientError
+from teamrecall_client.locations import home_folder
 from teamrecall_shared.files import write_durably
 
 TYPE_CHECKING = False
@@ -17,16 +18,13 @@ if TYPE_CHECKING:
     from typing import Any
 
 DEFAULT_URL = "http://127.0.0.1:8000"
+SOURCES = ("the environment", "the plugin's options", "`teamrecall config`")  # of a setting; the first wins
+_PLUGIN_DEFAULTS = {"url": DEFAULT_URL, "token": "none", "role": "general", "owner": "", "style": ""}
 DECISIONS_GO_STALE = 6 * 3600  # seconds
 
 
 def home() -> Path:
-    if chosen := os.environ.get("TEAMRECALL_HOME"):
-        return Path(chosen).expanduser()
-    usual = {"darwin": "~/Library/Application Support", "win32": os.environ.get("LOCALAPPDATA", "~")}
-    return (
-        Path(usual.get(sys.platform) or os.environ.get("XDG_DATA_HOME") or "~/.local/share").expanduser() / "teamrecall"
-    )
+    return Path(home_folder())
 
 
 def make_private_folder(folder: Path) -> Path:
@@ -83,14 +81,40 @@ def update_config(**changes: Any) -> None:
     write_privately(home() / "config.json", json.dumps(merged, ensure_ascii=False, indent=2) + "\n")
 
 
+def plugin_file() -> Path:
+    return home() / "plugin.json"
+
+
+def _plugin_options() -> dict[str, Any] | None:
+    """Without those that were left as they came. None in a process that the plugin did not start."""
+    given = {name: os.environ.get(f"CLAUDE_PLUGIN_OPTION_{name.upper()}") for name in _PLUGIN_DEFAULTS}
+    if set(given.values()) == {None}:
+        return None
+    chosen = {name: value.strip().rstrip("/") for name, value in given.items() if value and "${" not in value}
+    return {name: value for name, value in chosen.items() if value != _PLUGIN_DEFAULTS[name]}
+
+
+def remember_plugin_options() -> None:
+    """Claude Code gives them to hooks and MCP, but not to the command that an agent runs in its shell."""
+    options = _plugin_options()
+    if options is not None and options != read_object(plugin_file()):
+        write_privately(plugin_file(), json.dumps(options, ensure_ascii=False))
+
+
 def _sources(name: str) -> list[str]:
-    given = [os.environ.get(f"{prefix}_{name.upper()}") for prefix in ("TEAMRECALL", "CLAUDE_PLUGIN_OPTION")]
-    return [str(value or "").strip() for value in (*given, config().get(name))]
+    """In the order of SOURCES."""
+    plugin = _plugin_options()
+    plugin = read_object(plugin_file()) if plugin is None else plugin
+    values = (os.environ.get(f"TEAMRECALL_{name.upper()}"), plugin.get(name), config().get(name))
+    return [str(value or "").strip() for value in values]
 
 
 def setting(name: str) -> str:
-    """From TEAMRECALL_<NAME>, else the plugin's options, else config.json."""
     return next(filter(None, _sources(name)), "")
+
+
+def source_of(name: str) -> str:
+    return next((source for source, value in zip(SOURCES, _sources(name)) if value), "the default")
 
 
 def server() -> tuple[str, str]:

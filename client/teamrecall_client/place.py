@@ -9,9 +9,9 @@ from pathlib import Path
 
 from teamrecall_client import home
 from teamrecall_client.errors import ClientError
+from teamrecall_client.locations import REPOSITORY_FILE
 from teamrecall_shared.git import GitError, run_git
 
-REPOSITORY_FILE = ".teamrecall.json"
 _GIT_SECONDS = 5
 _PATTERN_SECONDS = 0.1
 _LONG_LIVED = ("main", "master", "develop", "development", "trunk")
@@ -87,6 +87,11 @@ class Workspace:
         listed = {Path(folder).expanduser().resolve() for folder in home.config().get("repositories", [])}
         return bool(self.file or listed & {self.root, self.main_root})
 
+    def switched_off(self) -> set[str]:
+        """The moments at which hooks keep quiet, by the person's choice or the repository's."""
+        committed = (home.read_object(self.file).get("off") if self.file else None) or []
+        return set(re.findall(r"\w+", f"{home.setting('off')} {committed}".lower()))
+
     def relative(self, file: Path) -> str | None:
         """Its path from the repository's root, or None for a file outside."""
         file = file.parent.resolve() / file.name
@@ -100,7 +105,7 @@ class Workspace:
         return head.partition("refs/heads/")[2]
 
     def axes(self) -> dict[str, str | None]:
-        """The owner is git's user; a token's owner replaces it. Of the committed file only two keys are read."""
+        """The owner is git's user; a token's owner replaces it. The committed file sets no server."""
         committed = home.read_object(self.file) if self.file else {}
         lines = git_lines(self.root, "config", "--get-regexp", r"^(remote\..*\.url|user\.name)$")
         known = {name: value for name, _, value in (line.partition(" ") for line in lines)}

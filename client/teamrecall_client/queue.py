@@ -81,3 +81,18 @@ def _delivery_of(file: Path) -> dict[str, str]:
     """For a save that the first release queued, without a key or time. Its file's name has both."""
     nanoseconds = file.stem.partition("-")[0]
     return delivery_fields(file.stem, int(nanoseconds) / 1e9 if nanoseconds.isdecimal() else None)
+
+
+def save_or_add(fields: dict[str, Any]) -> dict[str, Any]:
+    """The server's reply, or else one with the action `queued`."""
+    client, fields = Client(), {**delivery_fields(), **fields}
+    send(Client(timeout=10))
+    try:
+        if not fields.get("dry_run") and holds_any_for(client):
+            raise Unreachable("earlier saves are still waiting, and go first")
+        return dict(client.save(**fields))
+    except Unreachable as error:
+        if fields.get("dry_run"):
+            raise
+        add(client, fields)
+        return {"action": "queued", "reason": str(error)}

@@ -71,6 +71,7 @@ class Saved(TypedDict):
     related: list[Related]
     redacted: list[str]
     advice: str | None
+    warnings: list[str]
 
 
 class Settled(TypedDict):
@@ -81,4 +82,15 @@ class Settled(TypedDict):
 
 
 class Brief(TypedDict):
+    text: str
+
+
+class Change(Placed):
+    change: str
+    replaces: list[dict[str, str]]
+
+
+class Changes(TypedDict):
+    items: list[Change]
+    omitted: int
     text: str

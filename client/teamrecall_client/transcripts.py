@@ -81,13 +81,14 @@ def _answer(call_id: str, call: Json, question: Json, result: Json) -> Iterator[
 
 
 def _split(answer: str, labels: list[str], several: bool) -> tuple[list[str], str]:
-    """Labels are joined by commas, and may hold commas themselves, so the longest known one is tried first."""
+    """Labels are joined by commas. One that holds a comma or a quote stands as a JSON string, or else as it is."""
     if answer in labels:
         return [answer], ""
+    spellings = {spelling: label for label in labels for spelling in (json.dumps(label, ensure_ascii=False), label)}
     chosen, rest = [], answer
     while several and (
-        label := max((x for x in labels if x and f"{rest}, ".startswith(f"{x}, ")), key=len, default="")
+        label := max((x for x in spellings if x and f"{rest}, ".startswith(f"{x}, ")), key=len, default="")
     ):
-        chosen.append(label)
+        chosen.append(spellings[label])
         rest = rest[len(label) + 2 :]
     return chosen, answer if rest else ""  # "No, wait" may only look like a choice, so all of it is kept

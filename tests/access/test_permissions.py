@@ -29,6 +29,9 @@ WRITES = [
     ("POST /save", {"body": "New."}, CREATORS),
     ("POST /save", {"body": "New.", "owner": "sato"}, ADMINS),
     ("POST /save", {"body": "New.", "supersedes": ["THEIRS"]}, WRITERS),
+    ("POST /save", {"body": "New.", "pinned": True}, WRITERS),
+    ("POST /save", {"body": "New.", "applies_to": ["*.py"]}, WRITERS),
+    ("POST /moments", {"moment": "start"}, []),
     ("POST /import", {"files": [source("New.")]}, CREATORS),
     ("POST /import", {"files": [source("Changed.", "theirs.md")], "personal": False}, ADMINS),
     ("POST /import", {"replacements": [{"older": "THEIRS", "newer": "MINE"}]}, WRITERS),
@@ -82,7 +85,7 @@ def test_every_way_to_write_is_listed(plain):
     writing = {
         each["name"] for each in listing["result"]["tools"] if not each.get("annotations", {}).get("readOnlyHint")
     }
-    assert writing == {sent["params"]["name"] for route, sent, _ in WRITES if route == "POST /mcp"}
+    assert writing | {"feedback"} == {sent["params"]["name"] for route, sent, _ in WRITES if route == "POST /mcp"}
 
 
 @pytest.fixture(scope="module")

@@ -101,3 +101,11 @@ def test_a_huge_line_is_passed_over_in_pieces_and_never_read_again(tmp_path):
     assert tracemalloc.get_traced_memory()[1] < file.stat().st_size / 2
     tracemalloc.stop()
     assert (progress["offset"], list(read_new(file, progress))) == (file.stat().st_size, [])
+
+
+def test_a_label_with_a_comma_is_one_choice(sato):
+    sato.transcript.write_text(sato.answer("Both?", '"node:test, built in", vitest', several=True))
+    sato.run("decisions", "enable")
+    [entry] = sato.json("decisions", "show")["entries"]
+    assert "No install" in entry and "Fast" in entry
+    assert '"' not in entry

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 
-from tests.support import ROOT, Server, call_tool, git
+from tests.support import ROOT, Server, call_tool, git, told
 
 
 def test_a_design_on_main_reaches_the_implementer_on_the_tickets_branch(person, tmp_path, models):
@@ -99,7 +99,7 @@ def test_the_person_is_told_once_of_a_dead_server_and_queued_saves(person):
     assert sato.hook("SessionStart", source="compact") is None
 
 
-def test_stop_asks_once_after_substantial_work_without_a_save(person):
+def test_the_reminder_comes_after_real_work_without_a_save_and_again_after_more(person):
     sato = person().repository()
 
     def stop(session, tools, **fields):
@@ -112,9 +112,12 @@ def test_stop_asks_once_after_substantial_work_without_a_save(person):
 
     assert stop("a", ["Read", "Edit"]) is None
     assert stop("a", ["Edit"] * 3, stop_hook_active=True) is None
-    assert stop("a", ["Edit"] * 4)["decision"] == "block"
+    assert list(stop("a", ["Edit"] * 4)) == ["hookSpecificOutput"]
     assert stop("a", ["Edit"] * 5) is None
+    assert "save it" in told(stop("a", ["Edit"] * 8))
     assert stop("b", ["Edit"] * 5 + ["mcp__plugin_teamrecall_memory__save"]) is None
+    sato.env["CLAUDE_CODE_ENTRYPOINT"] = "sdk-cli"
+    assert stop("headless", ["Edit"] * 4) is None
 
 
 def test_the_plugin_runs_from_a_copy_of_its_folder(person, running, tmp_path):

@@ -1,6 +1,6 @@
 import pytest
 
-from teamrecall.language.redaction import redact
+from teamrecall_shared.redaction import redact
 
 # Made-up values, put together here so that scanners do not take this file for a leak.
 NOISE = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"

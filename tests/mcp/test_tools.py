@@ -12,7 +12,16 @@ def test_the_tools_work_over_http_behind_the_same_tokens(server):
 
     instructions, tools = over_mcp(url, sato, describe)
     assert "`recall` before you answer" in instructions
-    assert [tool.name for tool in tools] == ["recall", "read", "save", "update", "settle", "undo", "feedback"]
+    assert [tool.name for tool in tools] == [
+        "recall",
+        "read",
+        "changes",
+        "save",
+        "update",
+        "settle",
+        "undo",
+        "feedback",
+    ]
     server.write("_notebooks/news/tasks.csv", "First task")
     tools = over_mcp(url, sato, describe)[1]
     assert tools[-1].name == "notebook"

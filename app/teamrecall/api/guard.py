@@ -23,7 +23,7 @@ _STATIC = ("/dashboard/static/", "/docs/static/")
 MOST_OPEN_REQUESTS = 512
 _SMALL_REQUEST = 300_000  # bytes; room for the longest query, however it is escaped
 _LARGE_REQUEST = 3_300_000  # and for the largest body
-_SMALL_ROUTES = ("/recall", "/feedback", "/healthz", SIGN_IN)
+_SMALL_ROUTES = ("/recall", "/moments", "/feedback", "/healthz", SIGN_IN)
 
 
 def _host(address: str) -> str:

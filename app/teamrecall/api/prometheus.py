@@ -9,13 +9,15 @@ from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
-from teamrecall.state.tables import ACTIONS, DIRECTIONS, LATENCY_BOUNDS
+from teamrecall.state.tables import ACTIONS, DIRECTIONS, LATENCY_BOUNDS, MOMENTS
 
 _LABELLED = [
     ("recalls", "Recalls.", "origin", {"agent": "deliberate", "hook": "hooks"}),
     ("silent_recalls", "Recalls without hits.", "origin", {"agent": "deliberate_silent", "hook": "hooks_silent"}),
     ("hits", "Hits, by how far they got.", "stage", {name: name for name in ("delivered", "opened", "used")}),
     ("reuses", "Reuses.", "direction", {name: name for name in DIRECTIONS}),
+    ("moments", "Times that a hook spoke unasked.", "moment", {name: f"{name}_shown" for name in MOMENTS}),
+    ("moments_used", "Those that led to a reuse or a save.", "moment", {name: f"{name}_reused" for name in MOMENTS}),
     ("saves", "Saves.", "action", {name: name for name in ACTIONS}),
 ]
 

@@ -6,12 +6,15 @@ from fastapi import APIRouter, Query
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
-from teamrecall.api.context import Using, Who
+from teamrecall.api.context import Using, Who, example
 from teamrecall.errors import Unavailable
+from teamrecall.fields import Name
 from teamrecall.index.updater import Meaning
 from teamrecall.metrics.figures import Stats
 from teamrecall.metrics.service import StatsRequest
 from teamrecall.reading.brief import Brief, BriefRequest
+from teamrecall.reading.changes import ChangesRequest, RecentChanges
+from teamrecall.reading.moments import MomentReply, MomentRequest, WatchList
 
 router = APIRouter(tags=["team"])
 
@@ -50,6 +53,26 @@ async def whoami(caller: Who) -> Identity:
 def hand_over(request: Annotated[BriefRequest, Query()], services: Using, caller: Who) -> Brief:
     """Who did what in which phase of a work unit, and the latest decisions."""
     return services.briefs.brief(request, caller.named(request.caller))
+
+
+@router.get("/changes")
+def changes(request: Annotated[ChangesRequest, Query()], services: Using, caller: Who) -> RecentChanges:
+    """What the team has learned or changed since a date."""
+    return services.catching_up.changes(request, caller.named(request.caller))
+
+
+@router.post("/moments")
+def moment(
+    request: Annotated[MomentRequest, example(moment="start", near={"project": "shop"})], services: Using, caller: Who
+) -> MomentReply:
+    """What a hook tells an agent at its start, about a file, or about an error."""
+    return services.moments.tell(request, caller.named(request.caller))
+
+
+@router.get("/moments/files")
+def watch_list(project: Name, services: Using, who: Who, caller: Name | None = None) -> WatchList:
+    """The files of a project that `/moments` may have something to say about."""
+    return services.moments.watch_list(project, who.named(caller))
 
 
 @router.get("/stats")

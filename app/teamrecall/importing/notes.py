@@ -6,13 +6,16 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from teamrecall.clock import Clock
+from teamrecall.language.globs import globs_in
 from teamrecall.memory import header
 from teamrecall.memory.describing import Description
 from teamrecall.memory.format import describe
 from teamrecall.memory.model import MAY_SUPERSEDE, RETIRED, TYPES
 from teamrecall.memory.sections import as_one_section
+from teamrecall.memory.ties import MAY_CHANGE, SETTLEMENTS
 
-_OURS_TO_SET = ("id", "owner", "project", "supersedes", "import_state", "imported_from", MAY_SUPERSEDE, RETIRED)
+_KEPT_BY_THE_SERVER = (MAY_SUPERSEDE, RETIRED, MAY_CHANGE, SETTLEMENTS)
+_OURS_TO_SET = ("id", "owner", "project", "supersedes", "import_state", "imported_from", *_KEPT_BY_THE_SERVER)
 _DATES = ("created", "updated", "verified", "expires")
 _PERSONAL = re.compile(r"""(?im)^[ \t]*+type:[ \t]*+["']?user\b""")  # however broken the YAML around it
 _TEMPLATE_FOLDER = re.compile(r"(?i)[\d_. -]*(?:templates?|templater|テンプレート|ひな形|雛形)")
@@ -72,9 +75,21 @@ def read_note(text: str, source: str, modified: datetime, clock: Clock) -> Note:
     for key in [*_OURS_TO_SET, *unusable]:
         if own.get(key):
             changes |= {f"original_{key}": own[key], key: None}
+    if not own.get("applies_to") and (globs_key := _key_of_globs(source)):
+        written = next((value for name, value in own.items() if name.lower() == globs_key), None)
+        changes["applies_to"] = globs_in(header.flatten(written))
     updated = updated or created or modified
     changes |= {"title": description.title, "type": kind, "created": created or updated, "updated": updated}
     return Note(f"---\n{document.header}---\n".encode(), body, changes, description)
+
+
+def _key_of_globs(source: str) -> str | None:
+    """Where the rule files of Claude Code, Cursor and Copilot say which files they are for."""
+    if ".claude/rules/" in source:
+        return "paths"
+    if source.endswith(".mdc") or ".cursor/rules/" in source:
+        return "globs"
+    return "applyto" if source.endswith(".instructions.md") else None
 
 
 def _continues(frontmatter: str, value: str) -> bool:

@@ -16,7 +16,6 @@ from teamrecall.index.index import Index
 from teamrecall.language.decoding import decode_upload
 from teamrecall.language.markdown.blocks import blocks
 from teamrecall.language.markdown.lineage import reference_name
-from teamrecall.language.redaction import redact
 from teamrecall.memory import header
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.header import flatten
@@ -26,6 +25,7 @@ from teamrecall.memory.place import Place
 from teamrecall.memory.sections import Section, sections, with_section
 from teamrecall.saving.placing import place_for
 from teamrecall.saving.writer import MemoryWriter
+from teamrecall_shared.redaction import redact
 
 _MESSAGE = "Import notes"
 _REFUSALS = (Invalid, TooLarge, Forbidden, Conflict, NotFound)
@@ -170,8 +170,9 @@ class Importer:
         if digest(memory.title)[:6] != ImportState.of(memory).title:
             kept["title"] = memory.title
         expires = None if RETIRED in memory.other_keys else memory.expires
-        for key, value in (("verified", memory.verified), ("expires", expires)):
-            if value and key not in note.description.keys:
+        ours = {"verified": memory.verified, "expires": expires, "pinned": memory.ties.pinned}
+        for key, value in (ours | {"applies_to": memory.ties.applies_to}).items():
+            if value and key not in note.description.keys and (key in ours or key not in note.changes):
                 kept[key] = value
         return kept
 

@@ -14,7 +14,7 @@ from teamrecall.index.engine.catalog import Catalog, Scope
 from teamrecall.index.engine.search import Evidence, idf, search
 from teamrecall.index.sqlite import queries
 from teamrecall.index.sqlite.rows import link_key, text_digest
-from teamrecall.index.sqlite.schema import in_project
+from teamrecall.index.sqlite.schema import SEPARATOR, in_project
 from teamrecall.language.glossary import Concept
 from teamrecall.language.markdown.lineage import SUPERSEDED
 from teamrecall.language.models.interfaces import Floats
@@ -77,6 +77,13 @@ class View:
     def about_paths(self, paths: Sequence[str]) -> tuple[int, ...]:
         """Keys for a Scope, which leaves out those that the caller may not see."""
         return tuple(queries.labelled_keys(self._connection, "path", paths)) if paths else ()
+
+    def cited_in(self, project_key: str) -> list[str]:
+        """The files that the project's memories are about."""
+        rows = queries.labels_starting(self._connection, "project_path", project_key + SEPARATOR)
+        with self._catalog() as catalog:
+            visible = catalog.select(self._connection, self.caller, Scope())
+        return list(dict.fromkeys(path for path, key in rows if key < len(visible) and visible[key]))
 
     def link_resolver(self, name: str) -> Callable[[Metadata], Metadata | None]:
         """What [[name]] means in a given memory: an id, or else the nearest memory with that slug or title."""

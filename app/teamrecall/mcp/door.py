@@ -44,9 +44,9 @@ class McpDoor:
     def _build(self) -> Any:
         from mcp.server.transport_security import TransportSecuritySettings
 
-        from teamrecall.mcp.tools import build
+        from teamrecall.mcp.tools import Server
 
-        server = build(self._services)
+        server = Server(self._services)
         # The guard has checked Host and Origin already, by the same rules as for every other route.
         unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
         server.streamable_http_app(stateless_http=True, json_response=True, transport_security=unchecked)

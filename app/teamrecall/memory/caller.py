@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field, replace
 
 from teamrecall.errors import Forbidden
-from teamrecall.language.redaction import redact
 from teamrecall.language.scripts import fold
 from teamrecall.memory.aliases import Aliases
 from teamrecall.memory.place import SHARED, Place
+from teamrecall_shared.redaction import redact
 
 SCOPES = ("read", "create", "write", "admin")
 _GRANTS = {"write": {"create"}, "admin": {"read", "create", "write"}}

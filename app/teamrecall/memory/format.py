@@ -10,6 +10,7 @@ from teamrecall.clock import Clock
 from teamrecall.errors import Invalid
 from teamrecall.fields import MOST_PATHS
 from teamrecall.language.decoding import decode
+from teamrecall.language.globs import globs_in
 from teamrecall.language.markdown.about import headline, summary_of
 from teamrecall.language.markdown.blocks import blocks
 from teamrecall.language.paths import cited_paths
@@ -141,6 +142,8 @@ def _ties(keys: dict[str, Any], body: str) -> Ties:
         paths=list(dict.fromkeys(flatten(keys.get("paths")) + cited_paths(ends)))[:MOST_PATHS],
         may_change=flatten(keys.get(MAY_CHANGE)),
         settlement_lines=flatten(keys.get(SETTLEMENTS)),
+        pinned="".join(flatten(keys.get("pinned"))).lower() in ("true", "yes", "on"),
+        applies_to=globs_in(flatten(keys.get("applies_to"))),
     )
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from teamrecall.errors import Invalid, Unavailable
-from teamrecall.language.redaction import redact
 from teamrecall.memory.disk import LOCAL_FOLDER
 from teamrecall.memory.place import PRIVATE_FOLDER
 from teamrecall_shared.git import AUTHOR, IDENTITY, GitError, run_git
+from teamrecall_shared.redaction import redact
 
 ABSENT = "000000"  # the mode of a path that a tree does not have
 _LOOSE_OBJECTS = 500  # each commit leaves several, and a large folder's tree is tens of kilobytes

@@ -18,7 +18,7 @@ EARLIER_WORDING = "earlier_wording"
 MAY_SUPERSEDE = "may_supersede"  # false where the text's own "Supersedes …" came from a token without that right
 RETIRED = "retired"  # true where it expired because its source was deleted
 BOOKKEEPING_KEYS = (
-    *("source", "imported_from", "import_state", "commit"),
+    *("source", "imported_from", "import_state", "commit", "pinned", "applies_to"),
     *(APPEND_TIMES, EARLIER_WORDING, MAY_SUPERSEDE, RETIRED, MAY_CHANGE, SETTLEMENTS),
 )
 _ID_LENGTH = 12

@@ -1,4 +1,4 @@
-"""What ties a memory to others and to the code, as its frontmatter says."""
+"""What ties a memory to others, to the code and to an agent's work, as its frontmatter says."""
 
 from typing import NamedTuple
 
@@ -27,6 +27,12 @@ class Ties(NamedTuple):
     paths: list[str]  # those given, and those cited in the text
     may_change: list[str]
     settlement_lines: list[str]
+    pinned: bool
+    applies_to: list[str]
+
+    @property
+    def is_rule(self) -> bool:
+        return self.pinned or bool(self.applies_to)
 
     @property
     def settlements(self) -> list[Settlement]:

@@ -17,6 +17,7 @@ class Recalled:
     session: str | None
     origin: str
     style: str | None
+    moment: str = ""  # of a hook that was given no prompt
     query: str
     projects: list[str | None]  # the one that it filtered by, and the one that it was near
     work_unit: str | None

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from teamrecall.clock import Clock, from_seconds
 from teamrecall.metrics.ledger import sums
 from teamrecall.state import questions, saves
-from teamrecall.state.tables import ACTIONS, COUNTERS, DIRECTIONS, LATENCY_BOUNDS, STYLES
+from teamrecall.state.tables import ACTIONS, COUNTERS, DIRECTIONS, LATENCY_BOUNDS, MOMENTS, STYLES
 
 Visible = Callable[[str, str], bool]  # a project and a private owner
 _ACTIVITY = (
@@ -65,6 +65,9 @@ class Stats(Activity):
     median_hours_to_first_reuse: float | None
     never_reused_rate: Rate
     reuse_rate_by_style: dict[str, Rate]
+    reuse_rate_by_moment: dict[str, Rate] = Field(
+        description="Of the times that a hook spoke, those that led to a reuse; for `reminder`, to a save."
+    )
     sharing: dict[str, int]
     disagreements: int
     saves: dict[str, int]
@@ -84,6 +87,11 @@ def _activity(n: Counter[str]) -> Activity:
         reuses=n["reuses"],
         saved=n["created"] + n["appended"],
     )
+
+
+def _by_moment(n: Counter[str]) -> dict[str, Rate]:
+    prompts = rate(*(sum(n[f"{style}_{outcome}"] for style in STYLES) for outcome in ("reused", "shown")))
+    return {"prompt": prompts} | {moment: rate(n[f"{moment}_reused"], n[f"{moment}_shown"]) for moment in MOMENTS}
 
 
 def _percentile(n: Counter[str], share: float) -> int | None:
@@ -152,6 +160,7 @@ def figures(
         median_hours_to_first_reuse=statistics.median(hours) if hours else None,
         never_reused_rate=rate(len(waits) - len(hours), len(waits)),
         reuse_rate_by_style={style: rate(n[f"{style}_reused"], n[f"{style}_shown"]) for style in STYLES},
+        reuse_rate_by_moment=_by_moment(n),
         sharing={direction: n[direction] for direction in DIRECTIONS},
         disagreements=n["disagreements"],
         saves={action: n[action] for action in ACTIONS},

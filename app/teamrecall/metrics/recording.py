@@ -5,16 +5,17 @@ import json
 from sqlalchemy import Connection
 
 from teamrecall.language.glossary import topic_of
-from teamrecall.language.redaction import redact
 from teamrecall.memory.model import digest
 from teamrecall.memory.place import axis_key
 from teamrecall.metrics.events import Recalled, Saved
 from teamrecall.metrics.ledger import Account, Entries
 from teamrecall.state import deliveries, disagreements, recalls, saves
 from teamrecall.state.tables import LATENCY_BOUNDS
+from teamrecall_shared.redaction import redact
 
 _KEPT_OF_A_QUERY = 1000  # characters
 _TOPIC_TERMS = 24
+_AFTER_A_REMINDER = 300  # seconds within which a save counts as its result
 
 
 def session_key(session: str | None) -> str:
@@ -56,12 +57,16 @@ def record_recall(connection: Connection, entries: Entries, recall: Recalled, ke
         session=session_key(recall.session),
         origin=recall.origin,
         style=recall.style or "",
+        moment=recall.moment,
         query=query if keep_query else None,
         topic=" ".join(topic_digests(query)),
         hits=json.dumps([hit.id for hit in recall.hits]),
         is_gap=recall.origin == "agent" and not recall.hits and keep_query,
     )
-    if recall.origin != "person":
+    if recall.moment:
+        is_shown = bool(recall.hits) or recall.moment == "reminder"
+        entries.add(recall.at.timestamp(), account, **{f"{recall.moment}_shown": is_shown})
+    elif recall.origin != "person":
         _count_recall(connection, entries, recall, account)
 
 
@@ -84,6 +89,9 @@ def record_save(connection: Connection, entries: Entries, save: Saved) -> None:
     at = save.at.timestamp()
     account = Account.of(save.memory.place)
     entries.add(at, account, **{save.action: 1}, disagreements=bool(save.disagrees_with))
+    if reminder := recalls.open_reminder(connection, save.memory.place.keys.owner, at - _AFTER_A_REMINDER):
+        entries.add(reminder.at, Account(reminder.project, reminder.private_to, reminder.phase), reminder_reused=1)
+        recalls.set_verdict(connection, reminder.id, json.dumps(account))
     if save.action == "created":
         saves.add(
             connection,

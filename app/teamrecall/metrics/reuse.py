@@ -37,7 +37,7 @@ def direction(reader: str, reader_work_unit: str, memory: Metadata, leads: set[s
 def earlier_misses(connection: Connection, use: Used, models: Models) -> list[str]:
     """The session's earlier recalls that asked the same and lacked this memory. It may run the embedder."""
     recall = _recall_of(connection, use)
-    if not recall or not recall.session or use.kind not in _REUSES:
+    if not recall or not recall.session or recall.moment or use.kind not in _REUSES:
         return []
     return [
         other.id
@@ -113,10 +113,10 @@ def _record_wanted(
 ) -> None:
     """A recall's first reuse tells which memory it wanted."""
     hits = json.loads(recall.hits)
-    if recall.style and hits:
-        entries.add(
-            recall.at, Account(recall.project, recall.private_to, recall.phase), **{f"{recall.style}_reused": 1}
-        )
+    if (way := recall.style or recall.moment) and hits:
+        entries.add(recall.at, Account(recall.project, recall.private_to, recall.phase), **{f"{way}_reused": 1})
+    if recall.moment:  # nothing was asked, so it says nothing of the ranking
+        return
     _judge(connection, entries, recall, wanted, in_top3=wanted.id in hits[:3])
     for other in recalls.with_ids(connection, misses):
         if other.verdict is None:

@@ -7,7 +7,6 @@ from typing import Any
 
 from teamrecall.clock import Clock
 from teamrecall.errors import Conflict, Invalid, NotFound
-from teamrecall.language.redaction import redact
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.disk import disk_faults
 from teamrecall.memory.store import DocumentStore
@@ -15,6 +14,7 @@ from teamrecall.recall.loose_texts import TextRanker
 from teamrecall.saving.writer import MemoryWriter
 from teamrecall_notebook.notebook import Held, Missing, Notebook, NotebookError, locked, names_in
 from teamrecall_notebook.operations import OPERATIONS
+from teamrecall_shared.redaction import redact
 
 _REFUSALS = {Missing: NotFound, Held: Conflict}
 

@@ -6,7 +6,6 @@ from teamrecall.clock import Clock
 from teamrecall.errors import Invalid
 from teamrecall.index.index import Index
 from teamrecall.index.view import View
-from teamrecall.language.redaction import redact
 from teamrecall.language.scripts import fold, is_japanese
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.loader import MemoryLoader
@@ -15,9 +14,11 @@ from teamrecall.memory.ties import MAY_CHANGE, SETTLEMENTS
 from teamrecall.metrics.events import Used
 from teamrecall.metrics.flags import Flags
 from teamrecall.metrics.log import EventLog
+from teamrecall.reading.rules import budget_warnings
 from teamrecall.reading.shapes import Feedback, Link, Listed, ListRequest, MemoryDetail, Page, ReadRequest, listed
 from teamrecall.recall.freshness import age_warnings, as_seen, standings, status_warnings
 from teamrecall.recall.wording import words_in
+from teamrecall_shared.redaction import redact
 
 _MOST_LINKS = 200
 
@@ -90,6 +91,7 @@ class Reader:
             )
             amendments = view.amendments(memory)
             report = as_seen(view, self.flags.among([memory]).get(memory.id))
+            over_budget = budget_warnings(view, memory, self.clock)
             settled = _visible_settlements(view, memory)
             links = [_link(name, view.link_resolver(name)(memory)) for name in memory.links[:_MOST_LINKS]]
             backlinks = {
@@ -101,7 +103,9 @@ class Reader:
         warnings = status_warnings(memory, standing, amendments, report, self.clock, words)
         fields |= {
             "body": memory.body,
-            "warnings": warnings + age_warnings(memory, self.stale_days, self.clock, words),
+            "pinned": memory.ties.pinned,
+            "applies_to": memory.ties.applies_to,
+            "warnings": warnings + over_budget + age_warnings(memory, self.stale_days, self.clock, words),
             "superseded_by": standing.successor and standing.successor.id,
             "links": links,
             "backlinks": list(backlinks.values()),

@@ -62,6 +62,8 @@ class MemoryDetail(Listed):
     model_config = ConfigDict(extra="allow", title="Whole")
 
     body: str
+    pinned: bool = False
+    applies_to: list[str] = Field(default=[])
     warnings: list[str]
     superseded_by: str | None
     links: list[Link]

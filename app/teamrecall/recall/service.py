@@ -52,7 +52,8 @@ class Recaller:
         caller.require("read")
         with self.index.view(caller) as view:
             reply, hits = self._answer(view, request)
-            is_private = logged and _is_private(view, request, hits)
+            project = request.project or (request.near.project if request.near else None)
+            is_private = logged and gives_away_private(view, project, hits)
         if logged:
             near = request.near or request
             self.events.add(
@@ -94,10 +95,10 @@ class Recaller:
             yield self.models.reranker if is_granted else None
 
 
-def _is_private(view: View, request: RecallRequest, hits: list[Metadata]) -> bool:
+def gives_away_private(view: View, project: str | None, hits: list[Metadata]) -> bool:
+    """Whether counting it for the team would show a private memory, or a project that holds only such."""
     if any(hit.place.private for hit in hits):
         return True
-    project = request.project or (request.near.project if request.near else None)
     if not (project and view.caller.name):
         return False
     keys = view.caller.aliases.keys("project", project)

@@ -29,6 +29,10 @@ class Words(NamedTuple):
     later_is_a_hit: str
     omitted: str
     disagrees: str
+    rules: str
+    rules_left_out: str
+    over_budget: str
+    read_the_rest: str
     decisions: str
     catching_up: str
     unavailable: str
@@ -59,6 +63,11 @@ ENGLISH = Words(
     later="> Later, and may change {number}: ",
     later_is_a_hit="A later note may change this: id: {id}",
     omitted="Left out: {count} more; find them with recall.",
+    rules="Team rules:",
+    rules_left_out="Rules left out for lack of room; read them: {ids}",
+    over_budget="This project's pinned rules take {size:,} characters, and agents are given {budget:,}."
+    " The latest {count} are only named; shorten or unpin some, or use `applies_to`.",
+    read_the_rest="… (read it for the rest)",
     disagrees="Disagrees with id: {id}, of {day}.",
     decisions="Latest decisions:",
     catching_up="Search by meaning is still catching up, so some memories are found by their words only.",
@@ -89,6 +98,11 @@ JAPANESE = Words(
     later="> {number} を変えるかもしれない後の記憶: ",
     later_is_a_hit="後の記憶で変わったかもしれません: id: {id}",
     omitted="ほかに {count} 件を省きました。recall で探せます。",
+    rules="チームのルール:",
+    rules_left_out="収まらなかったルールです。read で読んでください: {ids}",
+    over_budget="このプロジェクトの固定ルールは {size:,} 文字で、エージェントに渡せるのは {budget:,} 文字です。"
+    "新しい {count} 件は id だけ伝えます。短くするか、固定を外すか、`applies_to` を使ってください。",
+    read_the_rest="…（続きは read で）",
     disagrees="id: {id}（{day}）と食い違っています。",
     decisions="最近の決定:",
     catching_up="意味検索は準備中です。一部の記憶は単語だけで検索しました。",

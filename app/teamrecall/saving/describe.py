@@ -55,6 +55,10 @@ def after_append(memory: Memory, request: SaveRequest, author: str, *, is_latest
         keys["questions"] = list(dict.fromkeys(request.questions + memory.ties.questions))[:MOST_QUESTIONS]
     if request.paths:
         keys["paths"] = list(dict.fromkeys(request.paths + flatten(memory.other_keys.get("paths"))))
+    if request.pinned:
+        keys["pinned"] = True
+    if request.applies_to:
+        keys["applies_to"] = list(dict.fromkeys(memory.ties.applies_to + request.applies_to))
     if request.commit and is_latest:
         keys["commit"] = request.commit
     return keys

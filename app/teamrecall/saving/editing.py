@@ -22,6 +22,8 @@ from teamrecall.saving.placing import place_for
 from teamrecall.saving.shapes import Changes, without_secrets
 from teamrecall.saving.writer import MemoryWriter
 
+_AS_GIVEN = {"title", "summary", "tags", "type", "questions", "commit", "paths", "pinned", "applies_to"}
+
 
 @dataclass
 class Editor:
@@ -71,7 +73,7 @@ class Editor:
         raise NotFound(f"no deleted memory has the id {memory_id!r}; `teamrecall-server undelete` lists them")
 
     def _keys(self, view: View, memory: Memory, request: Changes, given: set[str], body: str | None) -> dict[str, Any]:
-        keys = request.model_dump(include=given & {"title", "summary", "tags", "type", "questions", "commit", "paths"})
+        keys = request.model_dump(include=given & _AS_GIVEN)
         if "body" in given:
             if not body:
                 raise Invalid("body: a memory needs some text; use DELETE to remove it")

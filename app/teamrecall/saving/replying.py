@@ -41,7 +41,9 @@ class Save:
 
     @property
     def never_appends(self) -> bool:
-        return bool(self.request.supersedes or self.expires or self.request.mode == "create")
+        request = self.request
+        is_rule = (request.pinned or request.applies_to) and not request.append_to
+        return bool(request.supersedes or self.expires or request.mode == "create" or is_rule)
 
     def related_to(self, saved: Metadata | None) -> list[Candidate]:
         """Those that are not settled with the memory that the text went to. None stands for a new one."""

@@ -21,6 +21,7 @@ from teamrecall.memory.sections import Section, as_one_section, comparable, sect
 from teamrecall.memory.ties import MAY_CHANGE
 from teamrecall.metrics.events import Saved
 from teamrecall.metrics.log import EventLog
+from teamrecall.reading.rules import budget_warnings
 from teamrecall.recall.freshness import current
 from teamrecall.recall.weights import shipped
 from teamrecall.saving.describe import after_append, section_title, tags_of
@@ -65,6 +66,9 @@ class Saver:
             reply.path = reply.path if outcome.action == "created" else ""  # a path spells out the title
         if not request.dry_run:
             self._log(save, outcome)
+        if outcome.memory.ties.pinned and caller.can("read"):
+            with self.index.view(caller) as view:
+                reply.warnings = budget_warnings(view, outcome.memory, self.clock)
         return reply
 
     def _confirm(self, save: Save, caller: Caller, reply: SaveReply) -> None:
@@ -105,7 +109,7 @@ class Saver:
 
     def _prepare(self, request: SaveRequest, caller: Caller, redacted: list[str], clock_offset: timedelta) -> Save:
         """All that needs no lock. A save that the writer would refuse is refused here, before the model runs."""
-        caller.require("create")
+        caller.require("write" if request.pinned or request.applies_to else "create")
         axes = request.axes()
         if request.append_to and not request.project:
             with self.index.view(caller) as view:
@@ -122,7 +126,9 @@ class Saver:
             written_at = min(written_at + clock_offset, self.clock.now())
         save = Save(request, place, expires, written_at, probe, related, redacted)
         if save.never_appends and (request.append_to or request.mode == "append"):
-            raise Invalid("a save with `supersedes`, `expires` or mode=create never appends; drop one or the other")
+            raise Invalid(
+                "a rule, or a save with `supersedes`, `expires` or mode=create, never appends; drop one or the other"
+            )
         return save
 
     def _write(self, writing: Writing, save: Save) -> Outcome:
@@ -199,13 +205,15 @@ class Saver:
             "updated": now,
             "expires": save.expires,
             "supersedes": supersedes,
-            **request.model_dump(include={"questions", "commit", "paths"}),
+            **request.model_dump(include={"questions", "commit", "paths", "pinned", "applies_to"}),
             MAY_CHANGE: save.may_change(None),
         }
         if supersedes:
             reason = f"it supersedes {', '.join(supersedes)}"
         elif save.expires:
             reason = "it has an expiry date of its own"
+        elif request.pinned or request.applies_to:
+            reason = "a rule is a memory of its own"
         elif request.mode == "create":
             reason = "mode=create asked for a new memory"
         elif not writing.caller.can("write"):
@@ -230,6 +238,8 @@ def _holds_already(writing: Writing, indexed: Metadata, request: SaveRequest) ->
     except NotFound:
         return False
     if comparable(sections(memory.body)[-1].text) != comparable(request.body):
+        return False
+    if (request.pinned and not memory.ties.pinned) or not set(request.applies_to or ()) <= set(memory.ties.applies_to):
         return False
     return request.mode != "create" or (
         request.title in (None, "", memory.title)

@@ -4,13 +4,13 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field, model_validator
 
-from teamrecall.fields import Axes, Body, Line, MemoryType, Name, Names, Paths, Question, Request
+from teamrecall.fields import Axes, Body, Globs, Line, MemoryType, Name, Names, Paths, Question, Request
 from teamrecall.language.decoding import decode_upload
-from teamrecall.language.redaction import redact
 from teamrecall.memory.ties import COMMIT, MOST_QUESTIONS
+from teamrecall_shared.redaction import redact
 
 Verdict = Literal["replaces", "repeats", "both_hold"]
-_TEXT_FIELDS = ("body", "title", "summary", "tags", "questions", "paths", *Axes.model_fields)
+_TEXT_FIELDS = ("body", "title", "summary", "tags", "questions", "paths", "applies_to", *Axes.model_fields)
 
 
 class Described(Axes):
@@ -27,6 +27,8 @@ class Described(Axes):
         default=None, pattern=f"^{COMMIT}$", description="The commit that it was written against."
     )
     paths: Paths | None = Field(default=None, description="The repository's files that it is about.")
+    pinned: bool | None = Field(default=None, description="A rule, given at the start of each conversation.")
+    applies_to: Globs | None = Field(default=None, description="A rule, given when an agent touches such a file.")
     caller: Name | None = Field(default=None, description="Who acts, where there are no tokens.")
     content: str | None = Field(default=None, description="In place of `body`: a file's bytes, in base64.")
 
@@ -98,6 +100,7 @@ class SaveReply(BaseModel):
     related: list[Related]
     redacted: list[str] = Field(description="The kinds of credential that were replaced.")
     advice: str | None = Field(default=None, description="How to settle `related`.")
+    warnings: list[str] = Field(default=[], description="Such as that the project's rules are over their budget.")
 
 
 class SettleRequest(Request):

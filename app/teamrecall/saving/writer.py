@@ -10,6 +10,7 @@
 | `edit`, `delete` | `write`, and to own the memory or have `admin` |
 | any that adds to `supersedes` | `write`, and to see the memory that is superseded |
 | a text that says "Supersedes …" | `write`, or else those words have no effect |
+| a file with `pinned` or `applies_to` | `write`, or else those keys are set aside |
 | `move`, `restore`, `overwrite` | to be the operator: a command on the server, or git sync |
 
 The file is written first and the index second, so a crash leaves only the index behind, and it catches up. Where the
@@ -109,8 +110,8 @@ class Writing:
         identity = _Identity(new_id(), place, keys.get("supersedes") or [])
         content = rewrite(base, {"id": None} | keys | {"id": identity.id} | place.axes(), body)  # the id comes first
         path = self._store.free_path(place, slug(name), identity.id)
-        if not self.caller.can("write") and _claims_to_replace(self._writer.loader.parse(path, content)):
-            content = rewrite(content, {MAY_SUPERSEDE: "false"})
+        if not self.caller.can("write") and (keys := _without_effects(self._writer.loader.parse(path, content))):
+            content = rewrite(content, keys)
         return self._commit(None, identity, path, content, message, author=self.caller.name or place.owner)
 
     def append(self, memory: Memory, section: Section, keys: Keys, *, before_last: int = 0) -> Memory:
@@ -243,6 +244,8 @@ class Writing:
         superseded = check_supersedes(self.view, added, identity.place, identity.id) if added else []
         after = self._writer.loader.parse(path, content)
         _require_identity(after, identity)
+        if after.ties.is_rule:
+            self.caller.require("write")
         if self._dry_run:
             return after
         for older in map(self.open, superseded):
@@ -305,8 +308,13 @@ class Writing:
             return ""
 
 
-def _claims_to_replace(memory: Memory) -> bool:
-    return bool(memory.lineage.replaces or memory.lineage.amends)
+def _without_effects(memory: Memory) -> Keys:
+    """The keys that stop a note from replacing others, and from being a rule."""
+    keys: Keys = {MAY_SUPERSEDE: "false"} if memory.lineage.replaces or memory.lineage.amends else {}
+    if memory.ties.is_rule:
+        keys |= {"pinned": None, "applies_to": None}
+        keys |= {"original_pinned": memory.ties.pinned, "original_applies_to": memory.ties.applies_to}
+    return keys
 
 
 def _require_version(memory: Memory, if_match: str | None) -> None:

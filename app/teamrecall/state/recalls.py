@@ -24,12 +24,18 @@ def earlier_in_session(connection: Connection, recall: Record, most: int) -> Seq
     """The same caller's, without tries on the dashboard. The latest come first."""
     statement = (
         select(recalls)
-        .filter_by(session=recall.session, caller=recall.caller)
+        .filter_by(session=recall.session, caller=recall.caller, moment="")
         .where(recalls.c.at <= recall.at, recalls.c.id != recall.id, recalls.c.origin != "person")
         .order_by(recalls.c.at.desc())
         .limit(most)
     )
     return connection.execute(statement).all()
+
+
+def open_reminder(connection: Connection, caller: str, since: float) -> Record | None:
+    """One that no save has followed yet."""
+    statement = select(recalls).filter_by(is_gap=False, moment="reminder", caller=caller, verdict=None)
+    return connection.execute(statement.where(recalls.c.at >= since).order_by(recalls.c.at.desc())).first()
 
 
 def set_verdict(connection: Connection, recall_id: str, verdict: str) -> None:

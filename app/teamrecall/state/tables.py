@@ -13,12 +13,14 @@ Record = Row[*tuple[Any, ...]]  # a row with any number of columns
 LATENCY_BOUNDS = (5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)  # ms
 STYLES = ("hint", "instruct", "inject")
 DIRECTIONS = ("own", "horizontal", "vertical", "diagonal", "unknown")
+MOMENTS = ("start", "subagent", "file", "failure", "reminder")
 ACTIONS = ("created", "appended", "duplicate")
 COUNTERS = (
     *("recalls", "deliberate", "deliberate_silent", "hooks", "hooks_silent", "chars", "full_chars"),
     *("delivered", "opened", "used", "reuses", "wanted_known", "wanted_in_top3", "disagreements"),
     *ACTIONS,
     *(f"{style}_{outcome}" for style in STYLES for outcome in ("shown", "reused")),
+    *(f"{moment}_{outcome}" for moment in MOMENTS for outcome in ("shown", "reused")),
     *DIRECTIONS,
     *(f"within_{bound}_ms" for bound in LATENCY_BOUNDS),
 )
@@ -74,6 +76,7 @@ recalls = Table(
     Column("hits", Text, nullable=False),
     Column("is_gap", Boolean, nullable=False),
     Column("verdict", Text),  # the account that was counted towards the top-3 rate
+    Column("moment", Text, nullable=False, server_default=""),
     Index("recalls_by_session", "session", "at"),
     Index("recalls_by_gap", "is_gap", "at"),
     Index("recalls_with_text", "at", sqlite_where=_HAS_TEXT, postgresql_where=_HAS_TEXT),

@@ -8,7 +8,6 @@ from teamrecall.clock import Clock
 from teamrecall.database import Database
 from teamrecall.index.index import Index
 from teamrecall.index.view import View
-from teamrecall.language.redaction import redact
 from teamrecall.memory.aliases import Aliases
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Metadata
@@ -17,6 +16,7 @@ from teamrecall.recall.freshness import standings
 from teamrecall.recall.service import Recaller
 from teamrecall.recall.shapes import RecallRequest
 from teamrecall.state import aliases, questions
+from teamrecall_shared.redaction import redact
 
 _DAY = 86400
 

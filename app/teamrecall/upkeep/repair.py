@@ -7,13 +7,13 @@ from teamrecall.errors import Invalid
 from teamrecall.index.index import Index
 from teamrecall.index.problems import Finding, all_problems, copies
 from teamrecall.language.decoding import Decoded, decode
-from teamrecall.language.redaction import find_secrets, redact
 from teamrecall.memory.caller import OPERATOR
 from teamrecall.memory.format import rewrite
 from teamrecall.memory.loader import CONFLICT
 from teamrecall.memory.model import derived_id
 from teamrecall.memory.store import CONFLICT_MARK, DocumentStore
 from teamrecall.saving.writer import MemoryWriter, Overwrite
+from teamrecall_shared.redaction import find_secrets, redact
 
 
 def _documents(store: DocumentStore) -> Iterator[tuple[str, bytes, Decoded]]:

@@ -195,3 +195,9 @@ def with_label(connection: Connection, kind: str) -> ByKey:
 def labelled_keys(connection: Connection, kind: str, values: Iterable[str]) -> list[int]:
     query = f"SELECT DISTINCT memory FROM labels WHERE kind = ? AND value {IN_LIST}"
     return [key for (key,) in fetch(connection, query, kind, listed(values))]
+
+
+def labels_starting(connection: Connection, kind: str, prefix: str) -> list[tuple[str, int]]:
+    """The rest of each such value, with its memory's key."""
+    query = "SELECT value, memory FROM labels WHERE kind = ?1 AND value > ?2 AND value < ?2 || char(0x10ffff)"
+    return [(value.removeprefix(prefix), key) for value, key in fetch(connection, query, kind, prefix)]

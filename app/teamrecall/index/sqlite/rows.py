@@ -146,6 +146,9 @@ def _put_labels(connection: Connection, key: int, memory: Memory) -> None:
     }
     for kind in ("keys", "replaces", "replaced_by", "amends"):
         labels |= {(kind, value) for value in in_project(memory.place, getattr(memory.lineage, kind))}
+    labels |= {("project_path", value) for value in in_project(memory.place, memory.ties.paths)}
+    if memory.ties.is_rule:
+        labels.add(("rule", memory.place.keys.project))
     if memory.source:
         labels.add(("source", memory.source))
     execute(connection, "DELETE FROM labels WHERE memory = ?", key)

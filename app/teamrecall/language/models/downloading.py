@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from teamrecall.config import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 from teamrecall.errors import ModelUnavailable
-from teamrecall.language.redaction import redact
+from teamrecall_shared.redaction import redact
 
 log = logging.getLogger(__name__)
 

@@ -5,6 +5,7 @@ A group named `secret` is certain; `quoted` and `bare` must look like a secret; 
 """
 
 import re
+import sys
 from typing import NamedTuple
 
 _ALONE = r"(?<![A-Za-z0-9])"  # not \b, which never matches beside Japanese text
@@ -47,8 +48,16 @@ class Rule(NamedTuple):
     is_prose: bool = False  # "the token is …" is followed by an ordinary word more often than `token=` is
 
 
+def compiled(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    """Before Python 3.11 a repetition cannot be possessive. Only the client runs there, and on short texts."""
+    if sys.version_info < (3, 11):
+        escape_or_class = r"\\.|\[(?:\\.|[^\]\\])*\]"
+        pattern = re.sub(rf"({escape_or_class})|([*+?}}])\+", lambda found: found[1] or found[2], pattern)
+    return re.compile(pattern, flags)
+
+
 def _rule(kind: str, pattern: str, *, is_prose: bool = False) -> Rule:
-    return Rule(kind, re.compile(pattern, re.ASCII), is_prose)
+    return Rule(kind, compiled(pattern, re.ASCII), is_prose)
 
 
 # Where two rules match at the same place, the first wins.

@@ -7,18 +7,18 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from teamrecall.language.secret_rules import RULES, SECRET_WORD, Rule
+from teamrecall_shared.secret_rules import RULES, SECRET_WORD, Rule, compiled
 
 _JUDGED = 80  # characters of a value; its start says enough
 _BEFORE_A_NAME = 16  # characters that may change what the name means, as in `existingSecret`
 
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = compiled(
     r"(?i)^(?:[<{\[(]|\$[{(]|%[({a-z_]{1,40}[%)}]|%s$)|(?-i:^\$+[A-Z_][A-Z0-9_]*\W*$|^\$[a-z][a-z_A-Z]*\d?\W*$)"
     r"|redacted|your[_ -]|xxxx|\.\.\.|\*\*\*"
     r"|^(?:x+|\?|pass(?:word)?|secret|token|none|null|true|false|undefined|required|optional)\W*$"
 )
 # Names that say something about a secret, or that only sound like one.
-_NOT_ITS_VALUE = re.compile(
+_NOT_ITS_VALUE = compiled(
     r"(?i)(?:existing|page|next|continuation|pagination|cursor|sync|max|min|design|cancellation|input|output|total"
     r"|ページ|デザイン|入力|出力)\\?[_ -]?(?:token|secret|トークン)"
     r"|(?:passw(?:or)?d|pwd|secret|token|key|_pass)(?:s(?![a-z])|iz|ar[yi]|less|\\?[_-]?(?:file|path|dir|name|ids?|ur[il]|endpoint|env"
@@ -26,8 +26,8 @@ _NOT_ITS_VALUE = re.compile(
     r"|prefix|stdin|store|manager|provider|algorithm|reset|rotation|usage|size|format|mode|lifetime|address|rate))"
     r"|(?:password|secret)key\Z(?<=passwordkey)"
 )
-_PASSWORD = re.compile(r"(?i)pass|pw|パス|暗証")
-_CODE = re.compile(
+_PASSWORD = compiled(r"(?i)pass|pw|パス|暗証")
+_CODE = compiled(
     r"^[A-Za-z_][\w.:]*[(\[<]|^[A-Za-z_]\w*(?:(?:\.|::)[A-Za-z_][A-Za-z_-]*\d?)+\W*$|^[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\W*$"
     r"|^[/~.\\]|://|^arn:|^(?:&?u?int|[uif]|float|bytes|varchar|char)\d{1,3}\W*$"
 )
@@ -35,18 +35,18 @@ _METHOD = (
     r"(?:(?:[hre]s|sha-?|aes-?|base|utf-?|argon|oauth|pbkdf|uuid-?v?)\d{1,5}(?:url|[a-z]{0,2})"
     r"|ps(?:256|384|512)|md5|rsa-?(?:2048|3072|4096)|ed25519|chacha20|poly1305)"
 )
-_MEASURE = re.compile(  # or the name of a method, such as HMAC-SHA256
+_MEASURE = compiled(  # or the name of a method, such as HMAC-SHA256
     rf"(?i)(?:[\d.,:/_%~+-]++[a-z]{{0,7}}|(?:(?:hmac|scram|ecdsa|hkdf|{_METHOD})[-/+]){{0,3}}{_METHOD}"
     r"(?:[-/+](?:gcm|cbc|ctr|siv|oaep|pss|encoded|signed|hashed|encrypted)){0,2})\W*"
 )
-_NAME_OF_ONE = re.compile(r"(?i)^1password|^[\w-]+[_-](?:token|secrets?|key|password|credentials)\W*$")
-_JOINED_WORDS = re.compile(
+_NAME_OF_ONE = compiled(r"(?i)^1password|^[\w-]+[_-](?:token|secrets?|key|password|credentials)\W*$")
+_JOINED_WORDS = compiled(
     r"(?:[a-z]{2,}|k8s|s3|v\d)(?:[_/-](?:[a-z]{2,}|k8s|s3|v?\d))+|(?:[A-Z]?[a-z]{2,}){2,}|X-[\w-]+"
 )
-_UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\W*")
-_SECRET_WORD = re.compile(SECRET_WORD, re.IGNORECASE)
-_TABLE_RULE = re.compile(r"\|?[ :]*+-[ :|-]*+")
-_CELL = re.compile(r"[ `*]*+([!-~]{4,}?)[`*]{0,3} *+")
+_UUID = compiled(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\W*")
+_SECRET_WORD = compiled(SECRET_WORD, re.IGNORECASE)
+_TABLE_RULE = compiled(r"\|?[ :]*+-[ :|-]*+")
+_CELL = compiled(r"[ `*]*+([!-~]{4,}?)[`*]{0,3} *+")
 
 
 class Secret(NamedTuple):

@@ -1,0 +1,61 @@
+"""A memory as it is put before an agent that asked no question: whose it is, and whole blocks of its text."""
+
+from collections.abc import Iterable, Iterator
+
+from teamrecall.clock import Clock
+from teamrecall.index.chunks import Chunk
+from teamrecall.index.view import View
+from teamrecall.language.markdown.blocks import Block
+from teamrecall.language.markdown.parser import fenced
+from teamrecall.language.scripts import is_japanese
+from teamrecall.memory.model import Metadata
+from teamrecall.recall.wording import Words, words_in
+from teamrecall_shared.text import truncate
+
+Blocks = list[tuple[Chunk, Block]]
+_MOST_CHUNKS = 200  # of one memory, the last
+_LONGEST_TITLE = 80
+
+
+def words_for(memories: Iterable[Metadata]) -> Words:
+    return words_in(is_japanese(" ".join(memory.title + memory.summary for memory in memories)))
+
+
+def blocks_of(view: View, memory: Metadata) -> Blocks:
+    """What it states. Later sections come first, because they win."""
+    chunks = sorted(view.last_chunks(memory, _MOST_CHUNKS), key=lambda chunk: -chunk.section)
+    found = [(chunk, each.block) for chunk in chunks for each in chunk.blocks]
+    return [(chunk, block) for chunk, block in found if block.kind not in ("heading", "diagram") and not block.option]
+
+
+def excerpt(memory: Metadata, blocks: Blocks, room: int, clock: Clock) -> str:
+    """Its first line is a heading without the `#`."""
+    lines: list[str] = []
+    for addition in _with_context(blocks, memory.title):
+        room -= len(addition) + 1
+        if room < 0:
+            lines.append(words_for([memory]).read_the_rest)
+            break
+        lines.append(addition)
+    is_repeated = any(line.startswith(memory.title.rstrip("…")) for line in lines)
+    title = "" if is_repeated else f"{truncate(memory.title, _LONGEST_TITLE)} "
+    heading = f"{title}(id: {memory.id}, {memory.place.owner}, {clock.day(memory.updated)})"
+    return "\n".join([heading, *lines])
+
+
+def _with_context(blocks: Blocks, title: str) -> Iterator[str]:
+    """Each block, with the date, heading, lead-in and table header that have not been said yet."""
+    is_dated = any(chunk.day for chunk, _ in blocks)
+    where, said = None, ""
+    for chunk, block in blocks:
+        lines = []
+        if is_dated and (not where or where[0] != chunk.section):
+            lines.append(f"[{chunk.day}, {chunk.author}]" if chunk.day else "[earlier]")
+        if where != (chunk.section, block.headings):
+            where, said = (chunk.section, block.headings), ""
+            lines += [f"## {heading}" for heading in block.headings[-1:] if heading != title]
+        context = (line for line in (*block.lead_in, block.table_header) if line != block.text)
+        lines += [line for line in context if line.strip(" …") not in said]
+        lines.append(fenced(block.text) if block.kind == "code" else block.marker + block.text)
+        said += "\n".join(lines)
+        yield "\n".join(lines)

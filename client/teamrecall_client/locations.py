@@ -1,0 +1,29 @@
+"""Where the client keeps things, as plain strings, because a tool call's hook cannot afford to import pathlib."""
+
+import os
+import sys
+from binascii import crc32
+
+REPOSITORY_FILE = ".teamrecall.json"
+
+
+def home_folder() -> str:
+    if chosen := os.environ.get("TEAMRECALL_HOME"):
+        return os.path.expanduser(chosen)
+    usual = {"darwin": "~/Library/Application Support", "win32": os.environ.get("LOCALAPPDATA", "~")}
+    data = usual.get(sys.platform) or os.environ.get("XDG_DATA_HOME") or "~/.local/share"
+    return os.path.join(os.path.expanduser(data), "teamrecall")
+
+
+def file_name(text: str) -> str:
+    readable = "".join(character for character in text[:48] if character.isascii() and character.isalnum())
+    return f"{readable}-{crc32(text.encode(errors='replace')):08x}"
+
+
+def conversation_folder(session_id: str) -> str:
+    return os.path.join(home_folder(), "conversations", file_name(session_id))
+
+
+def context_folder(session_id: str, agent_id: str) -> str:
+    """For what one agent of a conversation has been told since its last compaction."""
+    return os.path.join(conversation_folder(session_id), file_name(f"context {agent_id}"))

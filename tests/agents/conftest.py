@@ -1,0 +1,70 @@
+import os
+import pty
+import re
+import select
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.agents.model import Model
+from tests.support import ROOT, Person
+
+PROGRAMS = ROOT / "tests/agents/node_modules"
+
+
+class Agent:
+    """A real agent program on a person's machine, with an empty environment, a dummy key and the scripted model."""
+
+    def __init__(self, program, person, model):
+        self.program, self.person, self.model = program, person, model
+        self.env = {"PATH": f"{Path(shutil.which('node')).parent}{os.pathsep}{os.defpath}", "HOME": str(person.folder)}
+        self.env |= {"HTTPS_PROXY": model.url, "HTTP_PROXY": model.url, "NO_PROXY": "127.0.0.1"}
+
+    def run(self, *words, feed=""):
+        command = [self.program, *map(str, words)]
+        done = subprocess.run(
+            command, cwd=self.person.cwd, env=self.env, input=feed, capture_output=True, text=True, timeout=180
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def talk(self, words, *script):
+        """Each request that reached the model."""
+        self.model.script, self.model.heard = list(script), []
+        self.printed = self.run(*words)
+        return self.model.heard
+
+    def in_terminal(self, words, *script, until):
+        """What a person would have seen by the time that `until` is on the screen."""
+        self.model.script, self.model.heard = list(script), []
+        ours, theirs = pty.openpty()
+        streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+        with subprocess.Popen([self.program, *words], cwd=self.person.cwd, env=self.env, **streams) as process:
+            screen = ""
+            while until not in screen and select.select([ours], [], [], 60)[0]:
+                screen += re.sub(r"\x1b\[[\d;?]*[A-Za-z]", " ", os.read(ours, 65536).decode(errors="replace"))
+            process.kill()
+        os.close(ours)
+        os.close(theirs)
+        assert until in screen, screen
+        return screen
+
+
+@pytest.fixture
+def agent(tmp_path, server):
+    """Makes an agent from its path under node_modules, and a person with a token and an opted-in checkout."""
+
+    def make(pattern, name="sato"):
+        if not (program := next(PROGRAMS.glob(pattern), None)):
+            pytest.skip("needs the agent programs: npm install --prefix tests/agents")
+        person = Person(tmp_path / name, server.url, token=server.run("token", "create", name)).repository()
+        person.token = person.env["TEAMRECALL_TOKEN"]
+        del person.env["TEAMRECALL_HOME"]
+        return Agent(program, person, model)
+
+    with Model() as model:
+        server.start()
+        yield make
+        model.shutdown()

@@ -1,0 +1,69 @@
+"""`teamrecall setup`, in the real Codex, Gemini CLI and Copilot CLI. What counts is what reached the model."""
+
+import json
+
+import pytest
+
+from tests.agents.model import Call
+
+PROMPT = "Where do badgers dig?"
+ERROR = "FATAL: remaining connection slots are reserved for superusers"
+
+
+def codex(agent):
+    provider = f'{{name="mock", base_url="{agent.model.url}/v1", wire_api="responses", env_key="MOCK_KEY"}}'
+    agent.env["MOCK_KEY"] = "dummy"
+    settings = ["-c", f"model_providers.mock={provider}", "-c", 'model_provider="mock"', "-m", "mock"]
+    return ["exec", "--disable", "plugins", "--dangerously-bypass-hook-trust", *settings, PROMPT]
+
+
+def gemini(agent):
+    file = agent.person.folder / ".gemini/settings.json"
+    ours = {"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": False}}
+    file.write_text(json.dumps(json.loads(file.read_text()) | ours))
+    agent.env |= {"GOOGLE_GEMINI_BASE_URL": agent.model.url, "GEMINI_API_KEY": "dummy"}
+    agent.env |= {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
+    return ["-m", "gemini-2.5-pro", "--allowed-tools", "run_shell_command", "-p", PROMPT]
+
+
+def copilot(agent):
+    agent.env |= {"COPILOT_PROVIDER_BASE_URL": f"{agent.model.url}/v1", "COPILOT_PROVIDER_API_KEY": "dummy"}
+    agent.env |= {"COPILOT_OFFLINE": "true", "COPILOT_MODEL": "mock"}
+    return ["--allow-tool", "teamrecall", "--allow-tool", "shell", "-p", PROMPT]
+
+
+@pytest.mark.parametrize("start", [codex, gemini, copilot])
+def test_hooks_and_tools_reach_the_model(agent, server, start):
+    sato = agent(f".bin/{start.__name__}")
+    sato.person.run("save", "--pinned", feed="Never log a patient's name.")
+    sato.person.run("save", feed="Badgers dig under the fence.")
+    herons = sato.person.json("save", feed="Herons stand in the pond.")["id"]
+    sato.person.run("setup", start.__name__, "--yes")
+    heard = sato.talk(
+        start(sato),
+        Call("recall", {"query": "herons"}),
+        Call("feedback", {"memory_id": herons, "verdict": "used"}),
+        Call("save", {"body": "Otters hold hands."}),
+    )
+    assert "Never log" in heard[0] and "under the fence" in heard[0]
+    assert "Recorded by teammates" in heard[1] and "in the pond" in heard[1]
+    assert "Recorded." in heard[2]
+    [hit] = server.recall("otters", token=sato.person.token)["hits"]
+    assert (hit["project"], hit["owner"]) == ("shop", "sato")
+
+
+@pytest.mark.parametrize(
+    ("start", "read", "path", "shell"),
+    [(gemini, "read_file", "file_path", "run_shell_command"), (copilot, "view", "path", "bash")],
+)
+def test_files_and_failures_bring_their_memories(agent, start, read, path, shell):
+    sato = agent(f".bin/{start.__name__}")
+    (file := sato.person.cwd / "pool.py").write_text("size = 5\n")
+    (sato.person.cwd / "connect.sh").write_text(f"echo '{ERROR}' >&2; exit 2")
+    sato.person.run("save", "--applies-to", "*.py", feed="Annotate each function.")
+    sato.person.run("save", feed=f"`{ERROR}` means that the bouncer is off.")
+    sato.person.run("setup", start.__name__, "--yes")
+    failing = Call(shell, {"command": "sh connect.sh", "description": "Connect"})
+    heard = sato.talk(start(sato), Call(read, {path: str(file)}), failing)
+    assert ["Annotate each" in request for request in heard] == [False, True, True]
+    assert ["bouncer is off" in request for request in heard] == [False, False, True]
