@@ -1,8 +1,10 @@
 """A server to test against: in this process (`Team`), or the real program (`Server`)."""
 
 import asyncio
+import html
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -79,6 +81,13 @@ class Talks:
 
     def ids(self, query, **fields):
         return [hit["id"] for hit in self.recall(query, **fields)["hits"]]
+
+    def form(self, path, token=None):
+        """The fields of a page's forms, as they are filled in."""
+        page = self.get(path, token)
+        fields = re.findall(r'<input[^>]* name="(\w+)" value="([^"]*)"', page)
+        fields += re.findall(r'(?s)<textarea[^>]* name="(\w+)"[^>]*>\n?(.*?)</textarea>', page)
+        return {name: html.unescape(value) for name, value in fields}
 
     def write(self, path, content):
         file = self.store / path

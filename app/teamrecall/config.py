@@ -25,6 +25,7 @@ class Settings(BaseSettings):
     port: int = Field(default=8000, ge=0, le=65535)
     timezone: str = ""
     leads: str = ""
+    source_url: str = ""
     embedder: str = DEFAULT_EMBEDDER
     reranker: str = DEFAULT_RERANKER
     device: str = "cpu"

@@ -55,7 +55,7 @@ class Database:
             connection = driver().connect(str(file), timeout=60, isolation_level=None, check_same_thread=False)
             connection.execute("PRAGMA journal_mode = WAL")
             connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            connection.execute("PRAGMA secure_delete = FAST")
+            connection.execute(f"PRAGMA secure_delete = {'ON' if durable else 'FAST'}")
             if prepare:
                 prepare(connection)
             return connection
@@ -108,6 +108,11 @@ class Database:
         if self.cannot_write:
             with self.write() as connection:
                 connection.exec_driver_sql("PRAGMA user_version = 0")
+
+    def forget_deleted(self) -> None:
+        """Empties the write-ahead log, which still holds what was deleted."""
+        with self._writing, self.read() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def check(self) -> None:
         """Reads every page, and raises Unavailable if one is broken."""

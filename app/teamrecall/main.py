@@ -13,6 +13,7 @@ from anyio.to_thread import current_default_thread_limiter
 from fastapi import FastAPI
 from starlette.routing import Route
 
+from teamrecall.access.rate import RateLimit
 from teamrecall.access.tokens import HOW_TO_GET_ONE, Tokens, is_loopback
 from teamrecall.api import docs, memories, notebooks, refusals, team, transfer
 from teamrecall.api.connections import BoundedProtocol
@@ -45,11 +46,13 @@ from teamrecall.reading.export import Exporter
 from teamrecall.reading.history import Histories
 from teamrecall.reading.moments import Moments
 from teamrecall.reading.service import Reader
+from teamrecall.reading.versions import Versions
 from teamrecall.recall.loose_texts import TextRanker
 from teamrecall.recall.routine import routine_vectors
 from teamrecall.recall.service import Recaller
 from teamrecall.saving.editing import Editor
 from teamrecall.saving.receipts import Receipts
+from teamrecall.saving.restoring import Restorer
 from teamrecall.saving.service import Saver
 from teamrecall.saving.settling import Settler
 from teamrecall.saving.writer import MemoryWriter
@@ -80,7 +83,8 @@ def wire(settings: Settings, models: Models | None = None, clock: Clock | None =
     state = open_state(settings.data_dir)
     index = Index(settings.data_dir, store, clock)
     updater = IndexUpdater(index, models, root)
-    writer = MemoryWriter(store, loader, index, updater, trash)
+    versions = Versions(state, clock)
+    writer = MemoryWriter(store, loader, index, updater, trash, versions)
     events = EventLog(state, models, clock, comma_list(settings.leads), keep_queries=settings.query_days > 0)
     flags = Flags(state)
     metrics = Metrics(state, events, index, clock)
@@ -88,6 +92,8 @@ def wire(settings: Settings, models: Models | None = None, clock: Clock | None =
     reader = Reader(index, loader, flags, events, clock, stale_days)
     briefs = Briefs(index, flags, clock, stale_days)
     questions = Questions(state, index, recaller, clock)
+    histories = Histories(reader, loader, versions, Repository(root), clock)
+    receipts = Receipts(state, loader, clock)
     return Services(
         settings=settings,
         clock=clock,
@@ -98,23 +104,25 @@ def wire(settings: Settings, models: Models | None = None, clock: Clock | None =
         updater=updater,
         writer=writer,
         events=events,
-        tokens=Tokens(state, root, clock, settings.requests_per_minute),
+        tokens=Tokens(state, root, clock, RateLimit(state, clock, settings.requests_per_minute)),
         metrics=metrics,
         recaller=recaller,
         reader=reader,
         briefs=briefs,
         moments=Moments(index, briefs, flags, events, clock),
         catching_up=CatchingUp(index, clock),
-        histories=Histories(reader, loader, Repository(root), clock),
+        histories=histories,
         exporter=Exporter(index, reader, metrics, clock),
-        saver=Saver(writer, index, updater, models, glossary, Receipts(state, loader, clock), events, clock),
-        editor=Editor(writer, loader, trash, reader, flags, clock),
+        saver=Saver(writer, index, updater, models, glossary, receipts, events, clock),
+        editor=Editor(writer, reader, flags, clock),
+        receipts=receipts,
+        restorer=Restorer(writer, loader, trash, histories, clock),
         settler=Settler(writer, flags, clock),
         importer=Importer(writer, index, loader, clock),
         notebooks=Notebooks(root, store, writer, clock, TextRanker(models, glossary)),
-        gaps=Gaps(state, events, models),
+        gaps=Gaps(state, events, models, index, recaller),
         questions=questions,
-        reviewer=Reviewer(state, events, flags, index, models, clock, stale_days),
+        reviewer=Reviewer(state, events, flags, index, updater, models, clock, stale_days),
         mover=Mover(writer, index, state, clock),
         chores=Chores(state, questions, updater, clock, settings.query_days),
         monitor=Monitor(state, index, store, settings.data_dir),
@@ -128,6 +136,7 @@ def background_jobs(services: Services) -> list[Job]:
         *services.updater.jobs(),  # index the files that change, and embed their chunks
         services.events.job(),  # write recalls, saves and uses to state.db
         services.chores.job(),  # erase old query text, and ask the team's questions again
+        services.reviewer.job(),  # compare each memory with the whole store, for Review
     ]
     if not services.models.embedder:
 

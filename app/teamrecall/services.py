@@ -22,6 +22,8 @@ from teamrecall.reading.moments import Moments
 from teamrecall.reading.service import Reader
 from teamrecall.recall.service import Recaller
 from teamrecall.saving.editing import Editor
+from teamrecall.saving.receipts import Receipts
+from teamrecall.saving.restoring import Restorer
 from teamrecall.saving.service import Saver
 from teamrecall.saving.settling import Settler
 from teamrecall.saving.writer import MemoryWriter
@@ -54,7 +56,9 @@ class Services:
     histories: Histories
     exporter: Exporter
     saver: Saver
+    receipts: Receipts
     editor: Editor
+    restorer: Restorer
     settler: Settler
     importer: Importer
     notebooks: Notebooks

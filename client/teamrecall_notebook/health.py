@@ -37,10 +37,11 @@ def check(notebook: Notebook) -> dict[str, Any]:
         elif not run[1].strip():
             problems.append("the last run left an empty log")
         for message_id, message in queued.items():
+            name = f"“{str(message['subject'])[:80]}”" if message.get("subject") else message_id
             if message.get("error"):
-                problems.append(f"the message {message_id} is stuck: {message['error']}")
+                problems.append(f"the message {name} is stuck: {message['error']}")
             elif now - moment_of(message.get("created"), message_id) > timedelta(hours=settings.mail_stuck_hours):
-                problems.append(f"the message {message_id} is stuck: nothing has run `teamrecall notebook deliver`")
+                problems.append(f"the message {name} is stuck: nothing has run `teamrecall notebook deliver`")
     except NotebookError as error:
         problems.append(str(error))
     return {**facts, "problems": problems, "ok": not problems}

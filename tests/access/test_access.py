@@ -136,6 +136,7 @@ def test_what_a_token_may_not_see_shows_on_no_route(team, hidden_as):
             ("get", "/memories"): {"params": {"caller": "sato"}},
             ("get", "/memories/{memory_id}"): {},
             ("get", "/memories/{memory_id}/history"): {},
+            ("delete", "/memories/{memory_id}/history"): {},
             ("patch", "/memories/{memory_id}"): {"json": {"verified": True}},
             ("delete", "/memories/{memory_id}"): {},
         }
@@ -148,6 +149,10 @@ def test_what_a_token_may_not_see_shows_on_no_route(team, hidden_as):
             (("post", "/save"), {"json": {"body": "x", "supersedes": [about]}}),
             *((("get", f"/dashboard{page}"), {}) for page in ("", "/gaps", "/review", "/browse", "/export.csv")),
             *((("get", f"/dashboard/{page}"), {}) for page in ("search?q=gateway", f"memory/{seen}", f"edit/{about}")),
+            *((("get", f"/dashboard/{page}"), {}) for page in ("changes", "rules", "trash", "new", "upload")),
+            *((("get", f"/dashboard/{page}/{about}"), {}) for page in ("history", "delete", "replace")),
+            *((("get", f"/dashboard/{page}/{seen}"), {}) for page in ("history", "delete", "replace")),
+            (("get", f"/dashboard/compare?one={seen}&other={about}"), {}),
             (("get", f"/memories/{seen}?origin=person"), {}),
         ]
         headers = {"Authorization": f"Bearer {outsider}"}
@@ -169,6 +174,8 @@ def test_what_a_token_may_not_see_shows_on_no_route(team, hidden_as):
     reply = team.recall(HIDDEN, token=owner, project=hidden_as["project"])
     team.get(f"/memories/{hidden}", owner, recall_id=reply["recall_id"])
     team.post("/feedback", owner, recall_id=reply["recall_id"], memory_id=hidden, verdict="outdated")
+    assert everything_shown(hidden) == before
+    team.call("DELETE", f"/memories/{hidden}", owner)
     assert everything_shown(hidden) == before
 
 

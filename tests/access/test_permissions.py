@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from teamrecall.dashboard import site
+from teamrecall.memory.caller import OPERATOR
 from tests.support import Team
 
 SCOPES = ["read", "create", "write", "read,write", "admin"]
@@ -39,6 +40,7 @@ WRITES = [
     ("PATCH /memories/{memory_id}", {"verified": True}, WRITERS),
     ("PATCH /memories/{memory_id}", {"verified": False}, ADMINS),
     ("DELETE /memories/{memory_id}", None, ADMINS),
+    ("DELETE /memories/{memory_id}/history", None, ADMINS),
     ("POST /settle", {"memory_id": "MINE", "other_id": "THEIRS", "verdict": "replaces"}, WRITERS),
     ("POST /settle", {"memory_id": "THEIRS", "other_id": "MINE", "verdict": "both_hold"}, WRITERS),
     ("POST /settle", {"memory_id": "THEIRS", "other_id": "MINE", "verdict": "repeats"}, ADMINS),
@@ -61,12 +63,24 @@ WRITES = [
     ("POST /mcp", tool("feedback", memory_id="THEIRS", verdict="outdated"), []),
     ("POST /mcp", tool("notebook", name="job", action="log", fields={"log": "Ran."}), WRITERS),
     ("POST /dashboard/act", {"action": "verified", "id": "THEIRS"}, WRITERS),
-    ("POST /dashboard/act", {"action": "deleted", "id": "THEIRS"}, ADMINS),
+    ("POST /dashboard/act", {"action": "undone", "id": "S1"}, WRITERS),
+    ("POST /dashboard/delete/{memory_id}", {}, ADMINS),
+    ("POST /dashboard/history/{memory_id}", {"restore": "EARLIER"}, ADMINS),
+    ("POST /dashboard/history/{memory_id}", {"action": "purged"}, ADMINS),
+    ("POST /dashboard/trash", {"id": "GONE"}, ADMINS),
+    ("POST /dashboard/trash", {"id": "GONE", "action": "erased"}, ADMINS),
+    ("POST /dashboard/new", {"body": "New."}, CREATORS),
+    ("POST /dashboard/new", {"body": "New.", "pinned": "on"}, WRITERS),
+    ("POST /dashboard/upload", {}, CREATORS),
+    ("POST /dashboard/rules", {"id": "THEIRS", "pinned": "on"}, ADMINS),
+    ("POST /dashboard/rules", {"id": "MINE", "applies_to": "*.py"}, WRITERS),
+    ("POST /dashboard/team", {"owner": "sato", "scopes": "read"}, ADMINS),
+    ("POST /dashboard/revoke", {"id": "TOKEN"}, ADMINS),
     ("POST /dashboard/act", {"action": "superseded", "id": "MINE", "other": "THEIRS"}, WRITERS),
     ("POST /dashboard/act", {"action": "merged", "id": "THEIRS", "other": "MINE"}, ADMINS),
     ("POST /dashboard/act", {"action": "merged", "id": "MINE", "other": "THEIRS"}, ["read,write", "admin"]),
     ("POST /dashboard/act", {"action": "kept", "id": "MINE", "other": "THEIRS"}, WRITERS),
-    ("POST /dashboard/edit/{memory_id}", {"body": "Changed.", "version": "*"}, ADMINS),
+    ("POST /dashboard/edit/{memory_id}", {"body": "Changed."}, ADMINS),
     ("POST /dashboard/gaps", {"recalls": "x"}, []),
     ("POST /dashboard/questions", {"q": "x", "id": "THEIRS"}, []),
     ("POST /dashboard/sign-in", {"token": ""}, []),
@@ -100,6 +114,23 @@ def files_of(team):
     return {file: file.read_bytes() for file in files}
 
 
+def all_that_is_kept(team):
+    tokens = [(row.id, row.revoked) for row in team.services.tokens.all()]
+    versions = [row.id for row in team.services.writer.versions.of("THEIRS", OPERATOR)]
+    return files_of(team), tokens, versions, list(team.services.writer.trash.entries())
+
+
+def prepare_to_go_back(team):
+    """Gives what the placeholders in WRITES stand for."""
+    team.note("GONE", "Gone.", "general", owner="sato")
+    team.settle()
+    earlier = team.get("/memories/THEIRS", team.tokens["admin"], origin="person")["version"]
+    team.patch("THEIRS", team.tokens["admin"], tags=["later"])
+    team.call("DELETE", "/memories/GONE", team.tokens["admin"])
+    team.token("sato")
+    return {"EARLIER": earlier, "TOKEN": max(row.id for row in team.services.tokens.all())}
+
+
 @pytest.mark.parametrize(
     ("route", "sent", "allowed"), WRITES, ids=lambda value: value if isinstance(value, str) else ""
 )
@@ -109,21 +140,25 @@ def test_a_write_needs_its_scope(shared, route, sent, allowed):
         for file in files_of(shared):
             file.unlink()
         shared.note("THEIRS", "Theirs.", "general", owner="sato", source="theirs.md", verified="2026-01-01")
-        shared.note("MINE", "Mine.", "general", owner="kato", settlements=["S1 both_hold - - OTHER"])
+        shared.note("MINE", "Mine.", "general", owner="kato", settlements=["S1 both_hold - - - OTHER"])
         shared.write("_notebooks/job/tasks.csv", "t1,A task")
         followup = shared.post("/notebooks/job/followups", shared.tokens["admin"], text="Open")["id"]
         shared.settle()
-        before = files_of(shared)
+        values = prepare_to_go_back(shared) if re.search("history|trash|revoke", route) else {}
+        before = all_that_is_kept(shared)
         method, path = route.split()
         path = path.format(memory_id="THEIRS", name="job", task_id="t1", followup_id=followup, settlement_id="S1")
         headers = ACCEPT | {"Authorization": f"Bearer {token}"}
         if path.startswith("/dashboard"):
             form_key = re.search(r'name="form_key" value="(\w+)"', shared.get("/dashboard/sign-in"))[1]
-            reply = shared.http.post(path, data=sent | {"form_key": form_key}, headers=headers, follow_redirects=False)
+            form = {name: values.get(value, value) for name, value in sent.items()}
+            form |= {"form_key": form_key, "nonce": repr(sent) + scopes}
+            files = {"files": ("a.md", b"New.")} if path.endswith("upload") else None
+            reply = shared.http.post(path, data=form, files=files, headers=headers, follow_redirects=False)
         else:
             reply = shared.http.request(method, path, json=sent, headers=headers)
         assert reply.status_code < 404, reply.text
-        if files_of(shared) != before:
+        if all_that_is_kept(shared) != before:
             wrote.append(scopes)
     assert wrote == allowed
 
@@ -217,6 +252,6 @@ def test_no_private_reply_may_be_cached(plain):
 def test_an_editor_is_told_of_a_replaced_secret(plain):
     plain.note("it", "A tpyo.\n\nGET /x?access_token=a1B2c3D4e5F6")
     plain.settle()
-    form = dict(re.findall(r'name="(\w+)" value="([^"]*)"', plain.get("/dashboard/edit/it")))
+    form = plain.form("/dashboard/edit/it")
     page = plain.http.post("/dashboard/edit/it", data=form | {"body": "A typo.\n\nGET /x?access_token=a1B2c3D4e5F6"})
     assert "looked like a secret was replaced" in page.text

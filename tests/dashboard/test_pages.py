@@ -1,61 +1,22 @@
 """Every page and action, in Chromium. Skipped where there is no `chromium` on PATH."""
 
 import re
-import shutil
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from teamrecall.dashboard.page import japanese
+from teamrecall.dashboard.translation import japanese
+from tests.dashboard.browsing import follow, press, row, sign_in
 from tests.support import ROOT, Server, eventually
 
 PAGES = ["", "/gaps", "/review", "/search?q=retry", "/browse", "/notebooks"]
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory, models):
-    with Server(tmp_path_factory.mktemp("site"), meaning=True) as server:
-        server.tokens = {
-            name: server.run("token", "create", name, "--scopes", scopes)
-            for name, scopes in [("lead", "admin"), ("viewer", "read")]
-        }
-        server.http.headers["Authorization"] = f"Bearer {server.tokens['lead']}"
-        yield server.start()
-
-
-def sign_in(page, site, token):
-    page.goto(f"{site.url}/dashboard")
-    page.get_by_label("Token").fill(token)
-    page.keyboard.press("Enter")
-
-
-@pytest.fixture
-def page(browser, site):
-    with browser.new_context(base_url=site.url, locale="en-US") as context:
-        page = context.new_page()
-        sign_in(page, site, site.tokens["lead"])
-        expect(page.get_by_role("heading", level=1)).to_have_text("Is our memory working?")
-        yield page
-
-
-def row(page, group, text):
-    return page.locator(f"{group} article", has_text=text)
+PAGES += ["/changes", "/rules", "/team", "/trash", "/new", "/upload"]
 
 
 def test_signing_in_and_out_and_forged_forms(page, site):
     [cookie] = page.context.cookies()
     assert (cookie["httpOnly"], cookie["sameSite"]) == (True, "Lax")
     saved = site.save("Not to be deleted by a forged form.")["id"]
-    assert page.request.post("/dashboard/act", form={"action": "deleted", "id": saved}).status == 403
+    assert page.request.post(f"/dashboard/delete/{saved}", form={}).status == 403
     assert page.request.delete(f"/memories/{saved}").status == 401
     page.get_by_role("button", name="Sign out").click()
     page.go_back()
@@ -74,12 +35,13 @@ def test_the_overview_filters_and_exports(page, site):
     page.reload()
     page.get_by_label("Project").select_option("pond")
     page.get_by_label("Period").select_option("All time")
-    page.get_by_role("button", name="Show").click()
+    with page.expect_download() as download:
+        press(page, "CSV")
+    assert download.value.url.endswith("weeks=0&project=pond")
+    assert '"project","pond",1,' in download.value.path().read_text()
+    press(page, "Show")
     expect(page.locator(".figure").first).to_contain_text("100% 1 of 1")
     expect(page.get_by_role("link", name="Herons stand in the pond")).to_be_visible()
-    with page.expect_download() as download:
-        page.get_by_role("link", name="CSV").click()
-    assert '"project","pond",1,' in download.value.path().read_text()
 
 
 def test_gaps_are_grouped_and_dismissed(page, site):
@@ -109,10 +71,13 @@ def test_each_button_of_the_review(page, site):
     row(page, "#duplicates", "Monday").locator("> div", has=page.locator(f"[href$='{kept}']")).get_by_role(
         "button", name="Merge"
     ).click()
-    row(page, "#flagged", "Lunch").get_by_text("Supersede…").click()
-    row(page, "#flagged", "Lunch").get_by_label("Id of").fill(kept)
+    follow(row(page, "#flagged", "Lunch"), "Supersede…")
+    page.get_by_label("Words from it").fill("when is staging wiped")
     page.keyboard.press("Enter")
+    follow(row(page, "", "Staging is wiped"), "Compare")
+    press(page.locator(".side", has_text="Staging"), "This supersedes the other")
     expect(page.get_by_role("status")).to_contain_text("Superseded")
+    follow(page, "Review")
     row(page, "#unreadable", "broken.md:3").get_by_text("Delete…").click()
     page.get_by_role("button", name="Delete this memory").click()
     while (unsettled := page.get_by_role("button", name="Both are right")).count():
@@ -161,8 +126,9 @@ def test_browsing_and_editing_beside_somebody_else(page, site):
     site.patch(saved, body="Theirs.")
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("alert")).to_contain_text("Somebody changed")
-    expect(page.locator("pre")).to_have_text("Theirs.")
-    page.get_by_role("button", name="Save").click()
+    expect(page.locator("pre")).to_have_text(["Theirs.", "Mine.\nAll mine."])
+    page.get_by_role("radio", name="Mine", exact=True).check()
+    press(page, "Save with these choices")
     expect(page.get_by_role("status")).to_have_text("Saved.")
     assert site.get(f"/memories/{saved}")["body"] == "Mine.\nAll mine."
 
@@ -188,7 +154,8 @@ def test_text_stays_text(page, site):
         role=attack,
     )
     site.recall(f"zebra {attack}", project="none")
-    for path in [*PAGES, f"/memory/{saved['id']}", f"/edit/{saved['id']}", f"/search?q={attack}"]:
+    own_pages = [f"/{name}/{saved['id']}" for name in ("memory", "edit", "history", "delete", "replace")]
+    for path in [*PAGES, *own_pages, f"/new?project={attack}&done=merged&undo={attack}", f"/search?q={attack}"]:
         assert "default-src 'none'" in page.goto(f"/dashboard{path}").headers["content-security-policy"]
         assert page.locator("script, main img, [href^=javascript]").count() == 0
     expect(page.get_by_label("Query")).to_have_value(attack)

@@ -1,28 +1,32 @@
 """Creates, checks and revokes tokens. Only a digest of each is stored."""
 
 import hashlib
+import hmac
 import ipaddress
 import json
+import re
 import secrets
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
+from teamrecall.access.rate import RateLimit
 from teamrecall.clock import Clock
 from teamrecall.database import Database
-from teamrecall.errors import Invalid, NotFound, RateLimited, Unauthorized
+from teamrecall.errors import Conflict, Invalid, NotFound, Unauthorized
 from teamrecall.language.scripts import fold
 from teamrecall.memory.aliases import Aliases
 from teamrecall.memory.caller import SCOPES, Caller
 from teamrecall.memory.disk import has_marker, set_marker
 from teamrecall.memory.place import tidy
-from teamrecall.state import aliases, tokens
+from teamrecall.state import aliases, meta, tokens
 from teamrecall.state.tables import Record
 from teamrecall_notebook.notebook import is_name
 
 HOW_TO_GET_ONE = "run `teamrecall-server token create NAME` on the server"
+_TOKEN = r"trc_[0-9a-f]{40}"
 _MARKER = "tokens-required"
 
 
@@ -31,6 +35,15 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
         return host.lower() == "localhost"
+
+
+def new_token() -> str:
+    return f"trc_{secrets.token_hex(20)}"
+
+
+def may_administer(caller: Caller) -> bool:
+    """A limited administrator could otherwise make a token without that limit."""
+    return caller.can("admin") and caller.projects is None and not caller.notebook
 
 
 def _digest(token: str) -> str:
@@ -43,9 +56,8 @@ class Tokens:
     state: Database
     store_root: Path
     clock: Clock
-    requests_per_minute: int
+    rate: RateLimit
     _seen_required: bool = False
-    _requests: dict[int, tuple[int, int]] = field(default_factory=dict)  # by token: a minute, and its requests
 
     def required(self) -> bool:
         """True from the first token on. The marker in the store says so even if state.db is lost."""
@@ -58,6 +70,15 @@ class Tokens:
 
     def mark_store(self) -> None:
         set_marker(self.store_root, _MARKER, "While this file exists, the server answers only to tokens.")
+
+    def signature(self, token: str) -> str:
+        """Shows that a page was made by this installation, for whoever holds that token."""
+        return hmac.new(self._secret, token.encode(errors="replace"), "sha256").hexdigest()
+
+    @cached_property
+    def _secret(self) -> bytes:
+        with self.state.read() as connection:
+            return str(meta.get(connection, "form secret")).encode()
 
     def anonymous(self) -> Caller:
         """The caller on a server without tokens."""
@@ -74,7 +95,10 @@ class Tokens:
         projects: Sequence[str] | None = None,
         expires: datetime | None = None,
         notebook: str | None = None,
+        issued_by: str | None = None,
+        token: str | None = None,
     ) -> str:
+        """A form brings its `token` along, so that sending it twice makes only one."""
         owner = tidy("owner", owner)
         if not owner or not owner.isprintable() or len(owner) > 80:
             raise Invalid("a token needs an owner; give a name of up to 80 characters")
@@ -90,7 +114,9 @@ class Tokens:
             raise Invalid("--expires is in the past; give a later date")
         if (current := self._aliases().current("owner", owner)) != owner:
             raise Invalid(f"{owner} is a former name of {current}; use that, or another name for another person")
-        token = f"trc_{secrets.token_hex(20)}"
+        token = token or new_token()
+        if not re.fullmatch(_TOKEN, token):
+            raise Invalid("this form is out of date; reload the page")
         self.mark_store()
         row = {
             "digest": _digest(token),
@@ -98,16 +124,31 @@ class Tokens:
             "scopes": ",".join(scopes),
             "projects": projects and json.dumps(list(projects), ensure_ascii=False),
             "notebook": notebook,
+            "issued_by": issued_by,
             "created": self.clock.now().timestamp(),
             "expires": expires and expires.timestamp(),
         }
         with self.state.write() as connection:
-            tokens.add(connection, **row)
+            if not (same := tokens.find(connection, _digest(token))):
+                tokens.add(connection, **row)
+            elif (same.owner, same.scopes, same.projects) != (owner, row["scopes"], row["projects"]):
+                raise Conflict("this form is out of date; reload the page")
         return token
 
     def all(self) -> Sequence[Record]:
         with self.state.read() as connection:
             return tokens.list_all(connection)
+
+    def seen_by(self, caller: Caller) -> list[Record]:
+        """All for an administrator, and else those in the caller's name. Revoked ones too."""
+        return [row for row in self.all() if may_administer(caller) or caller.is_(row.owner)]
+
+    def revoke_for(self, caller: Caller, token_id: int) -> None:
+        """Anybody may revoke a token that bears their name, unless their own token may not write."""
+        caller.require("write")
+        for row in self.seen_by(caller):
+            if row.id == token_id and not row.revoked:
+                self.revoke(row.owner, token_id)
 
     def revoke(self, owner: str, only: int | None = None) -> int:
         """All of an owner's tokens, or one of them. Returns how many."""
@@ -131,16 +172,8 @@ class Tokens:
             raise Unauthorized(f"this token is unknown or revoked; to get a new one, {HOW_TO_GET_ONE}")
         if row.expires and row.expires < self.clock.now().timestamp():
             raise Unauthorized(f"this token has expired; to get a new one, {HOW_TO_GET_ONE}")
-        self._count_request(row.id)
+        self.rate.count(row.id)
         projects = None
         if row.projects:
             projects = frozenset(key for name in json.loads(row.projects) for key in former_names.keys("project", name))
         return Caller(row.owner, frozenset(row.scopes.split(",")), projects, row.id, row.notebook, former_names)
-
-    def _count_request(self, token_id: int) -> None:
-        now = int(time.monotonic())
-        began, count = self._requests.get(token_id, (now, 0))
-        began, count = (began, count + 1) if now - began < 60 else (now, 1)
-        self._requests[token_id] = (began, count)
-        if count > self.requests_per_minute:
-            raise RateLimited(f"this token made over {self.requests_per_minute:,} requests in a minute; wait a minute")

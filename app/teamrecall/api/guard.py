@@ -2,8 +2,9 @@
 
 import logging
 import time
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -23,7 +24,8 @@ _STATIC = ("/dashboard/static/", "/docs/static/")
 MOST_OPEN_REQUESTS = 512
 _SMALL_REQUEST = 300_000  # bytes; room for the longest query, however it is escaped
 _LARGE_REQUEST = 3_300_000  # and for the largest body
-_SMALL_ROUTES = ("/recall", "/moments", "/feedback", "/healthz", SIGN_IN)
+_SMALL_ROUTES = ("/recall", "/moments", "/feedback", "/healthz")
+_FORM = 10_000_000  # an edit holds its text twice, and an upload several files
 
 
 def _host(address: str) -> str:
@@ -61,7 +63,7 @@ class Guard:
         try:
             if self._open_requests > MOST_OPEN_REQUESTS:
                 raise Unavailable("too many requests are waiting; try again")
-            scope["caller"] = None if path in _PUBLIC else self._identify(request, path)
+            scope["caller"] = None if path in _PUBLIC else await run_in_threadpool(self._identify, request, path)
             await self._app(scope, await _with_bounded_body(request, path), sending)
         except ClientDisconnect:
             return
@@ -69,7 +71,7 @@ class Guard:
             if not isinstance(error, TeamrecallError):
                 log.exception("a request failed")
             wants_page = (path == "/" or path.startswith(_PAGES)) and "text/html" in request.headers.get("accept", "")
-            reply = RedirectResponse(SIGN_IN, 303) if wants_page and isinstance(error, Unauthorized) else refusal(error)
+            reply = _to_sign_in(request) if wants_page and isinstance(error, Unauthorized) else refusal(error)
         finally:
             self._open_requests -= 1
         if reply and not status:
@@ -102,9 +104,19 @@ class Guard:
         return self._tokens.identify(token.strip())
 
 
+def _to_sign_in(request: Request) -> Response:
+    """A posted form is sent along, so that what was typed is kept."""
+    query = request.scope["query_string"].decode("latin-1")
+    target = quote(request.scope["path"]) + (query and f"?{query}")
+    is_form = request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded")
+    return RedirectResponse(f"{SIGN_IN}?{urlencode({'next': target})}", 307 if is_form else 303)
+
+
 async def _with_bounded_body(request: Request, path: str) -> Receive:
     """Refuses by the stated length, or as soon as more than the limit has arrived."""
     limit = _SMALL_REQUEST if path in _SMALL_ROUTES else _LARGE_REQUEST
+    if path.startswith("/dashboard/") and path not in _PUBLIC:
+        limit = _FORM
     too_large = TooLarge(f"the request is over {limit:,} bytes; a body may be 1 MB, and a query 20,000 characters")
     stated = request.headers.get("content-length", "")
     if stated.isdigit() and int(stated) > limit:

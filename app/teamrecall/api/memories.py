@@ -94,12 +94,21 @@ def versions(memory_id: str, services: Using, who: Who, caller: fields.Name | No
     return services.histories.of(memory_id, who.named(caller))
 
 
+@router.delete("/memories/{memory_id:path}/history", status_code=204, tags=["memories"])
+def purge_versions(memory_id: str, services: Using, who: Who, caller: fields.Name | None = None) -> None:
+    """Erases the earlier versions for good, as when one holds a secret. Those in git stay."""
+    services.restorer.purge_versions(memory_id, who.named(caller))
+
+
 @router.get("/memories/{memory_id:path}", tags=["memories"])
 def read(
     memory_id: str, request: Annotated[ReadRequest, Query()], services: Using, caller: Who, reply: Response
 ) -> MemoryDetail:
     """The whole memory, with its warnings, links and backlinks."""
-    return _tagged(services.reader.read(memory_id, request, caller.named(request.caller)), reply)
+    caller = caller.named(request.caller)
+    if request.version:
+        return services.reader.detail(services.histories.open(memory_id, request.version, caller), caller)
+    return _tagged(services.reader.read(memory_id, request, caller), reply)
 
 
 @router.patch("/memories/{memory_id:path}", tags=["memories"])
@@ -120,7 +129,7 @@ def edit(
 def delete(
     memory_id: str, services: Using, who: Who, if_match: IfMatch = None, caller: fields.Name | None = None
 ) -> None:
-    """Deletes the memory. `teamrecall-server undelete` brings it back."""
+    """Deletes the memory. The dashboard's trash, or `teamrecall-server undelete`, brings it back."""
     services.editor.delete(memory_id, if_match, who.named(caller))
 
 

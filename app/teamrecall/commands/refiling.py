@@ -6,6 +6,7 @@ import typer
 
 from teamrecall.commands.common import synced_services
 from teamrecall.errors import Invalid
+from teamrecall.memory.caller import OPERATOR
 
 Renaming = Annotated[tuple[str, str] | None, typer.Option(metavar="OLD NEW")]
 
@@ -26,8 +27,9 @@ def move(
 
 def undelete(memory_id: Annotated[str | None, typer.Argument(metavar="[ID]")] = None) -> None:
     """Bring back a deleted memory. Without an id, list them."""
-    editor = synced_services().editor
+    restorer = synced_services().restorer
     if memory_id:
-        print(f"Restored {editor.undelete(memory_id).path}")
+        print(f"Restored {restorer.undelete(memory_id, OPERATOR).path}")
     else:
-        print("\n".join(f"{memory.id}  {memory.path}" for memory in editor.deleted()) or "Nothing was deleted.")
+        lines = [f"{each.memory.id}  {each.memory.path}" for each in restorer.deleted(OPERATOR)]
+        print("\n".join(lines) or "Nothing was deleted.")

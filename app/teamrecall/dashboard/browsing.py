@@ -1,33 +1,39 @@
-"""Browse, a memory's page, and editing it."""
+"""Browse, What changed, and a memory's page."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
+from pydantic import ConfigDict
 
 from teamrecall.api.context import Using, Who
-from teamrecall.dashboard.page import Form, go, memory_url, render
-from teamrecall.errors import Changed
-from teamrecall.memory.place import AXES, Place
-from teamrecall.reading.shapes import ListRequest, MemoryDetail, ReadRequest
-from teamrecall.saving.shapes import Changes
+from teamrecall.dashboard.markdown import memory_html
+from teamrecall.dashboard.page import render, words_for
+from teamrecall.fields import Name
+from teamrecall.memory.place import AXES
+from teamrecall.reading.changes import ChangesRequest
+from teamrecall.reading.shapes import ListRequest
 
 router = APIRouter()
-_BROWSING = ReadRequest(origin="person")
-_MOST_VALUES = 12
+_PAGE_SIZE = 30
+_MOST_VALUES, _MOST_EXPANDED = 12, 500  # of an axis
+_MOST_CHANGES = 100
 
 
 class BrowseRequest(ListRequest):
-    done: str = ""
+    model_config = ConfigDict(extra="ignore")
     expand: str = ""
 
 
 @router.get("/browse")
 def browse(request: Request, asked: Annotated[BrowseRequest, Query()], services: Using, caller: Who) -> Response:
-    listing = services.reader.page(asked.model_copy(update={"limit": 30, "caller": None}), caller)
+    listing = services.reader.page(asked.model_copy(update={"limit": _PAGE_SIZE, "caller": None}), caller)
     scope = asked.scope(services.clock, caller.aliases)
     with services.index.view(caller) as view:
         total = view.count(scope)
-        axes = {axis: view.axis_counts(scope, axis, 500 if axis == asked.expand else _MOST_VALUES + 1) for axis in AXES}
+        axes = {
+            axis: view.axis_counts(scope, axis, _MOST_EXPANDED if axis == asked.expand else _MOST_VALUES + 1)
+            for axis in AXES
+        }
     chosen = {axis: value for axis, value in asked.axes().items() if value}
     return render(
         request,
@@ -41,48 +47,44 @@ def browse(request: Request, asked: Annotated[BrowseRequest, Query()], services:
     )
 
 
+@router.get("/changes")
+def changes_page(
+    request: Request,
+    services: Using,
+    caller: Who,
+    project: Name = "",
+    owner: Name = "",
+    days: Annotated[int, Query(ge=1, le=9999)] = 7,
+) -> Response:
+    asked = ChangesRequest(since=f"{days}d", project=project or None, owner=owner or None, limit=_MOST_CHANGES)
+    return render(
+        request,
+        "changes",
+        changes=services.catching_up.changes(asked, caller),
+        project=project,
+        owner=owner,
+        days=days,
+        projects=services.reader.values_of("project", caller),
+        owners=services.reader.values_of("owner", caller),
+    )
+
+
 @router.get("/memory/{memory_id:path}")
 def memory_page(request: Request, memory_id: str, services: Using, caller: Who) -> Response:
-    from teamrecall.dashboard.markdown import to_html  # slow to import
-
-    memory = services.reader.read(memory_id, _BROWSING, caller)
+    stored = services.reader.open(memory_id, caller)
+    memory = services.reader.detail(stored, caller, words_for(request))
     reuse_count, reuses = services.metrics.reuses_of(memory.id, caller)
+    with services.index.view(caller) as view:
+        others = view.with_ids([*memory.supersedes, *(each.other_id for each in stored.ties.settlements)])
+    settled = {each.other_id: each for each in stored.ties.settlements}
     return render(
         request,
         "memory",
         memory=memory,
-        html=to_html(memory.body, {link.name: link.id for link in memory.links}),
-        may_change=caller.may_change(Place(owner=memory.owner)),
+        html=memory_html(memory),
+        may_change=caller.may_change(stored.place),
         versions=services.histories.of(memory_id, caller).items,
+        ties=[(other, settled.get(other.id)) for other in others.values()],
         reuse_count=reuse_count,
         reuses=reuses,
     )
-
-
-def _as_typed(memory: MemoryDetail) -> dict[str, str]:
-    return {"title": memory.title, "summary": memory.summary, "tags": ", ".join(memory.tags), "body": memory.body}
-
-
-@router.get("/edit/{memory_id:path}")
-def edit_page(request: Request, memory_id: str, services: Using, caller: Who) -> Response:
-    memory = services.reader.read(memory_id, _BROWSING, caller)
-    return render(request, "edit", memory=memory, typed=_as_typed(memory), conflict=False)
-
-
-@router.post("/edit/{memory_id:path}")
-def edit(request: Request, memory_id: str, form: Form, services: Using, caller: Who) -> Response:
-    memory = services.reader.read(memory_id, _BROWSING, caller)
-    before = _as_typed(memory)
-    typed = {name: form[name].replace("\r\n", "\n") for name in before}
-    changes: dict[str, object] = {name: text for name, text in typed.items() if text != before[name]}
-    if "tags" in changes:
-        changes["tags"] = [tag for tag in map(str.strip, typed["tags"].replace("、", ",").split(",")) if tag]
-    if not changes:
-        return go(memory_url(memory_id), "saved")
-    try:
-        edited = services.editor.edit(memory_id, Changes.model_validate(changes), form["version"] or "none", caller)
-    except Changed:
-        return render(
-            request, "edit", 409, memory=services.reader.read(memory_id, _BROWSING, caller), typed=typed, conflict=True
-        )
-    return go(memory_url(memory_id), "redacted" if edited.redacted else "saved")

@@ -11,6 +11,7 @@ from mdit_py_plugins.tasklists import tasklists_plugin
 from teamrecall.dashboard.page import memory_url
 from teamrecall.language.markdown.inline import is_too_dense
 from teamrecall.language.markdown.parser import new_parser
+from teamrecall.reading.shapes import MemoryDetail
 
 Links = Mapping[str, str | None]  # ids, by the name or path that the text uses
 
@@ -28,12 +29,18 @@ def _spare_dense_text(state: StateCore) -> None:
 _MARKDOWN.core.ruler.before("inline", "dense_text", _spare_dense_text)
 
 
+def memory_html(memory: MemoryDetail) -> Markup:
+    return to_html(memory.body, {link.name: link.id for link in memory.links})
+
+
 def to_html(body: str, links: Links) -> Markup:
     tokens = _MARKDOWN.parse(body)
     for token in tokens:
         token.attrs.pop("style", None)  # of table cells; the page's policy forbids it
         if token.type in ("heading_open", "heading_close"):
             token.tag = f"h{min(int(token.tag[1]) + 1, 6)}"
+        if token.type in ("table_open", "fence", "code_block"):
+            token.attrs["tabindex"] = "0"  # so that a keyboard can scroll it
         if token.children:
             token.children = list(_linked(token.children, links))
     return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))

@@ -11,7 +11,6 @@ from teamrecall.api.context import Using, Who
 from teamrecall.dashboard.charts import chart
 from teamrecall.dashboard.page import render
 from teamrecall.fields import Name
-from teamrecall.index.engine.catalog import Scope
 from teamrecall.metrics.figures import Activity
 from teamrecall.metrics.service import StatsRequest
 
@@ -40,8 +39,7 @@ def overview(request: Request, services: Using, caller: Who, weeks: Weeks = 12, 
         "Top three, live": [w.top3_rate.value for w in by_week],
         "Found nothing": [w.zero_hit_rate.value for w in by_week],
     }
-    with services.index.view(caller) as view:
-        projects = sorted(view.axis_counts(Scope(), "project"))
+    projects = services.reader.values_of("project", caller)
     return render(
         request,
         "overview",

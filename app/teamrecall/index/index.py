@@ -103,6 +103,11 @@ class Index:
         with self.database.write() as connection:
             rows.remove(connection, path)
 
+    def position(self) -> tuple[str, int]:
+        """Changes whenever a memory does."""
+        with self.database.read() as connection:
+            return queries.position_in_log(connection)
+
     def warm_up(self) -> None:
         """Brings the catalog up to date, so that no request has to."""
         with self.database.read() as connection, self._current_catalog(connection):

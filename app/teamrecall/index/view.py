@@ -1,6 +1,6 @@
 """The index as one caller may see it. Services read through nothing else, so nothing else can leak."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from operator import eq
 
@@ -71,8 +71,9 @@ class View:
         """Memories by their `name` (slug or title), `link` or `tag`, all folded, or by their `source`."""
         return list(self._visible(queries.labelled(self._connection, kind, values)).values())
 
-    def with_label(self, kind: str) -> list[Metadata]:
-        return list(self._visible(queries.with_label(self._connection, kind)).values())
+    def may_change_pairs(self) -> list[tuple[str, str]]:
+        """The ids of each memory and of one that its save was shown. Never for a reply: `with_ids` decides that."""
+        return queries.links(self._connection, "may_change")
 
     def about_paths(self, paths: Sequence[str]) -> tuple[int, ...]:
         """Keys for a Scope, which leaves out those that the caller may not see."""
@@ -180,26 +181,25 @@ class View:
             among = int(np.count_nonzero(visible))
             return {term: idf(count, among) for term, count in holders.items() if count}
 
-    def nearest_others(
-        self, memories: Iterable[Metadata], calibrated: Callable[[Floats], Floats], least: float
-    ) -> Iterator[tuple[Metadata, Metadata, float, Chunk, Chunk]]:
-        """For each memory, the other that is nearest to its opening, with their cosine and the two passages."""
-        visible = None
-        for metadata in memories:
-            first = queries.first_chunk(self._connection, metadata.path)
-            with self._catalog() as catalog:  # taken anew for each, so that recalls get their turn
-                if visible is None:
-                    visible = catalog.select(self._connection, self.caller, Scope())[catalog.chunk_memory]
-                if not (first and catalog.nearest and first <= catalog.last_chunk and catalog.nearest.has(first)):
-                    continue
-                vector = catalog.nearest.vectors(np.array([first]))[0]
-                chunks, cosines = catalog.nearest.around(vector, visible[: catalog.last_chunk + 1])
-                owners, own_key = catalog.chunk_memory[chunks], catalog.chunk_memory[first]
-            cosines = np.where(owners == own_key, -1, calibrated(cosines))
-            if len(cosines) and cosines[best := cosines.argmax()] >= least:
-                texts = self.chunks([first, int(chunks[best])])
-                for twin in self.with_keys([int(owners[best])]).values() if len(texts) == 2 else ():
-                    yield metadata, twin, float(cosines[best]), texts[first], texts[int(chunks[best])]
+    def nearest_other(
+        self, memory: Metadata, calibrated: Callable[[Floats], Floats], least: float
+    ) -> tuple[Metadata, float, Chunk, Chunk] | None:
+        """The memory that is nearest to this one's opening, with their cosine and the two passages."""
+        first = queries.first_chunk(self._connection, memory.path)
+        with self._catalog() as catalog:
+            if not (first and catalog.nearest and first <= catalog.last_chunk and catalog.nearest.has(first)):
+                return None
+            visible = catalog.select(self._connection, self.caller, Scope())[catalog.chunk_memory]
+            vector = catalog.nearest.vectors(np.array([first]))[0]
+            chunks, cosines = catalog.nearest.around(vector, visible[: catalog.last_chunk + 1])
+            owners, own_key = catalog.chunk_memory[chunks], catalog.chunk_memory[first]
+        cosines = np.where(owners == own_key, -1, calibrated(cosines))
+        if not len(cosines) or cosines[best := cosines.argmax()] < least:
+            return None
+        texts, twin = self.chunks([first, int(chunks[best])]), self.with_keys([int(owners[best])]).get(owners[best])
+        return (
+            (twin, float(cosines[best]), texts[first], texts[int(chunks[best])]) if twin and len(texts) == 2 else None
+        )
 
     def within(self, scope: Scope, memories: list[Metadata]) -> list[Metadata]:
         with self._catalog() as catalog:

@@ -1,8 +1,9 @@
 """The store's git repository."""
 
+import io
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,6 +83,11 @@ class Repository:
 
     def store_blob(self, content: bytes) -> str:
         return self.text("hash-object", "-w", "--stdin", feed=content)
+
+    def blobs(self, ids: Sequence[str]) -> Iterator[bytes]:
+        output = io.BytesIO(self.run("cat-file", "--batch", feed="".join(f"{each}\n" for each in ids).encode()))
+        for head in output:
+            yield output.read(int(head.split()[2]) + 1)[:-1]
 
     def stage(self, entries: Iterable[Entry], env: dict[str, str] | None = None) -> None:
         listing = "".join(f"{mode} {blob}\t{path}\0" for mode, blob, path in entries)

@@ -13,8 +13,9 @@ class Settlement(NamedTuple):
 
     id: str
     verdict: str
-    created_before: str  # this and the next are what undoing `repeats` restores
+    created_before: str  # this and the next two are what undoing `repeats` restores
     tags_before: str  # how many
+    expires_before: str
     other_id: str  # last, because an id may hold spaces
 
     def __str__(self) -> str:

@@ -24,6 +24,7 @@ class Recalled:
     phase: str | None
     hits: list[Metadata]
     is_private: bool  # it would give away a private memory, or a project that holds only such
+    had_hits: bool = False  # though they may have been left out as already shown
     chars: int
     milliseconds: float
 

@@ -61,7 +61,7 @@ def record_recall(connection: Connection, entries: Entries, recall: Recalled, ke
         query=query if keep_query else None,
         topic=" ".join(topic_digests(query)),
         hits=json.dumps([hit.id for hit in recall.hits]),
-        is_gap=recall.origin == "agent" and not recall.hits and keep_query,
+        is_gap=recall.origin == "agent" and not recall.had_hits and keep_query,
     )
     if recall.moment:
         is_shown = bool(recall.hits) or recall.moment == "reminder"

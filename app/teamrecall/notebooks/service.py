@@ -19,6 +19,11 @@ from teamrecall_shared.redaction import redact
 _REFUSALS = {Missing: NotFound, Held: Conflict}
 
 
+def _elsewhere(branch: str) -> dict[str, Any]:
+    problem = f"its state is on the branch {branch}, which the server does not read; check it in a clone"
+    return {"problems": [problem], "ok": False, "state_branch": branch}
+
+
 @dataclass
 class Notebooks:
     root: Path
@@ -45,6 +50,8 @@ class Notebooks:
                         raise Conflict("this notebook keeps its state on a git branch; run the command in a clone")
                     locks.enter_context(self.writer.exclusive())  # against a git merge
                     locks.enter_context(locked(notebook.path))  # against the command, working on the files
+                if action == "check" and (branch := notebook.settings.state_branch):
+                    return operation.run(notebook) | _elsewhere(branch)
                 if action == "brief":
                     fields["rank"] = self.ranker
                 return operation.run(notebook, **fields)

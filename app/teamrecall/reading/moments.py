@@ -20,7 +20,7 @@ from teamrecall.metrics.log import EventLog
 from teamrecall.reading.brief import BriefRequest, Briefs
 from teamrecall.reading.excerpts import Blocks, blocks_of, excerpt, words_for
 from teamrecall.reading.known_errors import holding
-from teamrecall.reading.rules import rules_of, within_budget
+from teamrecall.reading.rules import Rule, rules_of, within_budget
 from teamrecall.recall.freshness import Standing, as_seen, current, standings, status_warnings
 from teamrecall.recall.later import is_unsettled
 from teamrecall.recall.service import gives_away_private
@@ -119,6 +119,11 @@ class Moments:
             )
         hits = [Told(**placed(each, self.clock), commit=each.ties.commit, paths=each.ties.paths) for each in quoted]
         return MomentReply(recall_id=recall_id, text=text, hits=hits)
+
+    def rules(self, project: str, caller: Caller) -> list[Rule]:
+        caller.require("read")
+        with self.index.view(caller) as view:
+            return rules_of(view, project, self.clock.now())
 
     def watch_list(self, project: str, caller: Caller) -> WatchList:
         caller.require("read")

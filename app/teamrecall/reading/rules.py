@@ -9,6 +9,7 @@ from teamrecall.index.view import View
 from teamrecall.memory.model import Metadata
 from teamrecall.reading.excerpts import blocks_of, excerpt, words_for
 from teamrecall.recall.freshness import standings
+from teamrecall.recall.wording import Words
 
 RULES_BUDGET = 4000  # characters, at the start and for one file
 
@@ -17,6 +18,7 @@ class Rule(NamedTuple):
     memory: Metadata
     pinned: bool
     applies_to: list[str]
+    set_by: str  # the id of the memory itself, or of one that it supersedes
 
 
 class Fitted(NamedTuple):
@@ -34,8 +36,8 @@ def rules_of(view: View, project: str, now: datetime) -> list[Rule]:
     for memory in marked:
         heir = standing[memory.id].successor if standing[memory.id].superseded else memory
         if heir and not (heir.is_expired(now) or heir.lineage.status):
-            ties = heir.ties if heir.ties.is_rule else memory.ties
-            rules.setdefault(heir.id, Rule(heir, ties.pinned, ties.applies_to))
+            source = heir if heir.ties.is_rule else memory
+            rules.setdefault(heir.id, Rule(heir, source.ties.pinned, source.ties.applies_to, source.id))
     return list(rules.values())
 
 
@@ -53,11 +55,12 @@ def within_budget(view: View, memories: Sequence[Metadata], clock: Clock) -> Fit
     return Fitted(given, left_out, size)
 
 
-def budget_warnings(view: View, memory: Metadata, clock: Clock) -> list[str]:
+def budget_warnings(view: View, memory: Metadata, clock: Clock, words: Words | None = None) -> list[str]:
     """For whoever pins a memory, or reads a pinned one."""
     if not memory.ties.pinned:
         return []
     pinned = [rule.memory for rule in rules_of(view, memory.place.project, clock.now()) if rule.pinned]
     fitted = within_budget(view, pinned, clock)
-    warning = words_for([memory]).over_budget.format(size=fitted.size, budget=RULES_BUDGET, count=len(fitted.left_out))
+    words = words or words_for([memory])
+    warning = words.over_budget.format(size=fitted.size, budget=RULES_BUDGET, count=len(fitted.left_out))
     return [warning] if fitted.left_out else []

@@ -1,9 +1,11 @@
 """Reads and lists memories, and records what became of them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from teamrecall.clock import Clock
 from teamrecall.errors import Invalid
+from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.index import Index
 from teamrecall.index.view import View
 from teamrecall.language.scripts import fold, is_japanese
@@ -16,8 +18,8 @@ from teamrecall.metrics.flags import Flags
 from teamrecall.metrics.log import EventLog
 from teamrecall.reading.rules import budget_warnings
 from teamrecall.reading.shapes import Feedback, Link, Listed, ListRequest, MemoryDetail, Page, ReadRequest, listed
-from teamrecall.recall.freshness import age_warnings, as_seen, standings, status_warnings
-from teamrecall.recall.wording import words_in
+from teamrecall.recall.freshness import age_warnings, as_seen, current, standings, status_warnings
+from teamrecall.recall.wording import Words, words_in
 from teamrecall_shared.redaction import redact
 
 _MOST_LINKS = 200
@@ -64,6 +66,17 @@ class Reader:
             )
         return self.detail(memory, caller)
 
+    def current_among(self, ids: Iterable[str], caller: Caller) -> dict[str, Metadata]:
+        caller.require("read")
+        with self.index.view(caller) as view:
+            return {each.id: each for each in current(view, list(view.with_ids(ids).values()), self.clock.now())}
+
+    def values_of(self, axis: str, caller: Caller) -> list[str]:
+        """The most frequent, in alphabetical order."""
+        caller.require("read")
+        with self.index.view(caller) as view:
+            return sorted(view.axis_counts(Scope(), axis))
+
     def feedback(self, request: Feedback, caller: Caller) -> None:
         caller.require("read")
         with self.index.view(caller) as view:
@@ -82,7 +95,8 @@ class Reader:
             )
         )
 
-    def detail(self, memory: Memory, caller: Caller) -> MemoryDetail:
+    def detail(self, memory: Memory, caller: Caller, words: Words | None = None) -> MemoryDetail:
+        """Without `words`, its warnings are in its own language."""
         with self.index.view(caller) as view:
             standing = standings(view, [memory])[memory.id]
             fields = listed(memory, view.with_ids(memory.supersedes), self.clock)
@@ -91,7 +105,7 @@ class Reader:
             )
             amendments = view.amendments(memory)
             report = as_seen(view, self.flags.among([memory]).get(memory.id))
-            over_budget = budget_warnings(view, memory, self.clock)
+            over_budget = budget_warnings(view, memory, self.clock, words)
             settled = _visible_settlements(view, memory)
             links = [_link(name, view.link_resolver(name)(memory)) for name in memory.links[:_MOST_LINKS]]
             backlinks = {
@@ -99,7 +113,7 @@ class Reader:
                 for name in [memory.id, *memory.names]
                 for other in _citing(view, name, memory)
             }
-        words = words_in(is_japanese(memory.title + memory.summary))
+        words = words or words_in(is_japanese(memory.title + memory.summary))
         warnings = status_warnings(memory, standing, amendments, report, self.clock, words)
         fields |= {
             "body": memory.body,

@@ -22,6 +22,7 @@ class ReadRequest(Request):
     recall_id: Name | None = Field(default=None, description="The recall that led here; it feeds the figures.")
     caller: Name | None = None
     session: Name | None = None
+    version: Name | None = Field(default=None, description="One from its history. Reading that is not reuse.")
     origin: Literal["agent", "hook", "person"] = Field(default="agent", description="A person's reading is not reuse.")
 
 

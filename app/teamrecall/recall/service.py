@@ -51,7 +51,7 @@ class Recaller:
     def _recall(self, request: RecallRequest, caller: Caller, logged: bool, began: float) -> RecallReply:
         caller.require("read")
         with self.index.view(caller) as view:
-            reply, hits = self._answer(view, request)
+            reply, hits, had_hits = self._answer(view, request)
             project = request.project or (request.near.project if request.near else None)
             is_private = logged and gives_away_private(view, project, hits)
         if logged:
@@ -70,13 +70,15 @@ class Recaller:
                     phase=near.phase or request.phase,
                     hits=hits,
                     is_private=is_private,
+                    had_hits=had_hits,
                     chars=len(reply.text),
                     milliseconds=(time.perf_counter() - began) * 1000,
                 )
             )
         return reply
 
-    def _answer(self, view: View, request: RecallRequest) -> tuple[RecallReply, list[Metadata]]:
+    def _answer(self, view: View, request: RecallRequest) -> tuple[RecallReply, list[Metadata], bool]:
+        """The reply, its hits, and whether there were any before those already shown were left out."""
         meaning = self.updater.meaning
         pipeline = Pipeline(
             self.models, self.updater.embedder, self._reranking, self.glossary(), self.flags, self.clock, shipped()
@@ -87,7 +89,8 @@ class Recaller:
         with self._reranking(insist=True) if request.depth == "deep" else nullcontext() as reranker:
             reply = replier.reply(retrieved, ranked, meaning, reranker)
         returned = {hit.id for hit in reply.hits}
-        return reply, [entry.memory for entry in ranked.selection.hits if entry.memory.id in returned]
+        hits = [entry.memory for entry in ranked.selection.hits if entry.memory.id in returned]
+        return reply, hits, bool(ranked.selection.hits)
 
     @contextmanager
     def _reranking(self, insist: bool) -> Iterator[Reranker | None]:

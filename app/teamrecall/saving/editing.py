@@ -1,20 +1,20 @@
-"""Edits, verifies, deletes and restores a memory."""
+"""Edits, verifies and deletes a memory."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from teamrecall.clock import Clock
-from teamrecall.errors import Invalid, NotFound
+from teamrecall.errors import Invalid
 from teamrecall.fields import moment
 from teamrecall.index.view import View
 from teamrecall.language.markdown.about import headline, summary_of
-from teamrecall.memory.caller import OPERATOR, Caller
-from teamrecall.memory.loader import MemoryLoader
+from teamrecall.language.scripts import fold
+from teamrecall.memory.caller import Caller
+from teamrecall.memory.header import flatten
 from teamrecall.memory.model import Memory
 from teamrecall.memory.place import AXES, Place
 from teamrecall.memory.sections import as_one_section, sections
-from teamrecall.memory.trash import Trash
 from teamrecall.metrics.flags import Flags
 from teamrecall.reading.service import Reader
 from teamrecall.reading.shapes import MemoryDetail, unreadable_detail
@@ -28,8 +28,6 @@ _AS_GIVEN = {"title", "summary", "tags", "type", "questions", "commit", "paths",
 @dataclass
 class Editor:
     writer: MemoryWriter
-    loader: MemoryLoader
-    trash: Trash
     reader: Reader
     flags: Flags
     clock: Clock
@@ -61,17 +59,6 @@ class Editor:
         with self.writer.writing(caller) as writing:
             writing.delete(writing.open(memory_id), if_match=if_match)
 
-    def deleted(self) -> list[Memory]:
-        """For the operator: private ones too. The most recently deleted first."""
-        return [self.loader.parse(entry.path, entry.content) for entry in self.trash.entries()]
-
-    def undelete(self, memory_id: str) -> Memory:
-        for entry in self.trash.entries():
-            if self.loader.parse(entry.path, entry.content).id == memory_id:
-                with self.writer.writing(OPERATOR) as writing:
-                    return writing.restore(entry)
-        raise NotFound(f"no deleted memory has the id {memory_id!r}; `teamrecall-server undelete` lists them")
-
     def _keys(self, view: View, memory: Memory, request: Changes, given: set[str], body: str | None) -> dict[str, Any]:
         keys = request.model_dump(include=given & _AS_GIVEN)
         if "body" in given:
@@ -83,6 +70,8 @@ class Editor:
                 keys.setdefault("title", headline(body))
             if memory.summary in (summary_of(section.text) for section in old):
                 keys.setdefault("summary", summary_of(sections(body)[-1].text))
+        if keys.get("title", memory.title) != memory.title and _is_linked_by_title(view, memory):
+            keys["aliases"] = list(dict.fromkeys([*flatten(memory.other_keys.get("aliases")), memory.title]))
         if given & {"body", "title", "summary"}:  # refiling a memory does not make it any younger
             keys["updated"] = self.clock.now()
         if "expires" in given:
@@ -100,6 +89,10 @@ class Editor:
         if verified and self.clock.day(verified) > self.clock.day():
             raise Invalid("verified: that date is in the future; give true for now")
         return verified
+
+
+def _is_linked_by_title(view: View, memory: Memory) -> bool:
+    return bool(view.labelled("link", fold(memory.title)))
 
 
 def _place(memory: Memory, request: Changes, given: set[str], caller: Caller) -> Place:

@@ -36,6 +36,12 @@ class Receipts:
         reply = SaveReply.model_validate_json(receipt.reply)
         return reply if receipt.is_written or self._was_written(reply, request.body) else None
 
+    def reply_to(self, key: str, caller: Caller) -> SaveReply | None:
+        """For the page that follows a save."""
+        with self.state.read() as connection:
+            receipt = receipts.find(connection, fold(caller.name or ""), digest(key))
+        return SaveReply.model_validate_json(receipt.reply) if receipt else None
+
     def keep(self, request: SaveRequest, caller: Caller, reply: SaveReply, *, is_written: bool) -> None:
         if request.idempotency_key and not request.dry_run:
             with self.state.write() as connection:

@@ -9,14 +9,16 @@ from functools import reduce
 from teamrecall.clock import Clock
 from teamrecall.errors import Conflict, Invalid, NotFound
 from teamrecall.fields import moment
+from teamrecall.language.markdown.about import summary_of
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Memory, new_id
 from teamrecall.memory.sections import Section, comparable, sections, with_section
 from teamrecall.memory.ties import SETTLEMENTS, Settlement
 from teamrecall.metrics.flags import Flags
 from teamrecall.recall.freshness import standings
+from teamrecall.saving.guards import Keys, require_version
 from teamrecall.saving.shapes import Settled, SettleRequest
-from teamrecall.saving.writer import Keys, MemoryWriter, Writing
+from teamrecall.saving.writer import MemoryWriter, Writing
 from teamrecall_shared.text import iso
 
 _NOTHING = "-"
@@ -28,8 +30,8 @@ class Settler:
     flags: Flags
     clock: Clock
 
-    def settle(self, request: SettleRequest, caller: Caller) -> Settled:
-        """Saying the same again gives the same settlement."""
+    def settle(self, request: SettleRequest, caller: Caller, if_match: str | None = None) -> Settled:
+        """Saying the same again gives the same settlement. `if_match` lists the versions of both."""
         caller.require("write")
         if request.memory_id == request.other_id:
             raise Invalid("other_id: a memory cannot be settled with itself")
@@ -41,12 +43,17 @@ class Settler:
                 is_in_force = earlier.verdict == "both_hold" or other.id in kept.supersedes
                 if (earlier.verdict, earlier.other_id) == (request.verdict, other.id) and is_in_force:
                     return _settled(earlier, kept)
-            settlement = Settlement(new_id(), request.verdict, _NOTHING, _NOTHING, other.id)
+            for memory in (kept, other):
+                require_version(memory, if_match)
+            settlement = Settlement(new_id(), request.verdict, _NOTHING, _NOTHING, _NOTHING, other.id)
             keys: Keys = {}
             if request.verdict != "both_hold":
                 keys["supersedes"] = list(dict.fromkeys([*kept.supersedes, other.id]))
             if request.verdict == "repeats":
                 settlement = settlement._replace(created_before=iso(kept.created), tags_before=str(len(kept.tags)))
+                if kept.expires and (not other.expires or other.expires > kept.expires):
+                    settlement = settlement._replace(expires_before=iso(kept.expires))
+                    keys["expires"] = other.expires
             keys[SETTLEMENTS] = [*kept.ties.settlement_lines, str(settlement)]
             if request.verdict == "repeats":
                 after = self._merge(writing, kept, other, keys)
@@ -84,16 +91,17 @@ class Settler:
         keys = keys | {"tags": list(dict.fromkeys(kept.tags + other.tags)), "created": min(kept.created, other.created)}
         # The latest statement is the last section, whichever memory made it.
         older, newer = sorted([other, kept], key=lambda memory: memory.created)
-        dated = sorted([*self._dated(older), *self._dated(newer)], key=lambda section: str(section.day))
-        return writing.edit(kept, keys, _joined(dated), message=f"Merge into {kept.title}")
+        dated = sorted([*self._dated(older, kept), *self._dated(newer, kept)], key=lambda section: str(section.day))
+        opens_with_own = dated[0].text == sections(kept.body)[0].text
+        return writing.edit(kept, keys, _joined(dated, opens_with_own), message=f"Merge into {kept.title}")
 
     def _unmerge(self, writing: Writing, kept: Memory, settlement: Settlement, keys: Keys) -> Memory:
         """Takes out only what the other's file still holds, so nothing that was written since is lost."""
         if not writing.view.with_ids([settlement.other_id]):
             raise Conflict(f"{settlement.other_id} was deleted, and its text is only here now; undelete it first")
         other = writing.open(settlement.other_id)
-        own = self._dated(kept)
-        for theirs in self._dated(other):
+        own = self._dated(kept, kept)
+        for theirs in self._dated(other, kept):
             copies = [each for each in own if comparable(each.text) == comparable(theirs.text)]
             if copies and len(own) > 1:
                 own.remove(next((each for each in copies if each == theirs), copies[0]))
@@ -102,15 +110,27 @@ class Settler:
             "tags": kept.tags[:before] + [tag for tag in kept.tags[before:] if tag not in other.tags],
             "created": moment(self.clock, SETTLEMENTS, settlement.created_before),
         }
-        return writing.edit(kept, keys, _joined(own), message=f"Undo a merge into {kept.title}")
+        if settlement.expires_before != _NOTHING:
+            keys["expires"] = moment(self.clock, SETTLEMENTS, settlement.expires_before)
+        return writing.edit(
+            kept, keys, _joined(own, own[0].author == kept.place.owner), message=f"Undo a merge into {kept.title}"
+        )
 
-    def _dated(self, memory: Memory) -> list[Section]:
+    def _dated(self, memory: Memory, kept: Memory) -> list[Section]:
+        """The heading of the other's opening keeps its title, and a summary that says more than its text."""
         opening, *appended = sections(memory.body)
-        return [Section(opening.text, self.clock.day(memory.created), memory.place.owner, memory.title), *appended]
+        is_derived = memory.summary in (summary_of(each.text) for each in (opening, *appended))
+        is_said = memory is kept or is_derived or memory.summary in (memory.title, "") or memory.summary in memory.body
+        title = memory.title if is_said else f"{memory.title}: {memory.summary}"
+        dated = Section(opening.text, self.clock.day(memory.created), memory.place.owner, title)
+        return [dated, *appended] if opening.text or not appended else appended
 
 
-def _joined(dated: list[Section]) -> str:
-    return reduce(with_section, dated[1:], dated[0].text)
+def _joined(dated: list[Section], opens_with_own: bool) -> str:
+    """An opening has no heading, and so would pass for the owner's words."""
+    if opens_with_own:
+        return reduce(with_section, dated[1:], dated[0].text)
+    return reduce(with_section, dated, "").lstrip()
 
 
 def _settled(settlement: Settlement, kept: Memory) -> Settled:

@@ -7,11 +7,11 @@
 |---|---|
 | `create` | `create`, and to be allowed to file a memory in that place |
 | `append`, `verify`, `settle` | `write`, and to see the memory |
-| `edit`, `delete` | `write`, and to own the memory or have `admin` |
+| `edit`, `delete`, `restore`, `purge` | `write`, and to own the memory or have `admin` |
 | any that adds to `supersedes` | `write`, and to see the memory that is superseded |
 | a text that says "Supersedes …" | `write`, or else those words have no effect |
 | a file with `pinned` or `applies_to` | `write`, or else those keys are set aside |
-| `move`, `restore`, `overwrite` | to be the operator: a command on the server, or git sync |
+| `move`, `overwrite` | to be the operator: a command on the server, or git sync |
 
 The file is written first and the index second, so a crash leaves only the index behind, and it catches up. Where the
 index cannot be written, the file is put back as it was: a save that could not be found is not acknowledged.
@@ -22,9 +22,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from teamrecall.errors import Changed, Conflict, EditedMeanwhile, Forbidden, Invalid, TeamrecallError
+from teamrecall.errors import Conflict, EditedMeanwhile, Forbidden, Invalid, TeamrecallError, Unavailable
 from teamrecall.index.index import Index
 from teamrecall.index.sync import sync
 from teamrecall.index.updater import IndexUpdater
@@ -32,16 +32,17 @@ from teamrecall.index.view import View
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.format import rewrite
 from teamrecall.memory.loader import MemoryLoader
-from teamrecall.memory.model import MAY_SUPERSEDE, Memory, Metadata, new_id
+from teamrecall.memory.model import Memory, Metadata, new_id
 from teamrecall.memory.place import Place, slug
 from teamrecall.memory.sections import Section, with_section
 from teamrecall.memory.store import LARGEST_FILE
 from teamrecall.memory.trash import Trash, Trashed
 from teamrecall.memory.writable_store import WritableStore
+from teamrecall.reading.versions import Versions
+from teamrecall.saving.guards import Identity, Keys, require_identity, require_version, without_effects
 from teamrecall.saving.superseding import check_supersedes
 
 log = logging.getLogger(__name__)
-Keys = dict[str, Any]  # of the frontmatter; None removes one
 
 
 class Change(NamedTuple):
@@ -57,14 +58,6 @@ class Overwrite(NamedTuple):
     new: bytes | None
 
 
-class _Identity(NamedTuple):
-    """What was authorised, and so what the new content must parse to."""
-
-    id: str
-    place: Place
-    supersedes: Sequence[str]
-
-
 @dataclass
 class MemoryWriter:
     store: WritableStore
@@ -72,6 +65,7 @@ class MemoryWriter:
     index: Index
     updater: IndexUpdater
     trash: Trash
+    versions: Versions
     on_change: Callable[[Change], None] | None = None
 
     @contextmanager
@@ -107,10 +101,10 @@ class Writing:
         """`base` is a file whose other frontmatter is kept."""
         self.caller.require("create")
         self.caller.require_filing(place)
-        identity = _Identity(new_id(), place, keys.get("supersedes") or [])
+        identity = Identity(new_id(), place, keys.get("supersedes") or [])
         content = rewrite(base, {"id": None} | keys | {"id": identity.id} | place.axes(), body)  # the id comes first
         path = self._store.free_path(place, slug(name), identity.id)
-        if not self.caller.can("write") and (keys := _without_effects(self._writer.loader.parse(path, content))):
+        if not self.caller.can("write") and (keys := without_effects(self._writer.loader.parse(path, content))):
             content = rewrite(content, keys)
         return self._commit(None, identity, path, content, message, author=self.caller.name or place.owner)
 
@@ -123,7 +117,7 @@ class Writing:
 
     def verify(self, memory: Memory, moment: datetime, *, if_match: str | None = None) -> Memory:
         self.caller.require("write")
-        _require_version(memory, if_match)
+        require_version(memory, if_match)
         return self._change(memory, {"verified": moment}, message=f"Verify {memory.title}")
 
     def supersede(self, memory: Memory, *older_ids: str) -> Memory:
@@ -151,7 +145,7 @@ class Writing:
     ) -> Memory:
         """Another `place` moves the file. `base` replaces the frontmatter that `keys` does not set."""
         self.caller.require_change(memory.place)
-        _require_version(memory, if_match)
+        require_version(memory, if_match)
         if place and not place.is_same(memory.place):
             self._authorise_move(memory, place)
         return self._change(memory, keys, body, message=message, place=place, base=base)
@@ -164,7 +158,7 @@ class Writing:
     def delete(self, memory: Memory, *, if_match: str | None = None) -> None:
         """Keeps a copy in the trash."""
         self.caller.require_change(memory.place)
-        _require_version(memory, if_match)
+        require_version(memory, if_match)
         if self._dry_run:
             return
         if successor := self.view.successors([memory]).get(memory.id):
@@ -174,15 +168,22 @@ class Writing:
         self._remove(memory, f"Delete {memory.title}")
 
     def restore(self, trashed: Trashed) -> Memory:
-        self.caller.require_operator()
         memory = self._writer.loader.parse(trashed.path, trashed.content)
-        if self.view.with_ids([memory.id]):
+        self.caller.require_change(memory.place)
+        if self.view.with_ids([memory.id]) or self.view.hidden_among([memory.id]):
             raise Conflict(f"{memory.id} is in the store already; nothing was changed")
         if self._store.stamp(memory.path):
             memory = replace(memory, path=self._store.free_path(memory.place, slug(memory.slug), memory.id))
-        self._put(memory, None, f"Restore {memory.title}", None)
+        self._put(memory, None, f"Restore {memory.title}", self.caller.name)
         self._writer.trash.remove(trashed)
         return memory
+
+    def purge(self, memory: Memory, trashed: Sequence[Trashed] = ()) -> None:
+        """Erases its earlier versions, and these copies in the trash."""
+        self.caller.require_change(memory.place)
+        for entry in trashed:
+            self._writer.trash.remove(entry)
+        self._writer.versions.purge(memory.id, self.caller, but_not="" if trashed else memory.version)
 
     def overwrite(self, files: Sequence[Overwrite]) -> list[Overwrite]:
         """Puts bytes in place as they are, for a repair or a git merge. Returns those that were edited meanwhile."""
@@ -223,7 +224,7 @@ class Writing:
         base: bytes | None = None,
         refile: bool = False,
     ) -> Memory:
-        identity = _Identity(memory.id, place or memory.place, keys.get("supersedes", memory.supersedes) or [])
+        identity = Identity(memory.id, place or memory.place, keys.get("supersedes", memory.supersedes) or [])
         if base is not None:
             keys = keys | {"id": memory.id, "supersedes": identity.supersedes} | identity.place.axes()
             content = rewrite(base, keys, body)
@@ -236,14 +237,14 @@ class Writing:
         return self._commit(memory, identity, path, content, message, author or self.caller.name)
 
     def _commit(
-        self, before: Memory | None, identity: _Identity, path: str, content: bytes, message: str, author: str | None
+        self, before: Memory | None, identity: Identity, path: str, content: bytes, message: str, author: str | None
     ) -> Memory:
         if len(content) > LARGEST_FILE:
             raise Invalid(f"the memory would be over {LARGEST_FILE // 1_000_000} MB; save with mode=create")
         added = [older for older in identity.supersedes if not before or older not in before.supersedes]
         superseded = check_supersedes(self.view, added, identity.place, identity.id) if added else []
         after = self._writer.loader.parse(path, content)
-        _require_identity(after, identity)
+        require_identity(after, identity)
         if after.ties.is_rule:
             self.caller.require("write")
         if self._dry_run:
@@ -261,6 +262,8 @@ class Writing:
         parsed = self._writer.index.prepare(memory, stamp="")
         old_path, old_content = (before.path, before.content) if before else (memory.path, None)
         has_moved = old_path != memory.path
+        if before:
+            self._writer.versions.keep(before, author=None)
         self._swap(old_path, old_content, memory.content)
         with ExitStack() as undo:
             undo.callback(self._undo, self._swap, old_path, memory.content, old_content)
@@ -273,6 +276,10 @@ class Writing:
         self._announce(Change(memory.path, memory.content, author, message))
         if has_moved:
             self._announce(Change(old_path, None, author, message))
+        try:
+            self._writer.versions.keep(memory, author or memory.place.owner)
+        except Unavailable as error:  # the change stands, and the next one keeps this version
+            log.error("a version is not kept: %s", error)
 
     def _remove(self, memory: Memory, message: str) -> None:
         self._swap(memory.path, memory.content, None)
@@ -306,28 +313,3 @@ class Writing:
             return stamp if stamp and self._store.content(memory.path) == memory.content else ""
         except (OSError, Invalid):
             return ""
-
-
-def _without_effects(memory: Memory) -> Keys:
-    """The keys that stop a note from replacing others, and from being a rule."""
-    keys: Keys = {MAY_SUPERSEDE: "false"} if memory.lineage.replaces or memory.lineage.amends else {}
-    if memory.ties.is_rule:
-        keys |= {"pinned": None, "applies_to": None}
-        keys |= {"original_pinned": memory.ties.pinned, "original_applies_to": memory.ties.applies_to}
-    return keys
-
-
-def _require_version(memory: Memory, if_match: str | None) -> None:
-    wanted = [tag.strip().removeprefix("W/").strip('"') for tag in (if_match or "*").split(",")]
-    if "*" not in wanted and memory.version not in wanted:
-        raise Changed("this memory has changed since you read it; read it again and redo your edit")
-
-
-def _require_identity(memory: Memory, identity: _Identity) -> None:
-    """The last guard: whatever the frontmatter holds, the file may claim nothing that was not authorised."""
-    if (
-        memory.id != identity.id
-        or not memory.place.is_same(identity.place)
-        or set(memory.supersedes) != set(identity.supersedes)
-    ):
-        raise Invalid("the frontmatter would give this memory another id, place or `supersedes`; correct its keys")

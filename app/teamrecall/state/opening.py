@@ -8,7 +8,7 @@ from sqlalchemy import column, select, table
 from teamrecall.database import Database
 from teamrecall.errors import Unavailable
 
-REVISION = "0005"
+REVISION = "0006"
 
 
 def open_state(data_dir: Path) -> Database:

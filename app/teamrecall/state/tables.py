@@ -6,7 +6,7 @@ Times are seconds since 1970, and lists are JSON. `project` and `private_to` say
 
 from typing import Any
 
-from sqlalchemy import Boolean, Column, Float, Index, Integer, MetaData, Row, Table, Text, text
+from sqlalchemy import Boolean, Column, Float, Index, Integer, LargeBinary, MetaData, Row, Table, Text, text
 
 Record = Row[*tuple[Any, ...]]  # a row with any number of columns
 
@@ -48,6 +48,9 @@ tokens = Table(
     Column("created", Float, nullable=False),
     Column("expires", Float),
     Column("revoked", Float),
+    Column("issued_by", Text),  # empty for a command on the server
+    Column("minute_began", Float),  # the latest minute in which it was used
+    Column("requests", Integer),  # how many it was granted in that minute
 )
 
 aliases = Table(
@@ -192,4 +195,20 @@ dismissals = Table(
     Column("caller", Text, primary_key=True),
     Column("topic", Text, primary_key=True),
     Column("at", Float, nullable=False),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("memory_id", Text, nullable=False),
+    Column("version", Text, nullable=False),
+    Column("at", Float, nullable=False),
+    Column("author", Text),
+    Column("project", Text, nullable=False),
+    Column("private_to", Text, nullable=False),
+    Column("path", Text, nullable=False),
+    Column("content", LargeBinary, nullable=False),  # the whole file, compressed with zlib
+    Index("versions_by_memory", "memory_id", "id"),
+    Index("versions_by_time", "at"),
 )

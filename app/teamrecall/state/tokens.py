@@ -30,3 +30,9 @@ def list_all(connection: Connection) -> Sequence[Record]:
 
 def change(connection: Connection, token_id: int, **values: Any) -> None:
     connection.execute(update(tokens).filter_by(id=token_id).values(values))
+
+
+def usage(connection: Connection, token_id: int) -> tuple[float, int]:
+    """When its latest minute began, and how many requests it was granted in it."""
+    began, requests = connection.execute(select(tokens.c.minute_began, tokens.c.requests).filter_by(id=token_id)).one()
+    return began or 0, requests or 0

@@ -1,4 +1,4 @@
-"""What the server does every hour: erase old query text and receipts, and ask the team's questions again."""
+"""What the server does every hour: erase old query text, receipts and versions, and ask the team's questions again."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -8,7 +8,8 @@ from teamrecall.database import Database
 from teamrecall.index.updater import IndexUpdater
 from teamrecall.jobs import Job
 from teamrecall.metrics.ledger import sum_days_anew
-from teamrecall.state import dismissals, meta, recalls, receipts
+from teamrecall.reading.versions import KEPT_FOR
+from teamrecall.state import dismissals, meta, recalls, receipts, versions
 from teamrecall.upkeep.questions import Questions
 
 _HOUR = 3600
@@ -35,6 +36,7 @@ class Chores:
             recalls.erase_text_before(connection, (self.clock.now() - timedelta(max(self.query_days, 1))).timestamp())
             receipts.remove_before(connection, (self.clock.now() - _RECEIPTS_KEPT).timestamp())
             dismissals.remove_before(connection, (self.clock.now() - _DISMISSALS_KEPT).timestamp())
+            versions.remove_before(connection, (self.clock.now() - KEPT_FOR).timestamp())
             if meta.get(connection, "zone") != str(self.clock.zone):
                 sum_days_anew(connection, self.clock)
                 meta.put(connection, "zone", str(self.clock.zone))

@@ -44,14 +44,13 @@ class Questions:
         account = Account.of(wanted.place)
         question = {
             "query": request.query,
+            "memory_id": wanted.id,
             "filters": json.dumps({"project": request.project}),
             "project": account.project,
             "private_to": account.private_to,
         }
         with self.state.write() as connection:
-            questions.put(
-                connection, question, memory_id=wanted.id, asked=self.clock.now().timestamp(), in_top3=in_top3
-            )
+            questions.put(connection, question, asked=self.clock.now().timestamp(), in_top3=in_top3)
 
     def listed(self, caller: Caller) -> list[Question]:
         """Those that are missed come first."""

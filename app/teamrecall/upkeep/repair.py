@@ -52,6 +52,8 @@ def repair(writer: MemoryWriter, index: Index, store: DocumentStore) -> Iterator
             with writer.writing(OPERATOR, embed=False) as writing:
                 if writing.overwrite([Overwrite(path, content, repaired)]):
                     continue  # somebody is editing it; the next run mends it
+                for memory in writing.view.at_paths([path]).values() if kinds else ():
+                    writing.purge(writing.open(memory))
         if kinds:
             yield f"{path}: replaced {', '.join(kinds)}"
         if path in copied:

@@ -188,10 +188,6 @@ def term_counts(connection: Connection, chunks: Iterable[int]) -> Counter[str]:
     return Counter(term for (terms,) in rows for term in terms.split())
 
 
-def with_label(connection: Connection, kind: str) -> ByKey:
-    return _memories(connection, "key IN (SELECT memory FROM labels WHERE kind = ?)", kind)
-
-
 def labelled_keys(connection: Connection, kind: str, values: Iterable[str]) -> list[int]:
     query = f"SELECT DISTINCT memory FROM labels WHERE kind = ? AND value {IN_LIST}"
     return [key for (key,) in fetch(connection, query, kind, listed(values))]
@@ -201,3 +197,23 @@ def labels_starting(connection: Connection, kind: str, prefix: str) -> list[tupl
     """The rest of each such value, with its memory's key."""
     query = "SELECT value, memory FROM labels WHERE kind = ?1 AND value > ?2 AND value < ?2 || char(0x10ffff)"
     return [(value.removeprefix(prefix), key) for value, key in fetch(connection, query, kind, prefix)]
+
+
+def links(connection: Connection, kind: str) -> list[tuple[str, str]]:
+    """For a label whose values are ids: the id of each memory that has it, and the value."""
+    return fetch(connection, "SELECT id, value FROM labels JOIN memories ON key = memory WHERE kind = ?", kind)
+
+
+def changes_after(connection: Connection, number: int, most: int) -> list[tuple[int, int]]:
+    """The number of each, and its memory's key."""
+    return fetch(
+        connection, "SELECT number, memory FROM changes WHERE number > ? ORDER BY number LIMIT ?", number, most
+    )
+
+
+def count_changes_after(connection: Connection, number: int) -> int:
+    return int(fetch_value(connection, "SELECT count(*) FROM changes WHERE number > ?", number))
+
+
+def look_alikes(connection: Connection) -> list[tuple[str, str, str, str | None]]:
+    return fetch(connection, "SELECT ours, theirs, versions, sentences FROM look_alikes")

@@ -80,11 +80,16 @@ def remove(connection: Connection, path: str) -> None:
     execute(connection, "DELETE FROM files WHERE path = ?", path)
     key, written_id = _held_at(connection, path)
     if key is not None:
+        execute(connection, "DELETE FROM look_alikes WHERE ours = (SELECT id FROM memories WHERE key = ?)", key)
         execute(connection, "DELETE FROM memories WHERE key = ?", key)
         execute(connection, "DELETE FROM labels WHERE memory = ?", key)
         _put_chunks(connection, key, [])
         _settle_id(connection, written_id)
         note_changes(connection, [key])
+
+
+def put_look_alike(connection: Connection, row: tuple[str, str, str, str | None]) -> None:
+    execute(connection, "INSERT OR REPLACE INTO look_alikes VALUES (?, ?, ?, ?)", *row)
 
 
 def forget_stamps(connection: Connection) -> None:

@@ -48,6 +48,9 @@ CREATE INDEX chunks_by_digest ON chunks (digest);
 CREATE INDEX chunks_to_embed ON chunks (id) WHERE NOT embedded;
 CREATE VIRTUAL TABLE words USING fts5 (terms, content=chunks, content_rowid=id, columnsize=0, tokenize="{_TOKENIZER}");
 CREATE VIRTUAL TABLE occurrences USING fts5vocab (words, instance);
+CREATE TABLE look_alikes (
+    ours TEXT PRIMARY KEY, theirs TEXT NOT NULL, versions TEXT NOT NULL, sentences TEXT
+) WITHOUT ROWID;
 CREATE TABLE changes (number INTEGER PRIMARY KEY AUTOINCREMENT, memory INTEGER NOT NULL UNIQUE)
 """
 

@@ -1,0 +1,130 @@
+"""Editing a memory. The form holds what it was opened on, so that others' changes since can be merged with it."""
+
+from typing import NamedTuple
+
+from fastapi import APIRouter, Request, Response
+from pydantic import TypeAdapter
+
+from teamrecall.api.context import Using, Who
+from teamrecall.dashboard.forms import REFUSALS, Fields, Typed, as_refusal, is_fresh, listed_in
+from teamrecall.dashboard.markdown import to_html
+from teamrecall.dashboard.page import go, memory_url, render
+from teamrecall.errors import Changed, EditedMeanwhile
+from teamrecall.language.markdown.about import summary_of
+from teamrecall.memory.caller import Caller
+from teamrecall.memory.model import Memory, digest
+from teamrecall.memory.sections import sections
+from teamrecall.memory.three_way import Clash, merge_lines
+from teamrecall.saving.shapes import Changes
+from teamrecall.services import Services
+from teamrecall_shared.redaction import redact
+
+router = APIRouter()
+_BASE = TypeAdapter(dict[str, str])
+_TRIES = 5  # where others keep writing between the merge and the save
+
+
+class Question(NamedTuple):
+    name: str  # of its radio buttons; it changes with their text, so that no answer is taken for another text
+    field: str
+    clash: Clash
+
+
+def _as_typed(memory: Memory) -> Fields:
+    place = {axis: memory.place.axes()[axis] or "" for axis in ("project", "work_unit", "phase")}
+    return Fields(place, title=memory.title, summary=memory.summary, tags=", ".join(memory.tags), body=memory.body)
+
+
+def _merged_tags(base: str, mine: str, theirs: str) -> str:
+    before, wanted = listed_in(base), listed_in(mine)
+    kept = [tag for tag in listed_in(theirs) if tag in wanted or tag not in before]
+    return theirs if mine == base else ", ".join(dict.fromkeys(kept + [tag for tag in wanted if tag not in before]))
+
+
+def _merged_line(base: str, mine: str, theirs: str) -> list[str | Clash]:
+    return [theirs] if mine in (base, theirs) else [mine] if theirs == base else [Clash(mine, theirs)]
+
+
+def _merge(base: Fields, mine: Fields, theirs: Fields, answers: Fields) -> tuple[Fields, list[Question]]:
+    merged = Fields(tags=_merged_tags(base["tags"], mine["tags"], theirs["tags"]))
+    questions: list[Question] = []
+    for field in [field for field in theirs if field != "tags"]:
+        lines: list[str] = []
+        for part in (merge_lines if field == "body" else _merged_line)(base[field], mine[field], theirs[field]):
+            if isinstance(part, Clash):
+                questions.append(Question(f"choice-{len(questions)}-{digest(part.theirs)}", field, part))
+                sides = {"theirs": [part.theirs], "both": [part.theirs, part.mine]}
+                lines += filter(None, sides.get(answers[questions[-1].name], [part.mine]))
+            else:
+                lines.append(part)
+        merged[field] = "\n".join(lines)
+    return merged, questions
+
+
+def _has_stale_summary(summary: str, body: str, changed: set[str]) -> bool:
+    """A summary that somebody wrote stays as it is while the text under it changes."""
+    is_derived = summary in (summary_of(section.text) for section in sections(body))
+    return "body" in changed and "summary" not in changed and bool(summary) and not is_derived and summary not in body
+
+
+def _save(memory_id: str, form: Fields, services: Services, caller: Caller) -> str | list[Question]:
+    """What to tell the editor, or else what to ask."""
+    memory = services.reader.open(memory_id, caller)
+    theirs = _as_typed(memory)
+    base = Fields(_BASE.validate_json(form["base"])) if form["base"] else theirs
+    typed = {field: form.get(field, base[field]).rstrip() for field in theirs}
+    mine = Fields(
+        (field, base[field] if text == base[field].rstrip() else redact(text)[0]) for field, text in typed.items()
+    )
+    merged, questions = _merge(base, mine, theirs, form)
+    if any(not form[question.name] for question in questions):
+        return questions
+    changes: dict[str, object] = {field: text or None for field, text in merged.items() if text != theirs[field]}
+    if "tags" in changes:
+        changes["tags"] = listed_in(merged["tags"])
+    edited = (
+        services.editor.edit(memory_id, Changes.model_validate(changes), memory.version, caller) if changes else memory
+    )
+    if any(mine[field].rstrip() != text for field, text in typed.items()):
+        return "redacted"
+    if _has_stale_summary(edited.summary, edited.body, set(changes)):
+        return "summary"
+    return "saved" if base == theirs or merged == mine else "combined"
+
+
+def _form_page(request: Request, memory_id: str, typed: Fields, status: int = 200, **values: object) -> Response:
+    shown: dict[str, object] = {
+        "memory_id": memory_id,
+        "typed": typed,
+        "preview": None,
+        "questions": [],
+        "projects": [],
+    }
+    return render(request, "edit", status, **shown | values)
+
+
+@router.get("/edit/{memory_id:path}")
+def edit_page(request: Request, memory_id: str, services: Using, caller: Who) -> Response:
+    memory = services.reader.open(memory_id, caller)
+    caller.require_change(memory.place)
+    typed = _as_typed(memory)
+    typed["base"] = _BASE.dump_json(typed).decode()
+    return _form_page(request, memory_id, typed, projects=services.reader.values_of("project", caller))
+
+
+@router.post("/edit/{memory_id:path}")
+def edit(request: Request, memory_id: str, form: Typed, services: Using, caller: Who) -> Response:
+    if form["do"] == "preview" or not is_fresh(request, form):
+        return _form_page(request, memory_id, form, preview=to_html(form["body"], {}))
+    for _ in range(_TRIES):
+        try:
+            outcome = _save(memory_id, form, services, caller)
+        except REFUSALS as error:
+            refused = as_refusal(error)
+            if isinstance(refused, Changed | EditedMeanwhile):
+                continue
+            break
+        if isinstance(outcome, str):
+            return go(memory_url(memory_id), outcome)
+        return _form_page(request, memory_id, form, 409, questions=outcome)
+    return _form_page(request, memory_id, form, refused.status, problem=str(refused))

@@ -1,0 +1,66 @@
+"""Reads a posted form, and checks that it came from one of our pages."""
+
+import hmac
+import re
+from typing import Annotated
+from urllib.parse import parse_qsl
+
+from fastapi import Depends, Request
+from pydantic import ValidationError
+
+from teamrecall.api.guard import COOKIE
+from teamrecall.errors import Forbidden, Invalid, TeamrecallError
+from teamrecall.fields import describe_faults
+from teamrecall_shared.text import with_plain_line_ends
+
+REFUSALS = (TeamrecallError, ValidationError)
+STALE = "this form did not come from the dashboard, or is out of date; go back and reload the page"
+
+
+class Fields(dict[str, str]):
+    def __missing__(self, _: str) -> str:
+        return ""
+
+
+def form_key(request: Request) -> str:
+    """Every worker and replica gives the same key, also after a restart."""
+    tokens = request.app.state.services.tokens
+    key: str = tokens.signature(request.cookies.get(COOKIE, "") if tokens.required() else "")
+    return key
+
+
+def is_fresh(request: Request, fields: Fields) -> bool:
+    return hmac.compare_digest(fields["form_key"].encode(), form_key(request).encode())
+
+
+def require_own_page(request: Request) -> None:
+    if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        raise Forbidden(STALE)
+
+
+async def _typed(request: Request) -> Fields:
+    require_own_page(request)
+    pairs = parse_qsl((await request.body()).decode(errors="replace"), keep_blank_values=True)
+    return Fields((name, with_plain_line_ends(value)) for name, value in pairs)
+
+
+Typed = Annotated[Fields, Depends(_typed)]  # the route asks `is_fresh` itself, so that it can keep the text
+
+
+def _checked(request: Request, fields: Typed) -> Fields:
+    if not is_fresh(request, fields):
+        raise Forbidden(STALE)
+    return fields
+
+
+Form = Annotated[Fields, Depends(_checked)]
+
+
+def as_refusal(error: Exception) -> TeamrecallError:
+    if isinstance(error, TeamrecallError):
+        return error
+    return Invalid(describe_faults(error.errors()))  # type: ignore[attr-defined]
+
+
+def listed_in(typed: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, re.split("[,、，]", typed)))))

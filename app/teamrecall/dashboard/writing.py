@@ -1,0 +1,136 @@
+"""A new memory, typed or uploaded, and the notes that it may replace or repeat."""
+
+import base64
+import hashlib
+from pathlib import PureWindowsPath
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
+
+from teamrecall.api.context import Using, Who
+from teamrecall.dashboard.forms import REFUSALS, STALE, Fields, Typed, as_refusal, is_fresh, listed_in, require_own_page
+from teamrecall.dashboard.markdown import to_html
+from teamrecall.dashboard.page import go, memory_url, render, url
+from teamrecall.errors import Forbidden, Invalid
+from teamrecall.importing.shapes import ImportRequest, SourceFile
+from teamrecall.memory.caller import Caller
+from teamrecall.memory.model import digest, new_id
+from teamrecall.memory.place import AXES
+from teamrecall.recall.later import both_hold
+from teamrecall.saving.shapes import SaveRequest
+from teamrecall.services import Services
+from teamrecall.upkeep.gaps import Gap
+from teamrecall.upkeep.review import Pair
+
+router = APIRouter()
+_LONGEST_QUESTION = 300
+_FROM_A_LINK = (*AXES, "pinned", "gap", "question")
+
+
+def _gap(services: Services, recall_id: str, caller: Caller) -> Gap | None:
+    gaps = services.gaps.listed(caller) if recall_id else []
+    return next((gap for gap in gaps if recall_id in gap.recall_ids), None)
+
+
+def _place(form: Fields, caller: Caller) -> dict[str, str]:
+    """With a token, a memory is its writer's own."""
+    axes = {axis: form[axis] for axis in AXES if form[axis].strip() and not (axis == "owner" and caller.token_id)}
+    return axes | {"visibility": "private" if form["private"] else "team"}
+
+
+def _form_page(request: Request, template: str, typed: Fields, status: int = 200, **values: object) -> Response:
+    caller = request.scope["caller"]
+    projects = request.app.state.services.reader.values_of("project", caller) if caller.can("read") else []
+    return render(request, template, status, typed=typed, projects=projects, **values)
+
+
+@router.get("/new")
+def new_page(request: Request, services: Using, caller: Who) -> Response:
+    caller.require("create")
+    typed = Fields({name: request.query_params.get(name, "") for name in _FROM_A_LINK}, nonce=new_id())
+    if gap := _gap(services, typed["gap"], caller):
+        typed["question"] = " ".join(gap.queries.most_common(1)[0][0].split())[:_LONGEST_QUESTION]
+        typed["project"] = min(gap.projects, default="")
+    return _form_page(request, "new", typed, preview=None)
+
+
+@router.post("/new")
+def write(request: Request, form: Typed, services: Using, caller: Who) -> Response:
+    if form["do"] == "preview" or not is_fresh(request, form):
+        return _form_page(request, "new", form, preview=to_html(form["body"], {}))
+    key = digest(repr(sorted(form.items())))  # so that a double click saves once
+    described = {
+        "body": form["body"],
+        "title": form["title"].strip() or None,
+        "tags": listed_in(form["tags"]),
+        "questions": [form["question"]] if form["question"].strip() else None,
+        "pinned": bool(form["pinned"]) or None,
+    }
+    try:
+        asked = SaveRequest.model_validate(
+            described | _place(form, caller) | {"mode": "create", "idempotency_key": key}
+        )
+        saved = services.saver.save(asked, caller)
+    except REFUSALS as error:
+        refused = as_refusal(error)
+        return _form_page(request, "new", form, refused.status, preview=None, problem=str(refused))
+    if not form["private"] and caller.can("write") and (gap := _gap(services, form["gap"], caller)):
+        services.gaps.dismiss(gap.recall_ids, caller)
+    done = "redacted" if saved.redacted else "duplicate" if saved.action == "duplicate" else "saved"
+    return go(url("related", save=key) if saved.related else memory_url(saved.id), done)
+
+
+@router.get("/related")
+def related_page(request: Request, save: str, services: Using, caller: Who) -> Response:
+    """Those that are settled drop out, and after the last comes the memory itself."""
+    if not (saved := services.receipts.reply_to(save, caller)):
+        return go(url("browse"))
+    live = services.reader.current_among([saved.id, *(each.id for each in saved.related)], caller)
+    pairs = []
+    for each in saved.related:
+        if saved.id in live and each.id in live and not both_hold(live[saved.id], live[each.id]):
+            said = (each.differs[0].ours, each.differs[0].theirs) if each.differs else None
+            pairs.append(
+                (Pair(live[saved.id], live[each.id], said or (live[saved.id].summary, each.excerpt)), each.why)
+            )
+    if not pairs:
+        return go(memory_url(saved.id), request.query_params.get("done", ""), request.query_params.get("undo", ""))
+    return render(request, "related", memory=live[saved.id], pairs=pairs)
+
+
+@router.get("/upload")
+def upload_page(request: Request, caller: Who) -> Response:
+    caller.require("create")
+    return _form_page(request, "upload", Fields(request.query_params), items=[])
+
+
+def _source(name: str, content: bytes) -> SourceFile:
+    """The same file twice is one memory. Another file of the same name is another, and overwrites nothing."""
+    source = f"uploads/{hashlib.sha256(content).hexdigest()[:8]}/{PureWindowsPath(name).name}"
+    return SourceFile(source=source, content=base64.b64encode(content).decode())
+
+
+def _take_in(
+    request: Request, form: Fields, files: list[tuple[str, bytes]], services: Services, caller: Caller
+) -> Response:
+    if not is_fresh(request, form):
+        raise Forbidden(STALE)
+    try:
+        if not files:
+            raise Invalid("choose one or more Markdown files")
+        asked = ImportRequest.model_validate(_place(form, caller) | {"files": [_source(*file) for file in files]})
+        return _form_page(request, "upload", form, items=services.importer.take_in(asked, caller).items)
+    except REFUSALS as error:
+        refused = as_refusal(error)
+        return _form_page(request, "upload", form, refused.status, items=[], problem=str(refused))
+
+
+@router.post("/upload")
+async def upload(request: Request, services: Using, caller: Who) -> Response:
+    require_own_page(request)
+    async with request.form() as posted:
+        form = Fields((name, value) for name, value in posted.items() if isinstance(value, str))
+        chosen = [file for file in posted.getlist("files") if isinstance(file, UploadFile)]
+        files = [(file.filename, await file.read()) for file in chosen if file.filename]
+    return await run_in_threadpool(_take_in, request, form, files, services, caller)

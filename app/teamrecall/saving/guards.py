@@ -1,0 +1,43 @@
+"""What the writer checks a file against before it writes it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from teamrecall.errors import Changed, Invalid
+from teamrecall.memory.model import MAY_SUPERSEDE, Memory
+from teamrecall.memory.place import Place
+
+Keys = dict[str, Any]  # of the frontmatter; None removes one
+
+
+class Identity(NamedTuple):
+    """What was authorised, and so what the new content must parse to."""
+
+    id: str
+    place: Place
+    supersedes: Sequence[str]
+
+
+def without_effects(memory: Memory) -> Keys:
+    """The keys that stop a note from replacing others, and from being a rule."""
+    keys: Keys = {MAY_SUPERSEDE: "false"} if memory.lineage.replaces or memory.lineage.amends else {}
+    if memory.ties.is_rule:
+        keys |= {"pinned": None, "applies_to": None}
+        keys |= {"original_pinned": memory.ties.pinned, "original_applies_to": memory.ties.applies_to}
+    return keys
+
+
+def require_version(memory: Memory, if_match: str | None) -> None:
+    wanted = [tag.strip().removeprefix("W/").strip('"') for tag in (if_match or "*").split(",")]
+    if "*" not in wanted and memory.version not in wanted:
+        raise Changed("this memory has changed since you read it; read it again and redo your edit")
+
+
+def require_identity(memory: Memory, identity: Identity) -> None:
+    """The last guard: whatever the frontmatter holds, the file may claim nothing that was not authorised."""
+    if (
+        memory.id != identity.id
+        or not memory.place.is_same(identity.place)
+        or set(memory.supersedes) != set(identity.supersedes)
+    ):
+        raise Invalid("the frontmatter would give this memory another id, place or `supersedes`; correct its keys")

@@ -1,0 +1,118 @@
+"""What the forms do when people work at once, click twice, or read Japanese."""
+
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from teamrecall.dashboard.translation import japanese, translate_message
+from teamrecall.memory.three_way import merge_lines
+from tests.support import ROOT
+
+BODY = "One.\n\nTwo.\n\nThree."
+IN_JAPANESE = {"Accept-Language": "ja"}
+
+
+def opened(plain, **fields):
+    memory_id = plain.save(BODY, **fields)["id"]
+    path = f"/dashboard/edit/{memory_id}"
+    return memory_id, path, plain.form(path)
+
+
+def test_edits_of_different_parts_are_merged_and_a_second_click_changes_nothing(plain):
+    memory_id, path, form = opened(plain, title="Counting", tags=["a", "b"])
+    plain.patch(memory_id, body=BODY.replace("One", "Uno"), tags=["a", "b", "c"], summary="Theirs.")
+    plain.save("Four.", append_to=memory_id, owner="kato")
+    summary = plain.get(f"/memories/{memory_id}")["summary"]
+    typed = form | {"body": BODY.replace("Three", "Tres").replace("\n", "\r\n"), "tags": "b、d"}
+    assert plain.http.post(path, data=typed).is_success
+    memory = plain.get(f"/memories/{memory_id}")
+    assert re.fullmatch(r"Uno.\n\nTwo.\n\nTres.\n\n## 2026-10-14 · kato.*\n\nFour.", memory["body"])
+    assert (memory["tags"], memory["summary"]) == (["b", "c", "d"], summary)
+    plain.wait(minutes=1)
+    assert plain.http.post(path, data=typed).is_success
+    assert plain.get(f"/memories/{memory_id}")["version"] == memory["version"]
+
+
+@pytest.mark.parametrize(("choice", "kept"), [("mine", "Dos."), ("theirs", "Zwei."), ("both", "Zwei.\nDos.")])
+def test_only_a_true_conflict_is_asked_about(plain, choice, kept):
+    memory_id, path, form = opened(plain, title="Counting")
+    plain.patch(memory_id, body="Eins.\n\nZwei.\n\nThree.")
+    typed = form | {"body": "One.\n\nDos.\n\nTres."}
+    asked = plain.http.post(path, data=typed)
+    assert (asked.status_code, re.findall("<pre>(.*)</pre>", asked.text)) == (409, ["Zwei.", "Dos."])
+    plain.http.post(path, data=typed | {re.search(r"choice-[\w-]+", asked.text)[0]: choice})
+    assert plain.get(f"/memories/{memory_id}")["body"] == f"Eins.\n\n{kept}\n\nTres."
+
+
+@given(st.lists(st.sampled_from(["same", "mine", "theirs"]), min_size=1, max_size=12))
+def test_changes_to_different_lines_never_clash(owners):
+    def text(*changed_by):
+        return "\n".join(f"{number} {who in changed_by}" for number, who in enumerate(owners))
+
+    assert "\n".join(merge_lines(text(), text("mine"), text("theirs"))) == text("mine", "theirs")
+
+
+def test_the_editor_sees_a_stale_summary_and_links_survive_a_new_title(plain):
+    memory_id, path, form = opened(plain, title="Counting", summary="We count to three.")
+    linking = plain.save("See [[Counting]].", mode="create")["id"]
+    page = plain.http.post(path, data=form | {"body": "One.\n\nTwo.", "title": "Numbers"}).text
+    assert "The summary was not changed" in page
+    assert "We count to three." in page
+    assert plain.get(f"/memories/{linking}")["links"][0]["id"] == memory_id
+
+
+def test_a_form_sent_twice_saves_once_and_a_stale_one_only_previews(plain):
+    typed = plain.form("/dashboard/new") | {"body": "Once."}
+    assert "This is a preview" in plain.http.post("/dashboard/new", data=typed | {"form_key": "old"}).text
+    assert plain.get("/memories")["items"] == []
+    assert len({str(plain.http.post("/dashboard/new", data=typed).url) for _ in range(2)}) == 1
+    assert len(plain.get("/memories")["items"]) == 1
+
+
+def test_a_verdict_shows_its_consequence_and_a_stale_page_is_refused(plain):
+    one, other = (plain.save(f"The queue is {name}.", project=name)["id"] for name in ("sqs", "kafka"))
+    path = f"/dashboard/compare?one={one}&other={other}"
+    assert "The other is in kafka" in plain.get(path)
+    assert "Merge into this" not in plain.get(path)
+    form = plain.form(path)
+    plain.patch(other, body="The queue is NATS.")
+    assert plain.http.post("/dashboard/act", data=form | {"action": "superseded"}).status_code == 412
+
+
+@pytest.mark.parametrize("headers", [{"Origin": "https://elsewhere.example"}, {"Sec-Fetch-Site": "cross-site"}, {}])
+def test_another_site_cannot_create_the_first_token(plain, headers):
+    form = plain.form("/dashboard/team") | {"owner": "them"} | ({} if headers else {"form_key": ""})
+    assert plain.http.post("/dashboard/team", data=form, headers=headers).status_code == 403
+    assert not plain.services.tokens.required()
+
+
+def test_a_limited_administrator_creates_no_token(plain):
+    token = plain.token("lead", "admin", projects=["shop"])
+    form = plain.form("/dashboard/sign-in") | {"owner": "lead", "scopes": "admin"}
+    plain.call("POST", "/dashboard/team", token, 403, data=form)
+
+
+def test_a_japanese_browser_gets_problems_and_phases_in_japanese(plain):
+    plain.note("broken", "Text.", created="someday", phase="design")
+    plain.write("_notebooks/job/tasks.csv", "t1,A task")
+    plain.write("_notebooks/far/notebook.ini", "state_branch = state")
+    plain.settle()
+    for path, said in [
+        ("memory/none", "記憶はありません"),
+        ("review", "を読み取れません"),
+        ("browse", "設計"),
+        ("notebooks", "実行の記録がありません"),
+        ("notebooks", "サーバーからは分かりません"),
+    ]:
+        assert said in plain.http.get(f"/dashboard/{path}", headers=IN_JAPANESE).text
+
+
+def test_each_translated_message_is_one_that_the_code_says():
+    folders = (ROOT / "app/teamrecall", ROOT / "client/teamrecall_notebook")
+    source = "".join(file.read_text() for folder in folders for file in folder.rglob("*.py"))
+    for english in japanese("ja-messages"):
+        is_pydantics = english[0].isupper() or english == "questions.0"
+        assert is_pydantics or max(english.split("{}"), key=len) in source
+        assert not translate_message("ja", english.replace("{}", "X")).isascii()
