@@ -1,5 +1,6 @@
 """Speed, memory and quality on a generated store, over HTTP."""
 
+import json
 import shutil
 import statistics
 import sys
@@ -66,6 +67,19 @@ def _load(server: Server, queries: list[corpus.Row], depth: str) -> None:
     )
 
 
+def _pages(server: Server) -> None:
+    one, other = (memory["id"] for memory in json.loads(server.call("GET", "/memories?limit=2"))["items"])
+    pages = ["", "/changes", "/gaps", "/review", "/search?q=retry+limit&depth=fast", "/browse", "/rules", "/team"]
+    pages += [f"/rules?project={corpus.PROJECTS[0]}", "/notebooks", "/trash", "/new", "/upload"]
+    pages += [f"/{page}/{one}" for page in ("memory", "edit", "history", "delete", "replace")]
+    pages += [f"/compare?one={one}&other={other}"]
+    medians = {
+        page: statistics.median(timed(server.call, "GET", f"/dashboard{page}")[1] for _ in range(5)) for page in pages
+    }
+    slowest = sorted(medians, key=lambda page: -medians[page])[:3]
+    report("the slowest pages: p50", ", ".join(f"{page or '/'} {medians[page]:.0f} ms" for page in slowest))
+
+
 def measure(folder: Path, size: int, compare: bool, exact: bool) -> None:
     server, queries = Server(folder), corpus.planted()[1]
     shutil.rmtree(folder / "memories" / _WRITTEN_TO, ignore_errors=True)
@@ -89,4 +103,5 @@ def measure(folder: Path, size: int, compare: bool, exact: bool) -> None:
         report("append to a long memory: p50 / p95", spread(_appends(server)))
         for depth in ("fast", "auto"):
             _load(server, queries, depth)
+        _pages(server)
         report("resident memory, both models loaded", f"{server.resident_megabytes():.0f} MB")

@@ -7,9 +7,11 @@ import os
 import re
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -68,7 +70,7 @@ class Talks:
         return self.call("POST", path, token, status, json=fields)
 
     def get(self, path, token=None, status=None, **params):
-        return self.call("GET", path, token, status, params=params)
+        return self.call("GET", path, token, status, params=params or None)
 
     def patch(self, memory_id, token=None, status=None, **fields):
         return self.call("PATCH", f"/memories/{memory_id}", token, status, json=fields)
@@ -200,13 +202,17 @@ def over_mcp(url, token, talk):
     async def connected():
         async with (
             httpx2.AsyncClient(
-                headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=60, trust_env=False
+                headers={"Authorization": f"Bearer {token}"} if token else {},
+                timeout=60,
+                trust_env=False,
+                verify=ssl.create_default_context(),
             ) as http,
             mcp.Client(streamable_http_client(f"{url}/mcp", http_client=http)) as client,
         ):
             return await talk(client)
 
-    return asyncio.run(connected())
+    with ThreadPoolExecutor() as pool:  # Playwright keeps an event loop running on this thread
+        return pool.submit(asyncio.run, connected()).result()
 
 
 def call_tool(url, token, name, /, **arguments):

@@ -129,7 +129,7 @@ def test_browsing_and_editing_beside_somebody_else(page, site):
     expect(page.locator("pre")).to_have_text(["Theirs.", "Mine.\nAll mine."])
     page.get_by_role("radio", name="Mine", exact=True).check()
     press(page, "Save with these choices")
-    expect(page.get_by_role("status")).to_have_text("Saved.")
+    expect(page.get_by_role("status")).to_contain_text("Saved, together with")
     assert site.get(f"/memories/{saved}")["body"] == "Mine.\nAll mine."
 
 

@@ -149,7 +149,7 @@ def test_a_new_team_gets_its_tokens_and_connects(browser, server, tmp_path):
         del sato.env["TEAMRECALL_URL"]
         env = sato.env | {"PATH": f"{BIN}:{sato.env['PATH']}"}
         subprocess.run(["sh", "-ec", lines], env=env, cwd=sato.cwd, check=True)
-        assert "/sato/" in sato.json("save", "Connected.")["path"]
+        assert "/sato/" in sato.json("save", feed="Connected.")["path"]
         follow(page, "Team")
         expect(row(page, "#tokens", "sato")).to_contain_text("Last connected")
 
