@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from teamrecall.config import Settings
 from teamrecall.language.models.loading import Models, load_embedder, load_reranker
+from tests.postgres import Cluster
 from tests.support import Server, Team
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
@@ -21,16 +22,40 @@ def models():
     return Models(load_embedder(Settings()), load_reranker(Settings()))
 
 
+@pytest.fixture(scope="session")
+def cluster():
+    with Cluster() as cluster:
+        yield cluster
+
+
+def pytest_generate_tests(metafunc):
+    """Whatever uses `team` or `plain` runs on both stores, unless it is about the folder itself."""
+    if "storage" in metafunc.fixturenames:
+        files_only = metafunc.definition.get_closest_marker("files_only")
+        metafunc.parametrize("storage", ["files"] if files_only else ["files", "postgresql"], indirect=True)
+
+
 @pytest.fixture
-def team(tmp_path, models):
-    with Team(tmp_path, models) as team:
+def storage(request):
+    """The settings that choose a store."""
+    if request.param == "files":
+        yield {}
+        return
+    cluster = request.getfixturevalue("cluster")
+    yield {"database_url": (url := cluster.new_database(with_tables=True))}
+    cluster.drop(url)
+
+
+@pytest.fixture
+def team(tmp_path, models, storage):
+    with Team(tmp_path, models, **storage) as team:
         yield team
 
 
 @pytest.fixture
-def plain(tmp_path):
+def plain(tmp_path, storage):
     """A server without models, for where meaning plays no part."""
-    with Team(tmp_path) as team:
+    with Team(tmp_path, **storage) as team:
         yield team
 
 

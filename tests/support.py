@@ -109,9 +109,10 @@ class Team(Talks):
     """Its clock stands still until `wait` moves it."""
 
     def __init__(self, folder, models=None, **settings):
-        self.store, self.now = folder / "memories", NOW
+        self.now = NOW
         settings = {"timezone": "Asia/Tokyo"} | ({} if models else {"embedder": "none"}) | settings
-        self.settings = Settings(memories_dir=self.store, data_dir=folder / "data", **settings)
+        self.settings = Settings(memories_dir=folder / "memories", data_dir=folder / "data", **settings)
+        self.store = self.settings.store_dir
         self.models = Models(models.embedder, models.reranker) if models else Models()
         self.services = wire(self.settings, self.models, Clock(self.settings.zone(), lambda: self.now))
         self.http = TestClient(create_app(self.services), base_url="http://localhost:8000")
@@ -123,11 +124,16 @@ class Team(Talks):
 
     def __exit__(self, *details):
         self.http.__exit__(*details)
+        if self.services.replica:
+            self.services.state.close()
 
     def settle(self):
         """Waits until the index has the files as they are now."""
         updater = self.services.updater
         eventually(lambda: updater.words_ready)
+        if self.services.replica:  # tests edit its mirror, in place of a clone that git sync brings in
+            with self.services.store.changing(""):
+                pass
         sync.sync(self.services.index)
         updater.look_for_work()
         eventually(lambda: updater.meaning != "catching_up")

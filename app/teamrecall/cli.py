@@ -6,7 +6,7 @@ import sys
 import typer
 
 from teamrecall import logs
-from teamrecall.commands import tokens
+from teamrecall.commands import tokens, transfer
 from teamrecall.commands.backup import backup, restore
 from teamrecall.commands.common import read_settings
 from teamrecall.commands.demo import demo
@@ -27,16 +27,17 @@ app = typer.Typer(
 def serve() -> None:
     """Run the server."""
     gc.disable()  # importing makes no garbage, and a tenth of its time would go on looking for some
-    from teamrecall import main
+    from teamrecall import main, serving
 
     gc.freeze()  # what it has built lives for good, and need not slow every collection
     gc.enable()
-    main.serve(main.wire(read_settings()))
+    serving.serve(main.wire(read_settings()))
 
 
 for command in (demo, reindex, doctor, move, undelete, backup, restore):
     app.command()(command)
 app.add_typer(tokens.app, name="token")
+app.add_typer(transfer.app, name="transfer")
 
 
 def main() -> None:

@@ -23,6 +23,8 @@ class Settings(BaseSettings):
     cache_dir: Path = user_cache_path("teamrecall")
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=0, le=65535)
+    workers: int = Field(default=1, ge=1, le=64)
+    database_url: str = Field(default="", repr=False)
     timezone: str = ""
     leads: str = ""
     source_url: str = ""
@@ -32,6 +34,7 @@ class Settings(BaseSettings):
     stale_days: int = Field(default=30, ge=1)
     query_days: int = Field(default=90, ge=0)
     git: Literal["off", "commit", "sync"] = "off"
+    git_remote: str = Field(default="", repr=False)
     git_seconds: float = Field(default=10, gt=0)
     requests_per_minute: int = Field(default=30_000, ge=1)
 
@@ -47,6 +50,15 @@ class Settings(BaseSettings):
             return name and ZoneInfo(name).key
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise ValueError(f"{name!r} is not a time zone; use a name such as Asia/Tokyo") from None
+
+    @property
+    def index_dir(self) -> Path:
+        return self.data_dir / "replica" if self.database_url else self.data_dir
+
+    @property
+    def store_dir(self) -> Path:
+        """The folder that memories are read from. A replica's is only a copy."""
+        return self.index_dir / "memories" if self.database_url else self.memories_dir
 
     def zone(self) -> tzinfo:
         try:

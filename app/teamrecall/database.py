@@ -1,12 +1,12 @@
-"""One SQLite file in WAL mode, shared safely between threads and processes."""
+"""What services need of a database, and the default one: a SQLite file in WAL mode, shared between processes."""
 
 import importlib
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from sqlalchemy import Connection, QueuePool, create_engine
 from sqlalchemy.exc import DBAPIError
@@ -47,8 +47,28 @@ def fetch_value(connection: Connection, statement: str, *values: Any) -> Any:
     return rows[0][0] if rows else None
 
 
-class Database:
-    """Faults surface as Unavailable. Those that mean a broken file also set `damaged`."""
+class Database(Protocol):
+    """Faults surface as Unavailable."""
+
+    cannot_write: bool  # since the latest write failed for a fault of this machine's disk
+
+    def read(self) -> AbstractContextManager[Connection]: ...
+
+    def write(self) -> AbstractContextManager[Connection]:
+        """A transaction. Writers take turns, so what one has read stays true until it commits."""
+        ...
+
+    def retry_writing(self) -> None: ...
+
+    def forget_deleted(self) -> None: ...
+
+    def check(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class SqliteFile:
+    """A Database. Faults that mean a broken file also set `damaged`."""
 
     def __init__(self, file: Path, *, durable: bool, prepare: Callable[[Any], None] | None = None) -> None:
         def connect() -> Any:

@@ -13,6 +13,7 @@ from teamrecall.errors import TeamrecallError
 
 log = logging.getLogger(__name__)
 _STOP_SECONDS = 15
+_STANDBY_SECONDS = 1
 
 Step = Callable[[], float]  # returns the seconds until the next step
 Report = Callable[[str, str], None]  # a job's name, and its problem; empty once it works again
@@ -33,6 +34,7 @@ class Job:
         retry_seconds: tuple[float, float] = (1, 30),
         finish: Callable[[], object] | None = None,
         wait_on_stop: bool = True,
+        only_if: Callable[[], bool] | None = None,
     ) -> None:
         """
         wake: setting it ends the wait between steps.
@@ -40,9 +42,11 @@ class Job:
         retry_seconds: the first and the longest wait after a failure.
         finish: runs once at shutdown.
         wait_on_stop: whether shutdown waits for a running step.
+        only_if: for a job that one of several processes runs, whether this one is to. It is asked before each step.
         """
         self.name = name
         self.problem = ""
+        self.only_if = only_if
         self._step = step
         self._wake = wake or threading.Event()
         self._retry_seconds = retry_seconds
@@ -61,17 +65,24 @@ class Job:
         self._wake.set()
         if self._thread and self._wait_on_stop:
             self._thread.join(_STOP_SECONDS)
-        if self._finish:
+        if self._finish and self._is_ours():
             try:
                 self._finish()
             except Exception as error:
                 self._failed(error)
 
+    def _is_ours(self) -> bool:
+        return not self.only_if or self.only_if()
+
     def _repeat(self, report: Report) -> None:
         first_retry, longest_retry = self._retry_seconds
         retry = first_retry
-        reported = ""
+        reported = None if self.only_if else ""  # None: what is on record may be from another process
         while not self._stop.is_set():
+            if not self._is_ours():
+                self.problem, reported = "", None
+                self._stop.wait(_STANDBY_SECONDS)
+                continue
             self._wake.clear()
             try:
                 pause = self._step()

@@ -1,27 +1,24 @@
-"""Wires the objects together, and runs the server."""
+"""Wires the objects together into the app."""
 
-import logging
-import socket
-import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from functools import partial
 from importlib.metadata import version
+from typing import TYPE_CHECKING
 
-import uvicorn
 from anyio.to_thread import current_default_thread_limiter
 from fastapi import FastAPI
 from starlette.routing import Route
 
 from teamrecall.access.rate import RateLimit
-from teamrecall.access.tokens import HOW_TO_GET_ONE, Tokens, is_loopback
+from teamrecall.access.tokens import Tokens
 from teamrecall.api import docs, memories, notebooks, refusals, team, transfer
-from teamrecall.api.connections import BoundedProtocol
 from teamrecall.api.guard import Guard
 from teamrecall.clock import Clock
 from teamrecall.config import Settings
 from teamrecall.dashboard import site
-from teamrecall.errors import Invalid, Unavailable
+from teamrecall.errors import Invalid
+from teamrecall.gitsync.handover import Handover, remote_address
 from teamrecall.gitsync.service import GitSync
 from teamrecall.importing.service import Importer
 from teamrecall.index.index import Index
@@ -31,11 +28,9 @@ from teamrecall.language.glossary import glossary_of
 from teamrecall.language.models.interfaces import Embedder
 from teamrecall.language.models.loading import Models, loading_job
 from teamrecall.mcp.door import McpDoor
-from teamrecall.memory.file_store import MOST_WAITING, FileStore
+from teamrecall.memory.file_store import MOST_WAITING
 from teamrecall.memory.git import Repository
 from teamrecall.memory.loader import MemoryLoader
-from teamrecall.memory.presence import StoreMissing
-from teamrecall.memory.trash import Trash
 from teamrecall.metrics.flags import Flags
 from teamrecall.metrics.log import EventLog
 from teamrecall.metrics.service import Metrics
@@ -57,42 +52,52 @@ from teamrecall.saving.service import Saver
 from teamrecall.saving.settling import Settler
 from teamrecall.saving.writer import MemoryWriter
 from teamrecall.services import Services
-from teamrecall.state.opening import open_state
+from teamrecall.storage import Storage, open_storage
 from teamrecall.upkeep.chores import Chores
 from teamrecall.upkeep.gaps import Gaps
 from teamrecall.upkeep.health import Monitor
 from teamrecall.upkeep.moving import Mover
 from teamrecall.upkeep.questions import Questions
 from teamrecall.upkeep.review import Reviewer
+from teamrecall.workers import Workers
 from teamrecall_shared.text import comma_list
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from teamrecall.replicas.replica import Replica
+
 _READER_THREADS = 40
 
 
-def wire(settings: Settings, models: Models | None = None, clock: Clock | None = None) -> Services:
+def wire(
+    settings: Settings, models: Models | None = None, clock: Clock | None = None, workers: Workers | None = None
+) -> Services:
     """Opens the store and both databases. Nothing runs in the background until the app starts."""
-    clock, models = clock or Clock(settings.zone()), models or Models()
-    root, stale_days = settings.memories_dir, settings.stale_days
-    store = FileStore(root, settings.data_dir)
-    store.create()
-    settings.data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
+    clock, models, workers = clock or Clock(settings.zone()), models or Models(), workers or Workers()
+    root, stale_days = settings.store_dir, settings.stale_days
+    storage = open_storage(settings)
+    store, state, trash = storage.store, storage.state, storage.trash
     loader = MemoryLoader(store, clock)
-    trash = Trash(settings.data_dir / "trash")
     glossary = partial(glossary_of, root)
-    state = open_state(settings.data_dir)
-    index = Index(settings.data_dir, store, clock)
-    updater = IndexUpdater(index, models, root)
+    index = Index(settings.index_dir, store, clock)
+    updater = IndexUpdater(index, models, root, workers, storage.shared[1] if storage.shared else None)
+    replica = _replica(storage, index, updater, workers)
     versions = Versions(state, clock)
     writer = MemoryWriter(store, loader, index, updater, trash, versions)
-    events = EventLog(state, models, clock, comma_list(settings.leads), keep_queries=settings.query_days > 0)
+    events = EventLog(
+        state,
+        models,
+        clock,
+        comma_list(settings.leads),
+        keep_queries=settings.query_days > 0,
+        is_shared=workers.are_several or bool(replica),
+    )
     flags = Flags(state)
     metrics = Metrics(state, events, index, clock)
     recaller = Recaller(index, updater, models, events, flags, glossary, clock, stale_days)
     reader = Reader(index, loader, flags, events, clock, stale_days)
     briefs = Briefs(index, flags, clock, stale_days)
     questions = Questions(state, index, recaller, clock)
-    histories = Histories(reader, loader, versions, Repository(root), clock)
+    histories = Histories(reader, loader, versions, None if replica else Repository(root), clock)
     receipts = Receipts(state, loader, clock)
     return Services(
         settings=settings,
@@ -126,17 +131,32 @@ def wire(settings: Settings, models: Models | None = None, clock: Clock | None =
         mover=Mover(writer, index, state, clock),
         chores=Chores(state, questions, updater, clock, settings.query_days),
         monitor=Monitor(state, index, store, settings.data_dir),
+        workers=workers,
+        replica=replica,
     )
+
+
+def _replica(storage: Storage, index: Index, updater: IndexUpdater, workers: Workers) -> "Replica | None":
+    if not storage.shared:
+        return None
+    from teamrecall.replicas.replica import Replica
+
+    store, vectors = storage.shared
+    store.on_pull = updater.index_now
+    return Replica(store, index, updater, vectors, vectors.leadership, workers)
 
 
 def background_jobs(services: Services) -> list[Job]:
     """Everything that runs in the background. `jobs.py` says what happens when one fails."""
-    settings = services.settings
+    settings, replica = services.settings, services.replica
+    once_here = services.workers.leads if services.workers.are_several else None
+    once_anywhere = replica.leads if replica else once_here
     jobs = [
+        *(replica.jobs() if replica else ()),  # follow the database, and find out whether this replica leads
         *services.updater.jobs(),  # index the files that change, and embed their chunks
         services.events.job(),  # write recalls, saves and uses to state.db
-        services.chores.job(),  # erase old query text, and ask the team's questions again
-        services.reviewer.job(),  # compare each memory with the whole store, for Review
+        services.chores.job(once_anywhere),  # erase old query text, and ask the team's questions again
+        services.reviewer.job(once_here),  # compare each memory with the whole store, for Review
     ]
     if not services.models.embedder:
 
@@ -147,12 +167,23 @@ def background_jobs(services: Services) -> list[Job]:
         services.models.loading = True
         jobs.append(loading_job(services.models, settings, on_embedder))
     if settings.git != "off":
-        git = GitSync(
-            services.writer, services.store, Repository(settings.memories_dir), settings.data_dir, settings.git_seconds
-        )
+        git = _git_sync(services)
         services.writer.on_change = git.notice
-        jobs += git.jobs(with_remote=settings.git == "sync")  # commit; and fetch, merge and push
+        jobs += git.jobs(settings.git == "sync", once_anywhere)  # commit; and fetch, merge and push
     return jobs
+
+
+def _git_sync(services: Services) -> GitSync:
+    settings, state, handover = services.settings, services.state, None
+    repository = Repository(settings.store_dir)
+    if services.replica:
+        if settings.git != "sync":
+            raise Invalid("TEAMRECALL_GIT=commit would commit into a replica's cache; use `sync` or `off`")
+        address = remote_address(settings.git_remote, settings.memories_dir)
+        handover = Handover(state, repository, address, services.replica.term)
+    return GitSync(
+        services.writer, services.store, state, repository, settings.data_dir, settings.git_seconds, handover
+    )
 
 
 def create_app(services: Services) -> FastAPI:
@@ -186,33 +217,6 @@ def create_app(services: Services) -> FastAPI:
     refusals.install(app)
     docs.install(app)
     site.install(app)
-    app.add_middleware(Guard, tokens=services.tokens, bound_to=services.settings.host)
+    catch_up = (services.replica or services.store).catch_up
+    app.add_middleware(Guard, tokens=services.tokens, bound_to=services.settings.host, catch_up=catch_up)
     return app
-
-
-def serve(services: Services) -> None:
-    host, port = services.settings.host, services.settings.port
-    if services.tokens.required():
-        with suppress(StoreMissing):  # the marker would make a bare mount point look like the store
-            services.store.require_present()
-            services.tokens.mark_store()
-    elif not is_loopback(host):
-        raise Invalid(f"refusing to listen on {host} while there are no tokens; {HOW_TO_GET_ONE}, then start it again")
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise Unavailable(
-            f"cannot listen on {host}:{port}: {error.strerror}; set TEAMRECALL_PORT or TEAMRECALL_HOST"
-        ) from error
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    config = uvicorn.Config(
-        create_app(services),
-        http=BoundedProtocol,
-        log_config=None,
-        access_log=False,
-        timeout_graceful_shutdown=20,
-        ws="none",
-    )
-    sys.setswitchinterval(0.001)  # a recall gives up the GIL often, and must get it back soon from a rebuild
-    log.info("listening; the dashboard is at http://%s:%d/dashboard", host, listener.getsockname()[1])
-    uvicorn.Server(config).run([listener])

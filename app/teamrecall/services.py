@@ -1,6 +1,7 @@
 """Everything that a door (HTTP, MCP, the dashboard, a command) may call. `main.wire` builds it."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from teamrecall.access.tokens import Tokens
 from teamrecall.clock import Clock
@@ -33,6 +34,10 @@ from teamrecall.upkeep.health import Monitor
 from teamrecall.upkeep.moving import Mover
 from teamrecall.upkeep.questions import Questions
 from teamrecall.upkeep.review import Reviewer
+from teamrecall.workers import Workers
+
+if TYPE_CHECKING:  # it needs psycopg
+    from teamrecall.replicas.replica import Replica
 
 
 @dataclass(kw_only=True)
@@ -68,4 +73,6 @@ class Services:
     mover: Mover
     chores: Chores
     monitor: Monitor
+    workers: Workers
+    replica: "Replica | None" = None
     is_sample: bool = False  # the demo's; every page says so

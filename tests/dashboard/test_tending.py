@@ -1,5 +1,7 @@
 """What Gaps, Review and Search list, and for how long."""
 
+import re
+
 from teamrecall.memory.caller import Caller
 
 
@@ -8,7 +10,7 @@ def test_two_products_are_two_gaps_and_a_hit_already_shown_is_none(team):
     for product in ("Memcached", "Elasticsearch"):
         assert not team.ids(f"How large is our {product} cluster?", project="nowhere")
     saved = team.save("The canary release waits twenty minutes.")
-    assert saved["id"] not in team.ids("How long does the canary release wait?", exclude=[saved["id"]])
+    assert saved["id"] not in team.ids("How long does the canary release wait?", shown=[saved["id"]])
     assert [len(gap.queries) for gap in team.services.gaps.listed(Caller())] == [1, 1]
 
 
@@ -18,10 +20,10 @@ def test_a_dispute_outlasts_an_unrelated_append_and_ends_when_both_are_right(tea
     newer = team.save("The payment API is retried at most 5 times.", owner="kato", project="shop")["id"]
     team.save("The dashboard for it is in Grafana.", append_to=newer, owner="kato")
     assert "In disagreement" in team.get("/dashboard/review")
-    assert "Disagrees" in team.recall("How often is the payment API retried?")["text"]
+    assert "may change this" in team.recall("How often is the payment API retried?")["text"]
     team.post("/settle", memory_id=newer, other_id=older, verdict="both_hold")
     assert "In disagreement" not in team.get("/dashboard/review")
-    assert "Disagrees" not in team.recall("How often is the payment API retried?")["text"]
+    assert not re.search("may change|Disagrees", team.recall("How often is the payment API retried?")["text"])
 
 
 def test_a_merge_keeps_titles_authors_and_order_and_starts_no_expiry(plain):

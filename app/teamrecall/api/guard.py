@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from urllib.parse import quote, urlencode, urlsplit
 
 from starlette.concurrency import run_in_threadpool
@@ -36,9 +37,10 @@ def _host(address: str) -> str:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, tokens: Tokens, bound_to: str) -> None:
+    def __init__(self, app: ASGIApp, tokens: Tokens, bound_to: str, catch_up: Callable[[], None]) -> None:
         self._app = app
         self._tokens = tokens
+        self._catch_up = catch_up
         self._on_loopback = is_loopback(bound_to)
         self._open_requests = 0
 
@@ -63,7 +65,7 @@ class Guard:
         try:
             if self._open_requests > MOST_OPEN_REQUESTS:
                 raise Unavailable("too many requests are waiting; try again")
-            scope["caller"] = None if path in _PUBLIC else await run_in_threadpool(self._identify, request, path)
+            scope["caller"] = None if path in _PUBLIC else await run_in_threadpool(self._admit, request, path)
             await self._app(scope, await _with_bounded_body(request, path), sending)
         except ClientDisconnect:
             return
@@ -82,6 +84,11 @@ class Guard:
             log.info(
                 scope["method"], extra={"facts": facts | {"token": getattr(scope.get("caller"), "token_id", None)}}
             )
+
+    def _admit(self, request: Request, path: str) -> Caller:
+        caller = self._identify(request, path)
+        self._catch_up()
+        return caller
 
     def _identify(self, request: Request, path: str) -> Caller:
         headers = request.headers

@@ -21,7 +21,7 @@ router = APIRouter(tags=["team"])
 
 class Health(BaseModel):
     status: str = Field(default="ok", description="`degraded` while there are problems.")
-    meaning: Meaning
+    meaning: Meaning = Field(description="The state of search by meaning.")
     problems: list[str] | None = None
 
 
@@ -32,8 +32,10 @@ class Identity(BaseModel):
 
 
 @router.get("/healthz", response_model_exclude_none=True)
-async def health(services: Using) -> Health:
-    """503 until the words are indexed, and while the store is away. `meaning` is about search by meaning."""
+def health(services: Using) -> Health:
+    """503 until the words are indexed, and while the store or its database is away."""
+    if services.replica:
+        services.replica.require_ready()
     problems = services.monitor.problems()
     if not services.updater.words_ready:
         raise Unavailable(f"the store is still being indexed ({services.updater.progress}); try again shortly")
@@ -78,6 +80,7 @@ def watch_list(project: Name, services: Using, who: Who, caller: Name | None = N
 @router.get("/stats")
 def stats(request: Annotated[StatsRequest, Query()], services: Using, caller: Who) -> Stats:
     """Whether memories are found and reused. Tries on the dashboard are left out."""
+    services.events.wait_for_others()
     return services.metrics.stats(request, caller.named(request.caller))
 
 
@@ -88,5 +91,6 @@ def metrics(services: Using, caller: Who) -> PlainTextResponse:
 
     from teamrecall.api.prometheus import Snapshot
 
+    services.events.wait_for_others()
     snapshot = Snapshot(*services.metrics.counters(caller), services.updater.meaning == "ready")
     return PlainTextResponse(generate_latest(snapshot), media_type=CONTENT_TYPE_LATEST)

@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from teamrecall.commands.common import read_settings, require_store
+from teamrecall.config import Settings
 from teamrecall.errors import Conflict, Invalid
 from teamrecall.memory.disk import GIT_LOCK, local_folder
 from teamrecall_shared.files import DRAFT_SUFFIX
@@ -21,34 +22,14 @@ Archive = Annotated[Path, typer.Argument(metavar="FILE", help="A .tar.gz file.")
 
 def backup(archive: Archive) -> None:
     """Write everything that cannot be rebuilt to one file. Safe beside a running server."""
-    from filelock import FileLock
-
-    from teamrecall.main import wire
-
     settings = read_settings()
     require_store(settings)
-    root = settings.memories_dir
-    if archive.exists() or archive.resolve().is_relative_to(root):
+    if archive.exists() or archive.resolve().is_relative_to(settings.store_dir):
         raise Conflict(f"{archive} exists already or lies inside the store; name a new file elsewhere")
-    services = wire(settings)
-    services.store.require_present()
     archive.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
-        snapshot = Path(scratch, "snapshot")
-        mirrors = [
-            _Mirror(root, snapshot / "memories", leave_out=settings.data_dir),
-            _Mirror(settings.data_dir / "trash", snapshot / "data/trash"),
-        ]
-        # The bulk is copied first, so that writers wait only while the copy catches up.
-        for mirror in mirrors:
-            mirror.update()
-        with ExitStack() as locks:
-            if os.access(root, os.W_OK):
-                locks.enter_context(FileLock(local_folder(root) / GIT_LOCK))
-                locks.enter_context(services.writer.exclusive())
-            for mirror in mirrors:
-                mirror.update()
-        services.state.copy_to(snapshot / "data/state.db")
+        snapshot = Path(scratch, "snapshot").resolve()
+        (_copy_database if settings.database_url else _copy_folders)(settings, snapshot)
         draft = Path(scratch, "archive")
         draft.touch(0o600)  # it holds private memories
         with tarfile.open(draft, "w:gz", compresslevel=3) as tar:
@@ -60,8 +41,41 @@ def backup(archive: Archive) -> None:
     print(f"Wrote {archive} ({archive.stat().st_size:,} bytes).")
 
 
+def _copy_database(settings: Settings, snapshot: Path) -> None:
+    from teamrecall.storage import require_driver
+
+    require_driver()
+    from teamrecall.transfer.to_folder import to_folder
+
+    to_folder(settings.database_url, snapshot / "memories", snapshot / "data")
+
+
+def _copy_folders(settings: Settings, snapshot: Path) -> None:
+    from filelock import FileLock
+
+    from teamrecall.main import wire
+    from teamrecall.state.opening import open_state
+
+    root, services = settings.memories_dir, wire(settings)
+    services.store.require_present()
+    copies = [
+        _Copy(root, snapshot / "memories", leave_out=settings.data_dir),
+        _Copy(settings.data_dir / "trash", snapshot / "data/trash"),
+    ]
+    # The bulk is copied first, so that writers wait only while the copy catches up.
+    for copy in copies:
+        copy.update()
+    with ExitStack() as locks:
+        if os.access(root, os.W_OK):
+            locks.enter_context(FileLock(local_folder(root) / GIT_LOCK))
+            locks.enter_context(services.writer.exclusive())
+        for copy in copies:
+            copy.update()
+    open_state(settings.data_dir).copy_to(snapshot / "data/state.db")
+
+
 @dataclass
-class _Mirror:
+class _Copy:
     """A copy of a folder, without links, locks and drafts."""
 
     source: Path
@@ -96,10 +110,11 @@ class _Mirror:
 
 
 def restore(archive: Archive) -> None:
-    """Unpack a backup. The store must be empty, and the data folder without a state.db."""
+    """Unpack a backup. The database must be empty; or else the store, with no state.db in the data folder."""
     settings = read_settings()
     targets = {"memories": settings.memories_dir, "data": settings.data_dir}
-    if any(settings.memories_dir.glob("*")) or (settings.data_dir / "state.db").exists():
+    is_used = any(settings.memories_dir.glob("*")) or (settings.data_dir / "state.db").exists()
+    if is_used and not settings.database_url:
         raise Conflict(f"restoring overwrites nothing; move {targets['memories']} and {targets['data']} away first")
     settings.data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
     with tempfile.TemporaryDirectory(dir=settings.data_dir) as scratch:
@@ -111,10 +126,23 @@ def restore(archive: Archive) -> None:
             raise Invalid(
                 f"{archive} is damaged, or not from `teamrecall-server backup`; nothing was restored"
             ) from error
-        for leftover in settings.data_dir.glob("state.db-*"):
-            leftover.unlink()
-        for name, target in targets.items():
-            Path(scratch, name).mkdir(exist_ok=True)
-            shutil.copytree(Path(scratch, name), target, dirs_exist_ok=True)
-    local_folder(settings.memories_dir)  # so that even an empty store is not taken for a missing one
+        Path(scratch, "memories").mkdir(exist_ok=True)
+        if settings.database_url:
+            _fill_database(settings, Path(scratch), origin=str(archive.resolve()))
+        else:
+            for leftover in settings.data_dir.glob("state.db-*"):
+                leftover.unlink()
+            for name, target in targets.items():
+                shutil.copytree(Path(scratch, name), target, dirs_exist_ok=True)
+            local_folder(settings.memories_dir)  # so that even an empty store is not taken for a missing one
     print("Restored. The index is rebuilt when the server starts.")
+
+
+def _fill_database(settings: Settings, unpacked: Path, origin: str) -> None:
+    from teamrecall.storage import require_driver
+
+    require_driver()
+    from teamrecall.transfer.to_database import to_database
+
+    folders = {"database_url": "", "memories_dir": unpacked / "memories", "data_dir": unpacked / "data"}
+    to_database(settings.model_copy(update=folders), settings.database_url, origin)

@@ -21,7 +21,7 @@ def read_settings() -> Settings:
 
 def require_store(settings: Settings) -> None:
     """Indexing a mistyped folder would empty the index."""
-    if not settings.memories_dir.is_dir():
+    if not settings.database_url and not settings.memories_dir.is_dir():
         raise NotFound(f"there is no store at {settings.memories_dir}; create it, or set TEAMRECALL_MEMORIES_DIR")
 
 

@@ -10,14 +10,15 @@ from teamrecall.commands.common import read_settings
 
 def demo() -> None:
     """Serve a scratch store with a sample team, to look at the dashboard. It is deleted on exit."""
-    from teamrecall import main
+    from teamrecall import main, serving
     from teamrecall.commands.sample_team import LEAD, play_history
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that the scratch store is deleted then too
     with tempfile.TemporaryDirectory(prefix="teamrecall-demo-") as scratch:
         folders = {"memories_dir": Path(scratch).resolve() / "memories", "data_dir": Path(scratch) / "data"}
-        settings = read_settings().model_copy(update=folders | {"host": "127.0.0.1", "git": "off", "leads": LEAD})
+        alone = {"host": "127.0.0.1", "git": "off", "database_url": "", "workers": 1}
+        settings = read_settings().model_copy(update=folders | alone | {"leads": LEAD})
         print("Playing ten weeks of a sample team's saves and recalls…", flush=True)
         services = main.wire(settings)
         play_history(services)
-        main.serve(services)
+        serving.serve(services)

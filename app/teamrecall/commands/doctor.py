@@ -32,7 +32,7 @@ def doctor(
     if fix:
         for done in repair(services.writer, index, services.store):
             print(done)
-    findings = examine(index, services.store, settings.memories_dir)
+    findings = examine(index, services.store, settings.store_dir)
     lines = [f"{finding.path}:{finding.line}: {finding.message}" for finding in findings]
     try:
         services.state.check()

@@ -14,6 +14,7 @@ from teamrecall.memory.file_store import FileStore
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+    from teamrecall.index.embedding import SharedVectors
     from teamrecall.index.index import Index
 
 
@@ -25,10 +26,14 @@ def reindex(full: Annotated[bool, typer.Option("--full", help="Read and embed ev
     from teamrecall.index import sync
     from teamrecall.index.index import Index
     from teamrecall.index.problems import all_problems
+    from teamrecall.storage import open_storage
 
     settings = read_settings()
     require_store(settings)
-    index = Index(settings.data_dir, FileStore(settings.memories_dir, settings.data_dir), Clock(settings.zone()))
+    store, shared = FileStore(settings.store_dir, settings.index_dir), None
+    if settings.database_url and (replicated := open_storage(settings).shared):
+        store, shared = replicated
+    index = Index(settings.index_dir, store, Clock(settings.zone()))
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as bars:
         reading = bars.add_task("words", total=0)
 
@@ -37,7 +42,7 @@ def reindex(full: Annotated[bool, typer.Option("--full", help="Read and embed ev
                 index.database.check()
                 sync.mark_all_stale(index)
             tally = sync.sync(index, progress=lambda done, of: bars.update(reading, completed=done, total=of))
-            _embed(index, settings, bars)
+            _embed(index, settings, bars, shared)
             return tally
 
         try:
@@ -52,7 +57,7 @@ def reindex(full: Annotated[bool, typer.Option("--full", help="Read and embed ev
         print("`teamrecall-server doctor` explains the problems.")
 
 
-def _embed(index: "Index", settings: Settings, bars: "Progress") -> None:
+def _embed(index: "Index", settings: Settings, bars: "Progress", shared: "SharedVectors | None") -> None:
     from teamrecall.index import embedding
     from teamrecall.language.models.loading import fingerprint, load_embedder
 
@@ -65,5 +70,5 @@ def _embed(index: "Index", settings: Settings, bars: "Progress") -> None:
         return
     embedding.adopt(index, embedder)
     bar = bars.add_task("meaning", total=embedding.pending(index))
-    while done := embedding.embed_pending(index, embedder, newest_first=False):
+    while done := embedding.embed_pending(index, embedder, newest_first=False, shared=shared):
         bars.advance(bar, done)

@@ -22,12 +22,12 @@ app = typer.Typer(help="Manage access tokens.", no_args_is_help=True)
 def _tokens() -> "Tokens":
     from teamrecall.access.rate import RateLimit
     from teamrecall.access.tokens import Tokens
-    from teamrecall.state.opening import open_state
+    from teamrecall.storage import open_state_alone
 
     settings = read_settings()
     clock = Clock(settings.zone())
-    state = open_state(settings.data_dir)
-    return Tokens(state, settings.memories_dir, clock, RateLimit(state, clock, settings.requests_per_minute))
+    state = open_state_alone(settings)
+    return Tokens(state, settings.store_dir, clock, RateLimit(state, clock, settings.requests_per_minute))
 
 
 @app.command()

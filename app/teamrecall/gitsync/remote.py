@@ -5,8 +5,12 @@ from dataclasses import dataclass
 from teamrecall.errors import Unavailable
 from teamrecall.memory.git import Repository
 
-_SYNCED = "refs/teamrecall/synced"  # the remote's commit as we last saw or made it
+SYNCED = "refs/teamrecall/synced"  # the remote's commit as we last saw or made it
 _NOTEBOOK_BRANCHES = "claude/"  # they hold jobs' state, and no memories
+
+
+class Rewritten(Unavailable):
+    """The remote has dropped commits that the store still holds."""
 
 
 @dataclass
@@ -25,7 +29,7 @@ class Remote:
     def fetch(self) -> str:
         """The branch's commit, or empty for a new remote. Raises Unavailable where going on would do harm."""
         repository, tracking = self.repository, f"refs/remotes/{self.name}/{self.branch}"
-        known = repository.resolve(_SYNCED)
+        known = repository.resolve(SYNCED)
         if not known and (known := repository.resolve(tracking)):
             self._remember(known)
         repository.run("fetch", "--quiet", "--prune", self.name)
@@ -45,7 +49,7 @@ class Remote:
         self._remember(ours)
 
     def _remember(self, commit: str) -> None:
-        self.repository.run("update-ref", _SYNCED, commit)
+        self.repository.run("update-ref", SYNCED, commit)
 
     def _refuse_if_work_is_elsewhere(self) -> None:
         listing = self.repository.text("for-each-ref", "--format=%(refname:lstrip=3)", f"refs/remotes/{self.name}")
@@ -63,9 +67,9 @@ class Remote:
         repository, ours = self.repository, self.repository.resolve("HEAD")
         shared = repository.text("merge-base", known, ours, also_fine=1) if ours else ""
         if shared and not repository.is_ancestor(shared, theirs):
-            raise Unavailable(
+            raise Rewritten(
                 "the remote's history was rewritten, as by a forced push, and syncing would push back what was removed."
                 f" To take the remote's history and keep the newer commits here, run in the store"
-                f" `git rebase --onto {self.name}/{self.branch} {_SYNCED}`. To push everything back on purpose, run"
-                f" `git update-ref -d {_SYNCED}`"
+                f" `git rebase --onto {self.name}/{self.branch} {SYNCED}`. To push everything back on purpose, run"
+                f" `git update-ref -d {SYNCED}`"
             )

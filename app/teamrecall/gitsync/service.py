@@ -1,5 +1,7 @@
 """The background work of TEAMRECALL_GIT. A save only ever adds to a queue here."""
 
+import logging
+import os
 import threading
 import time
 from collections import deque
@@ -9,9 +11,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from teamrecall.database import Database
 from teamrecall.errors import Unavailable
+from teamrecall.gitsync.handover import Handover
 from teamrecall.gitsync.merging import merge
-from teamrecall.gitsync.remote import Remote
+from teamrecall.gitsync.remote import Remote, Rewritten
 from teamrecall.jobs import Job, Step
 from teamrecall.memory.caller import OPERATOR
 from teamrecall.memory.disk import GIT_LOCK, LOCAL_FOLDER, local_folder
@@ -20,9 +24,12 @@ from teamrecall.memory.place import PRIVATE_FOLDER
 from teamrecall.memory.presence import StoreMissing
 from teamrecall.memory.store import DocumentStore
 from teamrecall.saving.writer import Change, MemoryWriter
+from teamrecall.state import uncommitted
+from teamrecall.state.tables import Record
 from teamrecall_shared.files import DRAFT_SUFFIX
 from teamrecall_shared.git import AUTHOR
 
+log = logging.getLogger(__name__)
 COMMIT_JOB, SYNC_JOB = "git commit", "git sync"
 _SHORTEST_REST, _LONGEST_REST = 0.2, 10  # seconds
 _MOST_WAITING, _MOST_BYTES = 1000, 64_000_000
@@ -31,12 +38,18 @@ _ABANDONED_AFTER = 120  # seconds, for a lock file that a killed git left behind
 
 class GitSync:
     def __init__(
-        self, writer: MemoryWriter, store: DocumentStore, repository: Repository, data_dir: Path, seconds: float
+        self,
+        writer: MemoryWriter,
+        store: DocumentStore,
+        state: Database,
+        repository: Repository,
+        data_dir: Path,
+        seconds: float,
+        handover: Handover | None,
     ) -> None:
-        with suppress(StoreMissing):  # the jobs report it, and go on once it is back
-            store.require_present()
-            repository.prepare()
         self._store = store
+        self._state = state
+        self._handover = handover
         self._writer = writer
         self._repository = repository
         self._seconds = seconds
@@ -47,29 +60,47 @@ class GitSync:
         ]
         if data_dir.is_relative_to(repository.root):
             self._excluded.append(f":(exclude,literal){data_dir.relative_to(repository.root)}")
-        self._waiting: deque[Change] = deque()
         self._changed = threading.Event()
         self._committed = threading.Event()
         self._threads = threading.RLock()
         self._processes = FileLock(repository.root / LOCAL_FOLDER / GIT_LOCK)
+        with suppress(StoreMissing):  # the jobs report it, and go on once it is back
+            store.require_present()
+            local_folder(repository.root)
+            with self._processes:
+                repository.prepare()
 
     def notice(self, change: Change) -> None:
         """Past the bound, a change is committed later as an edit on disk, without its author's name."""
-        has_room = (
-            len(self._waiting) < _MOST_WAITING
-            and sum(len(each.content or b"") for each in list(self._waiting)) < _MOST_BYTES
-        )
-        if has_room and not stays_local(change.path):
-            self._waiting.append(change)
-            self._changed.set()
+        if stays_local(change.path):
+            return
+        try:
+            with self._state.write() as connection:
+                count, size = uncommitted.size(connection)
+                if count < _MOST_WAITING and size < _MOST_BYTES:
+                    uncommitted.add(connection, **change._asdict() | {"path": os.fsencode(change.path)})
+        except Unavailable as error:
+            log.error("a change will be committed without its author: %s", error)
+        self._changed.set()
 
-    def jobs(self, with_remote: bool) -> list[Job]:
+    def jobs(self, with_remote: bool, only_if: Callable[[], bool] | None) -> list[Job]:
         """Two jobs, so that a remote that hangs holds up no commit."""
         retry = (min(1, self._seconds), self._seconds)
-        jobs = [Job(COMMIT_JOB, self._paced(self.commit), wake=self._changed, retry_seconds=retry, finish=self.commit)]
+        jobs = [
+            Job(
+                COMMIT_JOB,
+                self._paced(self.commit),
+                wake=self._changed,
+                retry_seconds=retry,
+                finish=self.commit,
+                only_if=only_if,
+            )
+        ]
         if with_remote:
             step = self._paced(self.exchange)
-            jobs.append(Job(SYNC_JOB, step, wake=self._committed, retry_seconds=retry, wait_on_stop=False))
+            jobs.append(
+                Job(SYNC_JOB, step, wake=self._committed, retry_seconds=retry, wait_on_stop=False, only_if=only_if)
+            )
         return jobs
 
     def _paced(self, work: Callable[[], None]) -> Step:
@@ -97,6 +128,8 @@ class GitSync:
             for lock in [folder / "index.lock", folder / "HEAD.lock", *(folder / "refs").rglob("*.lock")]:
                 if lock.exists() and time.time() - lock.stat().st_mtime > _ABANDONED_AFTER:
                     lock.unlink()
+            if self._handover:
+                self._handover.take_over()
             yield
 
     def commit(self) -> None:
@@ -107,8 +140,11 @@ class GitSync:
             if tracked := repository.run("ls-files", "-z", "--", f":(icase){PRIVATE_FOLDER}", LOCAL_FOLDER):
                 repository.run("update-index", "--force-remove", "-z", "--stdin", feed=tracked)
             self._commit_waiting()
+            self._store.catch_up()
             repository.run("add", "--all", "--", ".", *self._excluded, also_fine=1)
-            if self._waiting:  # a save came in meanwhile; what was staged may be its author's work
+            with self._state.read() as connection:
+                is_overtaken = any(uncommitted.size(connection))
+            if is_overtaken:  # a save came in meanwhile; what was staged may be its author's work
                 repository.run("read-tree", "-m", repository.resolve("HEAD") or repository.text("mktree"))
             else:
                 repository.commit_staged("Record edits made on disk")
@@ -118,36 +154,52 @@ class GitSync:
 
     def _commit_waiting(self) -> None:
         repository = self._repository
-        left = len(self._waiting)
-        while left:
-            batch: dict[str, Change] = {}
-            first = self._waiting[0]
-            while (
-                len(batch) < left
-                and (change := self._waiting[len(batch)]).author == first.author
-                and change.path not in batch
-            ):
-                batch[change.path] = change
+        with self._state.read() as connection:
+            waiting = deque(uncommitted.list_all(connection))
+        while waiting:
+            first = last = waiting[0]
+            batch: dict[str, Record] = {}
+            while waiting and waiting[0].author == first.author and os.fsdecode(waiting[0].path) not in batch:
+                last = waiting.popleft()
+                batch[os.fsdecode(last.path)] = last
             repository.stage(
-                repository.removal(path) if content is None else Entry("100644", repository.store_blob(content), path)
-                for path, content, *_ in batch.values()
+                repository.removal(path)
+                if change.content is None
+                else Entry("100644", repository.store_blob(change.content), path)
+                for path, change in batch.items()
             )
             alike = all(change.message == first.message for change in batch.values())
             repository.commit_staged(first.message if alike else f"Change {len(batch)} files", first.author or AUTHOR)
-            for _ in batch:
-                self._waiting.popleft()
-            left -= len(batch)
+            with self._state.write() as connection:
+                uncommitted.remove_up_to(connection, last.id)
 
     def exchange(self) -> None:
         """Fetches without the store's lock, merges under it, and pushes."""
         repository = self._repository
         self._store.require_present()
+        if self._handover:
+            self.commit()  # which takes over first
         remote = Remote.of(repository)
-        theirs = remote.fetch()
+        try:
+            theirs = remote.fetch()
+        except Rewritten:
+            if not self._handover:
+                raise
+            self._handover.start_over()
+            self.commit()  # which refuses, with advice that suits a replica
+            return
         if theirs and not repository.is_ancestor(theirs, repository.resolve("HEAD")):
             with self._git(), self._writer.writing(OPERATOR, embed=False) as writing:
                 self.commit()
                 merge(repository, writing, self._store, theirs)
         ours = repository.resolve("HEAD")
-        if ours not in ("", theirs) and (not theirs or repository.is_ancestor(theirs, ours)):
+        is_merged = not theirs or repository.is_ancestor(theirs, ours)
+        if is_merged:
+            self._record_shared(theirs)  # it also makes sure that this replica still leads
+        if is_merged and ours not in ("", theirs):
             remote.push(ours, theirs)
+            self._record_shared(ours)
+
+    def _record_shared(self, commit: str) -> None:
+        if self._handover:
+            self._handover.record(commit)

@@ -10,7 +10,7 @@ from filelock import FileLock
 from sqlalchemy import Connection
 
 from teamrecall.clock import Clock
-from teamrecall.database import Database, fetch
+from teamrecall.database import SqliteFile, fetch
 from teamrecall.errors import Unavailable
 from teamrecall.index.chunks import ParsedFile
 from teamrecall.index.engine.catalog import Catalog
@@ -37,12 +37,12 @@ class Index:
     def _open(self, start_afresh: bool) -> None:
         self._file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with FileLock(self._file.with_name("index.lock")):
-            self.database = Database(self._file, durable=False, prepare=vectors.load_extension)
+            self.database = SqliteFile(self._file, durable=False, prepare=vectors.load_extension)
             if start_afresh or not self._is_usable():
                 self.database.close()
                 for suffix in ("", "-wal", "-shm"):
                     Path(f"{self._file}{suffix}").unlink(missing_ok=True)
-                fresh = Database(self._file, durable=False, prepare=vectors.load_extension)
+                fresh = SqliteFile(self._file, durable=False, prepare=vectors.load_extension)
                 with fresh.write() as connection:
                     schema.create(connection)
                 self.database = fresh

@@ -16,6 +16,7 @@ from teamrecall.jobs import Job, Stopped
 from teamrecall.language.models.interfaces import Embedder
 from teamrecall.language.models.loading import Models
 from teamrecall.memory.store import is_ignored
+from teamrecall.workers import Workers
 
 log = logging.getLogger(__name__)
 Meaning = Literal["ready", "catching_up", "unavailable"]
@@ -23,11 +24,14 @@ Meaning = Literal["ready", "catching_up", "unavailable"]
 _RESCAN_WATCHED, _RESCAN_UNWATCHED = 60, 2  # seconds between scans, at least
 _LONGEST_RESCAN_PAUSE = 600
 _SECONDS_BETWEEN_REPORTS = 5
+_WAITING_SECONDS = 0.25  # between looks at what another worker or replica is doing
 _IDLE_SECONDS = 2  # between looks for chunks that another process has added
 
 
 class IndexUpdater:
-    def __init__(self, index: Index, models: Models, root: Path) -> None:
+    def __init__(
+        self, index: Index, models: Models, root: Path, workers: Workers, shared: embedding.SharedVectors | None
+    ) -> None:
         self.words_ready = False
         self.progress = "the files are being listed"
         self._reported_at = time.monotonic()
@@ -35,6 +39,9 @@ class IndexUpdater:
         self._index = index
         self._models = models
         self._root = root
+        self._workers = workers
+        self._shared = shared
+        self._has_taken_shared = False
         self._stopping = threading.Event()
         self._is_behind = True
         self._adopted_in: object = None  # the database whose vectors were checked against the model
@@ -44,10 +51,12 @@ class IndexUpdater:
 
     def jobs(self) -> list[Job]:
         self._edits = None
-        return [
-            Job("indexing", self._follow_files, stopping=self._stopping, retry_seconds=(0.2, 5)),
-            Job("embedding", self._fill_vectors, wake=self.work_waiting, retry_seconds=(0.2, 5)),
+        retry, only_if = (0.2, 5), self._workers.leads if self._workers.are_several else None
+        jobs = [
+            Job("indexing", self._follow_files, stopping=self._stopping, retry_seconds=retry, only_if=only_if),
+            Job("embedding", self._fill_vectors, wake=self.work_waiting, retry_seconds=retry),
         ]
+        return [*jobs, Job("following", self._follow_leader, retry_seconds=retry)] if only_if else jobs
 
     @property
     def embedder(self) -> Embedder | None:
@@ -66,12 +75,27 @@ class IndexUpdater:
         """Whether recall is as good as it will get."""
         return self.words_ready and not self._models.loading and self.meaning != "catching_up"
 
+    @property
+    def awaits_stored_vectors(self) -> bool:
+        return self.meaning == "catching_up" and not self._has_taken_shared
+
+    def index_now(self, paths: Sequence[str]) -> None:
+        """What another replica wrote."""
+        sync.sync(self._index, paths)
+        self.look_for_work()
+
+    def take_latest_vectors(self) -> None:
+        """Those that other replicas made for their saves."""
+        if self._shared and self._is_behind and (embedder := self.embedder):
+            next(embedding.take_shared(self._index, embedder.signature, self._shared), None)
+            self._is_behind = bool(embedding.pending(self._index, most=1))
+
     def embed_now(self, paths: Sequence[str]) -> None:
         """So that the next recall finds these by meaning. The rest of a long text is left to the background."""
         try:
             if embedder := self.embedder:
                 for path in paths:
-                    embedding.embed_pending(self._index, embedder, path)
+                    embedding.embed_pending(self._index, embedder, path, shared=self._shared)
             self.look_for_work()
         except Unavailable as error:
             log.error("a change is on disk but not yet embedded: %s", error)
@@ -96,12 +120,36 @@ class IndexUpdater:
         self._models.problem = ""
         self._is_behind = bool(embedding.pending(self._index, most=1))
         # Words come first: they take a fraction of the time, and make every memory findable.
-        if self._is_behind and self.words_ready and embedding.embed_pending(self._index, embedder):
+        if self._is_behind and self.words_ready and self._embed_some(embedder):
             if time.monotonic() - self._reported_at > _SECONDS_BETWEEN_REPORTS:  # counting them is not free
                 self._report(f"{embedding.pending(self._index):,} chunks wait for their vectors")
             return 0
         self._reported_at = time.monotonic() if self.words_ready else self._reported_at
-        return _IDLE_SECONDS
+        return _WAITING_SECONDS if self._is_behind else _IDLE_SECONDS
+
+    def _embed_some(self, embedder: Embedder) -> bool:
+        """False where there is nothing to do but wait for another worker or replica."""
+        shared = self._shared
+        is_ours = self._workers.leads() and (not shared or shared.is_ours_to_fill(embedding.kind_of(embedder)))
+        if shared and not (is_ours and self._has_taken_shared):
+            for _ in embedding.take_shared(self._index, embedder.signature, shared):
+                self._leave_if_stopping()
+            self._has_taken_shared = True
+        return is_ours and bool(embedding.embed_pending(self._index, embedder, shared=shared))
+
+    def _follow_leader(self) -> float:
+        """Another worker keeps the index, so this one only has to notice when that is done."""
+        if self._workers.leads():
+            if self.words_ready:
+                self._workers.tell_scanned()
+        else:
+            self._index.heal()
+            self._index.database.retry_writing()
+            self._index.warm_up()
+            if not self.words_ready and self._workers.store_is_scanned:
+                self.words_ready = True
+                self.work_waiting.set()
+        return _WAITING_SECONDS
 
     def _follow_files(self) -> float:
         edited = self._next_edits()

@@ -1,11 +1,12 @@
 """The store's folder on this machine."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from teamrecall.errors import Unavailable
-from teamrecall_shared.files import write_durably
+from teamrecall_shared.files import DRAFT_SUFFIX, write_durably
 
 LOCAL_FOLDER = ".teamrecall"  # this machine's locks and markers; git ignores it
 GIT_LOCK = "git.lock"  # in that folder; whoever also needs the store's lock takes this one first
@@ -41,3 +42,13 @@ def set_marker(root: Path, name: str, explanation: str) -> None:
     if not has_marker(root, name):
         with disk_faults():
             write_durably(local_folder(root) / name, f"{explanation}\n".encode())
+
+
+def files_under(root: Path, folder: str = "") -> Iterator[str]:
+    """Every file that belongs to the store, memory or not. Git's own, this machine's, drafts and links do not."""
+    for parent, folders, names in os.walk(root / folder):
+        folders[:] = [name for name in folders if name not in (".git", LOCAL_FOLDER)]
+        prefix = "" if parent == str(root) else f"{Path(parent).relative_to(root).as_posix()}/"
+        for name in names:
+            if name != ".git" and not name.endswith(DRAFT_SUFFIX) and not Path(parent, name).is_symlink():
+                yield prefix + name

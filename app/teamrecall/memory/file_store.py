@@ -5,7 +5,7 @@ import stat
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -46,6 +46,12 @@ class FileStore:
 
     def require_present(self) -> None:
         self._presence.require()
+
+    def catch_up(self) -> None:
+        """The folder is the truth, and so is never behind."""
+
+    def changing(self, folder: str) -> AbstractContextManager[None]:
+        return self.locked()
 
     @contextmanager
     def locked(self) -> Iterator[None]:

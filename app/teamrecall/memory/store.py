@@ -24,6 +24,10 @@ class DocumentStore(Protocol):
         """Raises Unavailable while the store is away. `scan` and `content` do too, rather than find nothing."""
         ...
 
+    def catch_up(self) -> None:
+        """Takes in what other replicas have written, or raises Unavailable."""
+        ...
+
     def scan(self, under: str = "") -> Iterator[tuple[str, str]]:
         """The path and stamp of each memory at or below a path."""
         ...

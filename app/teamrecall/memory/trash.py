@@ -1,23 +1,35 @@
-"""Copies of deleted memories, each in a folder named for the moment of its deletion."""
+"""Copies of deleted memories."""
 
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from teamrecall.memory.disk import disk_faults
 from teamrecall_shared.files import remove_durably, write_durably
 
 
 class Trashed(NamedTuple):
-    deletion: str
+    deletion: str  # its moment, in nanoseconds
     path: str  # where it was in the store
     content: bytes
 
 
+class Trash(Protocol):
+    def put(self, path: str, content: bytes) -> None: ...
+
+    def entries(self) -> Iterator[Trashed]:
+        """The most recently deleted first."""
+        ...
+
+    def remove(self, entry: Trashed) -> None: ...
+
+
 @dataclass
-class Trash:
+class FolderTrash:
+    """Each copy lies in a folder that is named for its deletion."""
+
     folder: Path
 
     def put(self, path: str, content: bytes) -> None:
@@ -25,7 +37,6 @@ class Trash:
             write_durably(self.folder / str(time.time_ns()) / path, content)
 
     def entries(self) -> Iterator[Trashed]:
-        """The most recently deleted first."""
         for deletion in sorted(self.folder.glob("*"), reverse=True):
             for file in deletion.rglob("*"):
                 if file.is_file() and not file.name.startswith("."):

@@ -12,6 +12,10 @@ class WritableStore(DocumentStore, Protocol):
         """Excludes every other writer, in any thread or process. It can be nested. Raises Unavailable past a bound."""
         ...
 
+    def changing(self, folder: str) -> AbstractContextManager[None]:
+        """Holds the lock while files in this folder are written directly, as a notebook's are, and then keeps them."""
+        ...
+
     def free_path(self, place: Place, name: str, memory_id: str) -> str:
         """A path in this place that no document has."""
         ...

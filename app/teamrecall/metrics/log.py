@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Sequence
 
@@ -14,19 +15,32 @@ from teamrecall.metrics.events import Event, Recalled, Saved, Used
 from teamrecall.metrics.ledger import Entries
 from teamrecall.metrics.recording import record_recall, record_save
 from teamrecall.metrics.reuse import earlier_misses, record_use
+from teamrecall.state import recalls
 
 log = logging.getLogger(__name__)
-_SECONDS_BETWEEN_WRITES = 0.5
+_SECONDS_BETWEEN_WRITES, _SECONDS_WHEN_SHARED = 0.5, 0.1
+_WAIT_FOR_OTHERS, _WAIT_FOR_A_RECALL = 0.3, 2  # seconds
 _MOST_WAITING = 10_000  # past this, the oldest are dropped
 
 
 class EventLog:
-    def __init__(self, state: Database, models: Models, clock: Clock, leads: Sequence[str], keep_queries: bool) -> None:
+    def __init__(
+        self,
+        state: Database,
+        models: Models,
+        clock: Clock,
+        leads: Sequence[str],
+        keep_queries: bool,
+        *,
+        is_shared: bool,
+    ) -> None:
+        """`is_shared` says that other workers or replicas answer requests too."""
         self._state = state
         self._models = models
         self._clock = clock
         self._leads = leads
         self._keep_queries = keep_queries
+        self._is_shared = is_shared
         self._waiting: deque[Event] = deque(maxlen=_MOST_WAITING)
         self._writing = threading.Lock()
 
@@ -34,12 +48,28 @@ class EventLog:
         def step() -> float:
             self._state.retry_writing()
             self._write_waiting()
-            return _SECONDS_BETWEEN_WRITES
+            return _SECONDS_WHEN_SHARED if self._is_shared else _SECONDS_BETWEEN_WRITES
 
         return Job("events", step, finish=self._write_waiting)
 
     def add(self, event: Event) -> None:
+        if isinstance(event, Used):
+            self._wait_for_recall(event)
         self._waiting.append(event)
+
+    def wait_for_others(self) -> None:
+        """Until the other workers and replicas have written what they had answered."""
+        if self._is_shared:
+            time.sleep(_WAIT_FOR_OTHERS)
+
+    def _wait_for_recall(self, use: Used) -> None:
+        """It may still be in another worker's or replica's queue."""
+        deadline = time.monotonic() + _WAIT_FOR_A_RECALL
+        while self._is_shared and use.recall_id and time.monotonic() < deadline:
+            with self._state.read() as connection:
+                if recalls.find(connection, use.recall_id):
+                    return
+            time.sleep(_SECONDS_WHEN_SHARED / 5)
 
     def flush(self) -> None:
         """For a request that reads the figures. A fault leaves them a little behind, and does not fail it."""
@@ -51,6 +81,7 @@ class EventLog:
     def write_now(self, use: Used) -> None:
         """For feedback, whose refusal the caller should hear of."""
         self.flush()
+        self._wait_for_recall(use)
         self._write_uses([use])
 
     def _write_waiting(self) -> None:

@@ -12,7 +12,7 @@ from teamrecall.memory.disk import disk_faults
 from teamrecall.memory.store import DocumentStore
 from teamrecall.recall.loose_texts import TextRanker
 from teamrecall.saving.writer import MemoryWriter
-from teamrecall_notebook.notebook import Held, Missing, Notebook, NotebookError, locked, names_in
+from teamrecall_notebook.notebook import FOLDER, Held, Missing, Notebook, NotebookError, locked, names_in
 from teamrecall_notebook.operations import OPERATIONS
 from teamrecall_shared.redaction import redact
 
@@ -48,7 +48,7 @@ class Notebooks:
                 if operation.writes:
                     if notebook.settings.state_branch:
                         raise Conflict("this notebook keeps its state on a git branch; run the command in a clone")
-                    locks.enter_context(self.writer.exclusive())  # against a git merge
+                    locks.enter_context(self.writer.changing(f"{FOLDER}/{name}"))  # against a git merge
                     locks.enter_context(locked(notebook.path))  # against the command, working on the files
                 if action == "check" and (branch := notebook.settings.state_branch):
                     return operation.run(notebook) | _elsewhere(branch)

@@ -48,7 +48,7 @@ class Histories:
     reader: Reader
     loader: MemoryLoader
     versions: Versions
-    repository: Repository
+    repository: Repository | None  # replicas have none, as only their leader's would know the commits
     clock: Clock
 
     def of(self, memory_id: str, caller: Caller) -> History:
@@ -86,6 +86,8 @@ class Histories:
 
     def _committed(self, memory: Memory, caller: Caller) -> Iterator[_Entry]:
         """Beyond a commit that added, copied or renamed the file, only while it is the same memory."""
+        if not self.repository:
+            return
         commits, needs_check = self.repository.commits_of(memory.path), False
         contents = self.repository.blobs([commit.blob for commit in commits]) if commits else []
         for commit, content in zip(commits, contents, strict=True):

@@ -77,8 +77,12 @@ class MemoryWriter:
         self.updater.embed_now(writing.written if embed else [])
 
     def exclusive(self) -> AbstractContextManager[None]:
-        """The lock alone, for what changes the store's other files, such as a notebook's."""
+        """The lock alone, so that nothing changes."""
         return self.store.locked()
+
+    def changing(self, folder: str) -> AbstractContextManager[None]:
+        """For the store's other files, such as a notebook's."""
+        return self.store.changing(folder)
 
 
 class Writing:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import BigInteger, Connection, cast, delete, func, insert, select, update
 
 from teamrecall.state.tables import Record, days
 
@@ -21,5 +21,5 @@ def clear(connection: Connection) -> None:
 def sums(connection: Connection, since: float, before: float, by: str, names: Sequence[str]) -> Sequence[Record]:
     """Rows of project, private_to, the column `by`, and the sum of each named counter."""
     group = (days.c.project, days.c.private_to, days.c[by])
-    statement = select(*group, *(func.sum(days.c[name]) for name in names))
+    statement = select(*group, *(cast(func.sum(days.c[name]), BigInteger) for name in names))
     return connection.execute(statement.where(days.c.start >= since, days.c.start < before).group_by(*group)).all()

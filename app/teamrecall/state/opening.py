@@ -1,20 +1,20 @@
-"""Opens state.db, creating or migrating it as needed."""
+"""Opens state.db, and brings either kind of database up to date."""
 
 from pathlib import Path
 
 from filelock import FileLock
-from sqlalchemy import column, select, table
+from sqlalchemy import Connection, column, select, table
 
-from teamrecall.database import Database
+from teamrecall.database import Database, SqliteFile
 from teamrecall.errors import Unavailable
 
-REVISION = "0006"
+REVISION = "0007"
 
 
-def open_state(data_dir: Path) -> Database:
+def open_state(data_dir: Path) -> SqliteFile:
     """Refuses a damaged file, and one from a newer release. Neither is ever replaced."""
     data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
-    state = Database(data_dir / "state.db", durable=True)
+    state = SqliteFile(data_dir / "state.db", durable=True)
     with FileLock(data_dir / "state.lock"):
         try:
             existed = state.file.exists()
@@ -24,28 +24,33 @@ def open_state(data_dir: Path) -> Database:
                 _create(state.file)
             state.check_if_small()
             with state.read() as connection:
-                revision = connection.scalar(select(table("alembic_version", column("version_num"))))
+                revision = revision_of(connection)
         except Unavailable as error:
             raise Unavailable(
                 f"cannot use {state.file} ({str(error).partition(';')[0]}). It holds the tokens and figures, so it"
                 " is left as it is: restore it from a backup, or move it away to start without them"
             ) from error
         if revision != REVISION:
-            _migrate(state)
+            migrate(state)
     return state
 
 
 def _create(file: Path) -> None:
     """Under another name, so that a crash cannot leave what looks like a damaged file."""
-    draft = Database(file.with_suffix(".draft"), durable=True)
+    draft = SqliteFile(file.with_suffix(".draft"), durable=True)
     for leftover in (draft.file, Path(f"{file}-wal"), Path(f"{file}-shm")):
         leftover.unlink(missing_ok=True)
-    _migrate(draft)
+    migrate(draft)
     draft.close()
     draft.file.rename(file)
 
 
-def _migrate(state: Database) -> None:
+def revision_of(connection: Connection) -> str | None:
+    revision: str | None = connection.scalar(select(table("alembic_version", column("version_num"))))
+    return revision
+
+
+def migrate(state: Database) -> None:
     from alembic import command, config, util  # slow to import, and rarely needed
 
     package = Path(__file__).parents[1]
@@ -56,4 +61,4 @@ def _migrate(state: Database) -> None:
         try:
             command.upgrade(settings, "head")
         except util.CommandError as error:
-            raise Unavailable(f"{state.file} is from a newer teamrecall ({error}); upgrade this one") from error
+            raise Unavailable(f"the database is from a newer teamrecall ({error}); upgrade this one") from error

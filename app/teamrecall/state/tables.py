@@ -1,4 +1,4 @@
-"""The tables of state.db. A change here needs a migration.
+"""The tables of state.db, or of the PostgreSQL database. A change here needs a migration.
 
 Times are seconds since 1970, and lists are JSON. `project` and `private_to` say who may see a row, as
 `Caller.may_see` takes them: both are folded, and may be empty.
@@ -6,7 +6,7 @@ Times are seconds since 1970, and lists are JSON. `project` and `private_to` say
 
 from typing import Any
 
-from sqlalchemy import Boolean, Column, Float, Index, Integer, LargeBinary, MetaData, Row, Table, Text, text
+from sqlalchemy import BigInteger, Boolean, Column, Float, Index, Integer, LargeBinary, MetaData, Row, Table, Text, text
 
 Record = Row[*tuple[Any, ...]]  # a row with any number of columns
 
@@ -172,7 +172,10 @@ days = Table(
     Column("project", Text, primary_key=True),
     Column("private_to", Text, primary_key=True),
     Column("phase", Text, primary_key=True),
-    *(Column(name, Integer, nullable=False, server_default="0") for name in COUNTERS),
+    *(
+        Column(name, BigInteger if "chars" in name else Integer, nullable=False, server_default="0")
+        for name in COUNTERS
+    ),
     Index("days_by_account", "project", "private_to", "phase"),
 )
 
@@ -211,4 +214,47 @@ versions = Table(
     Column("content", LargeBinary, nullable=False),  # the whole file, compressed with zlib
     Index("versions_by_memory", "memory_id", "id"),
     Index("versions_by_time", "at"),
+)
+
+uncommitted = Table(
+    "uncommitted",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("path", LargeBinary, nullable=False),  # as the file system spells it
+    Column("content", LargeBinary),
+    Column("author", Text),
+    Column("message", Text, nullable=False),
+)
+
+# The rest hold the store itself where replicas share it. In state.db they stay unused.
+
+documents = Table(
+    "documents",
+    metadata,
+    Column("path", Text, primary_key=True),
+    Column("content", LargeBinary),  # this and `version` are NULL once it is removed, so that replicas hear of that
+    Column("version", Text),
+    Column("modified", Float, nullable=False),
+    Column("number", BigInteger, nullable=False),  # of its latest change
+    Index("documents_by_number", "number"),
+)
+
+# One row. A sequence would commit out of order, and a reader of `number > seen` would skip changes.
+counter = Table("counter", metadata, Column("number", BigInteger, nullable=False))
+
+trash = Table(
+    "trash",
+    metadata,
+    Column("deletion", Text, primary_key=True),
+    Column("path", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+vectors = Table(
+    "vectors",
+    metadata,
+    Column("digest", Text, primary_key=True),  # of the embedded text
+    Column("model", Text, primary_key=True),
+    Column("vector", LargeBinary, nullable=False),
+    Column("at", Float, nullable=False),
 )

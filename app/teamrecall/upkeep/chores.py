@@ -1,5 +1,6 @@
 """What the server does every hour: erase old query text, receipts and versions, and ask the team's questions again."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -26,8 +27,8 @@ class Chores:
     clock: Clock
     query_days: int
 
-    def job(self) -> Job:
-        return Job("chores", self.run, retry_seconds=(10, 600), wait_on_stop=False)
+    def job(self, only_if: Callable[[], bool] | None) -> Job:
+        return Job("chores", self.run, retry_seconds=(10, 600), wait_on_stop=False, only_if=only_if)
 
     def run(self) -> float:
         with self.state.write() as connection:

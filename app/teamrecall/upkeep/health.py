@@ -37,7 +37,7 @@ class Monitor:
         with suppress(Unavailable):  # on a full disk, the server still starts and answers
             with self.state.read() as connection:
                 earlier = meta.with_prefix(connection, _JOB_PREFIX)
-            for name in earlier:
+            for name in earlier.keys() - self._run_once():
                 self._record(name, "")
         for job in jobs:
             job.start(self._record)
@@ -52,11 +52,18 @@ class Monitor:
         Raises Unavailable while the store is away.
         """
         self.store.require_present()
+        failing = {job.name for job in self.jobs if job.problem}
+        if run_once := self._run_once():
+            with self.state.read() as connection:
+                failing |= run_once & meta.with_prefix(connection, _JOB_PREFIX).keys()
         return self.disk_problems() + [
-            f"the background job `{job.name}` is failing; `teamrecall-server doctor` names the cause"
-            for job in self.jobs
-            if job.problem
+            f"the background job `{name}` is failing; `teamrecall-server doctor` names the cause"
+            for name in sorted(failing)
         ]
+
+    def _run_once(self) -> set[str]:
+        """The jobs that another worker or replica may be running."""
+        return {job.name for job in self.jobs if job.only_if}
 
     def disk_problems(self) -> list[str]:
         if self.state.cannot_write or self.index.database.cannot_write or is_full(self.data_dir):

@@ -72,14 +72,14 @@ class Reviewer:
     clock: Clock
     stale_days: int
 
-    def job(self) -> Job:
+    def job(self, only_if: Callable[[], bool] | None) -> Job:
         """It takes a quarter of a core at most, and nothing until somebody has opened Review."""
 
         def step() -> float:
             is_wanted = self.updater.meaning == "ready" and look_alikes.has_begun(self.index)
             return _RESTING if is_wanted and look_alikes.compare_some(self.index, self.models, _COMPARING) else _IDLE
 
-        return Job("comparing", step)
+        return Job("comparing", step, only_if=only_if)
 
     def review(self, caller: Caller) -> Review:
         caller.require("read")

@@ -1,6 +1,6 @@
 """The stored vectors: one int8 row of sqlite-vec per chunk, all from one model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from teamrecall.database import execute, fetch, fetch_value
-from teamrecall.index.sqlite.schema import get_meta, note_changes, set_meta, start_epoch
+from teamrecall.index.sqlite.schema import IN_LIST, get_meta, listed, note_changes, set_meta, start_epoch
 from teamrecall.language.models.interfaces import Floats
 
 
@@ -58,13 +58,13 @@ def put(connection: Connection, chunk: int, vector: bytes) -> None:
         execute(connection, "INSERT INTO vectors (rowid, embedding) VALUES (?, vec_int8(?))", chunk, vector)
 
 
-def fill(connection: Connection, by_digest: dict[str, Floats]) -> None:
+def fill(connection: Connection, by_digest: dict[str, bytes]) -> None:
     """Gives each vector to every waiting chunk with that text."""
     same_text = "SELECT id, memory FROM chunks INDEXED BY chunks_by_digest WHERE digest = ? AND NOT embedded"
     changed = []
     for digest, vector in by_digest.items():
         for chunk, memory in fetch(connection, same_text, digest):
-            put(connection, chunk, quantised(vector))
+            put(connection, chunk, vector)
             changed.append(memory)
     note_changes(connection, changed)
     if get_meta(connection, "rebuilding") and not fetch(connection, "SELECT 1 FROM chunks WHERE NOT embedded LIMIT 1"):
@@ -81,3 +81,17 @@ def everything(connection: Connection) -> Iterator[tuple[NDArray[np.int64], NDAr
     for validity, rowids, data in blocks:
         used = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little").astype(bool)
         yield np.frombuffer(rowids, np.int64)[used], np.frombuffer(data, np.int8).reshape(len(used), -1)[used]
+
+
+def digests_of(connection: Connection, chunks: list[int]) -> dict[int, str]:
+    return dict(fetch(connection, f"SELECT id, digest FROM chunks WHERE id {IN_LIST}", listed(chunks)))
+
+
+def waiting_digests(connection: Connection, before: int, most: int) -> list[tuple[int, str]]:
+    """Chunks without a vector, the newest first."""
+    query = "SELECT id, digest FROM chunks WHERE NOT embedded AND id < ? ORDER BY id DESC LIMIT ?"
+    return fetch(connection, query, before, most)
+
+
+def digests_in_use(connection: Connection, digests: Sequence[str]) -> set[str]:
+    return {row[0] for row in fetch(connection, f"SELECT digest FROM chunks WHERE digest {IN_LIST}", listed(digests))}

@@ -1,0 +1,1 @@
+"""Several machines on one PostgreSQL database, which then holds the store."""

@@ -1,0 +1,1 @@
+"""Moves a whole installation between a folder and PostgreSQL."""
