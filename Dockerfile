@@ -6,7 +6,7 @@ COPY constraints.txt .
 # PyTorch's own index has the CPU build; the default one would add gigabytes of CUDA.
 RUN pip install --constraint constraints.txt --no-deps --index-url https://download.pytorch.org/whl/cpu torch
 COPY . .
-RUN pip install --constraint constraints.txt .
+RUN pip install --constraint constraints.txt ".[postgresql]"
 
 FROM python:3.11-slim-bookworm
 RUN apt-get update && apt-get install -y --no-install-recommends git openssh-client && rm -rf /var/lib/apt/lists/* \

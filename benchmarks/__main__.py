@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import everyday, quality
+from benchmarks import everyday, quality, replicas
+from benchmarks.against import compare, compare_on_set
 from benchmarks.build import build
 from benchmarks.fitting import command as fitting
 from benchmarks.fitting import pairs as pair_fitting
@@ -71,6 +72,35 @@ def scale(
     build(folder, size, stand_in)
     print(f"{size:,} memories, with {'derived vectors for the filler' if stand_in else 'real vectors'}")
     measure(folder, size, compare, exact=compare and not stand_in)
+
+
+@app.command()
+def against(
+    checkout: Annotated[Path, typer.Argument(help="Of another version, such as the last release.")],
+    size: int = 7000,
+    stand_in: Annotated[bool, typer.Option("--stand-in", help="Derive the filler's vectors.")] = False,
+    questions: Annotated[Path | None, typer.Option(help="Time this folder's queries instead.")] = None,
+    keep_in: Path = _KEPT,
+) -> None:
+    """Speed and memory beside another version and the plain baseline, and with two workers."""
+    if questions:
+        with tempfile.TemporaryDirectory() as scratch:
+            compare_on_set(checkout.resolve(), questions, Path(scratch).resolve())
+    else:
+        name, kept = f"{size}{'-stand-in' * stand_in}", keep_in.resolve()
+        compare(checkout.resolve(), kept / name, kept / "other" / name, size, stand_in)
+
+
+@app.command("replicas")
+def run_replicas(
+    url: Annotated[str, typer.Argument(help="Of an empty database on this machine.")],
+    size: int = 7000,
+    keep_in: Path = _KEPT,
+) -> None:
+    """One and two replicas beside the file store, and the database's work."""
+    build(folder := keep_in.resolve() / str(size), size, stand_in=False)
+    with tempfile.TemporaryDirectory() as scratch:
+        replicas.measure(folder, url, Path(scratch).resolve())
 
 
 @app.command("everyday")

@@ -26,6 +26,8 @@ class Server:
         self.folder = folder
         given = {"memories_dir": str(folder / "memories"), "data_dir": str(folder / "data"), "port": str(self.port)}
         given |= {
+            "database_url": "",
+            "workers": "1",
             "host": "127.0.0.1",
             "git": "off",
             "url": f"http://127.0.0.1:{self.port}",
@@ -33,6 +35,11 @@ class Server:
         }
         self.env = os.environ | {f"TEAMRECALL_{name.upper()}": value for name, value in (given | settings).items()}
         self._local = threading.local()
+
+    def from_checkout(self, checkout: Path) -> "Server":
+        """Runs another version's code, in this environment."""
+        self.env["PYTHONPATH"] = os.pathsep.join(str(checkout / part) for part in ("app", "client"))
+        return self
 
     def command(self, program: str, *words: str, feed: str = "") -> None:
         subprocess.run(
@@ -89,7 +96,9 @@ class Server:
         return json.loads(self.call("POST", route, fields))
 
     def resident_megabytes(self) -> float:
-        return float(psutil.Process(self.process.pid).memory_info().rss / 1e6)
+        """With its workers."""
+        parent = psutil.Process(self.process.pid)
+        return float(sum(process.memory_info().rss for process in [parent, *parent.children()]) / 1e6)
 
 
 def timed(work: Callable[..., Any], *words: Any, **named: Any) -> tuple[Any, float]:

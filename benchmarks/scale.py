@@ -1,18 +1,13 @@
 """Speed, memory and quality on a generated store, over HTTP."""
 
 import json
-import shutil
 import statistics
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks import corpus
+from benchmarks import corpus, workloads
 from benchmarks.running import Server, report, spread, timed
 
-_CLIENTS, _REQUESTS = 32, 500
-_WRITTEN_TO = "benchmark-saves"
 # The same server, rescoring every vector and gathering by every term.
 _EXACT = (
     "from teamrecall.index.engine import nearest, search; nearest.RESCORED = search._FEW_CHUNKS = 10**9;"
@@ -39,34 +34,6 @@ def _ask(server: Server, name: str, queries: list[corpus.Row], filtered: bool = 
     return float(statistics.median(took for _, took in results))
 
 
-def _save(server: Server, number: int, **fields: str) -> float:
-    body = corpus.filler(-1 - number)["body"].split("\n\n")[1]
-    return timed(server.post, "/save", body=body, project=_WRITTEN_TO, work_unit=f"TASK-{number % 20}", **fields)[1]
-
-
-def _appends(server: Server) -> list[float]:
-    """To a memory of about 180 chunks."""
-    body = "\n\n".join(corpus.filler(-2000 - number)["body"] for number in range(60))
-    long = server.post("/save", body=body, project=_WRITTEN_TO, mode="create")["id"]
-    server.wait_until("ready")
-    return [_save(server, 3000 + number, append_to=long) for number in range(20)]
-
-
-def _load(server: Server, queries: list[corpus.Row], depth: str) -> None:
-    def request(number: int) -> float:
-        if number % 10 == 0:
-            return _save(server, 1000 + number + _REQUESTS * (depth == "auto"))
-        return timed(server.post, "/recall", query=queries[number % len(queries)]["query"], depth=depth)[1]
-
-    began = time.perf_counter()
-    with ThreadPoolExecutor(_CLIENTS) as clients:
-        milliseconds = list(clients.map(request, range(_REQUESTS)))  # any error ends the run
-    report(
-        f"{_CLIENTS} clients, one save in ten, {depth}",
-        f"{_REQUESTS / (time.perf_counter() - began):.0f} a second, {spread(milliseconds)}",
-    )
-
-
 def _pages(server: Server) -> None:
     one, other = (memory["id"] for memory in json.loads(server.call("GET", "/memories?limit=2"))["items"])
     pages = ["", "/changes", "/gaps", "/review", "/search?q=retry+limit&depth=fast", "/browse", "/rules", "/team"]
@@ -82,8 +49,7 @@ def _pages(server: Server) -> None:
 
 def measure(folder: Path, size: int, compare: bool, exact: bool) -> None:
     server, queries = Server(folder), corpus.planted()[1]
-    shutil.rmtree(folder / "memories" / _WRITTEN_TO, ignore_errors=True)
-    server.command("teamrecall-server", "reindex")
+    workloads.forget_saves(server)
     report("reindex, nothing changed", f"{timed(server.command, 'teamrecall-server', 'reindex')[1] / 1000:.1f} s")
     if compare:
         with server.running([sys.executable, "-m", "benchmarks.baseline"]):
@@ -99,9 +65,9 @@ def measure(folder: Path, size: int, compare: bool, exact: bool) -> None:
             report("against the baseline's p50", f"{baseline / median:.1f} times faster")
         _ask(server, "recall, fast, one project", queries, filtered=True)
         _ask(server, "recall, auto", queries, depth="auto")
-        report("save of one chunk: p50 / p95", spread([_save(server, number) for number in range(60)]))
-        report("append to a long memory: p50 / p95", spread(_appends(server)))
+        report("save of one chunk: p50 / p95", spread([workloads.save(server) for _ in range(60)]))
         for depth in ("fast", "auto"):
-            _load(server, queries, depth)
+            rate, times = workloads.load([server], depth)
+            report(f"{workloads.CLIENTS} clients, one save in ten, {depth}", f"{rate:.0f} a second, {spread(times)}")
         _pages(server)
         report("resident memory, both models loaded", f"{server.resident_megabytes():.0f} MB")

@@ -65,7 +65,7 @@ def worker_app() -> FastAPI:
     sys.setswitchinterval(_SWITCH_SECONDS)
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     settings = Settings()
-    return create_app(wire(settings, workers=Workers(settings.data_dir)))
+    return create_app(wire(settings, workers=Workers(settings.data_dir, settings.workers)))
 
 
 def _stop_with_parent() -> None:

@@ -5,6 +5,7 @@ import shutil
 import unicodedata
 
 import numpy as np
+import pytest
 
 from teamrecall.index import embedding, sync
 from teamrecall.index.problems import all_problems
@@ -95,6 +96,7 @@ def test_a_derived_title_follows_an_edit_by_hand(plain):
     assert "14 days" not in plain.text_of(derived)
 
 
+@pytest.mark.files_only
 def test_which_files_are_memories(plain, tmp_path):
     memories = ["a.MD", "deep/er/b.markdown", unicodedata.normalize("NFD", "ガイド.md")]
     for name in [*memories, ".git/x.md", ".obsidian/x.md", ".#x.md", "x.md~", "x.txt", "_notebooks/n/rule.md"]:
@@ -108,6 +110,7 @@ def test_which_files_are_memories(plain, tmp_path):
     assert "symbolic link" in plain.save("x", project="linked", status=422)["error"]["message"]
 
 
+@pytest.mark.files_only
 def test_all_text_is_searchable_whatever_the_frontmatter(plain):
     files = {
         "none.md": "aardvark",

@@ -27,6 +27,7 @@ def assert_same(one, other):
         np.testing.assert_allclose(value, other[name], rtol=1e-5, err_msg=name)
 
 
+@pytest.mark.files_only
 def test_a_catalog_that_followed_every_change_equals_one_loaded_anew(plain):
     chance, index, concepts = random.Random(0), plain.services.index, list(map(Concept, WORDS))
     sections = {}

@@ -4,8 +4,11 @@ import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx2
+
 from teamrecall.language.models.loading import Models
-from tests.support import Team, eventually, git
+from tests.nginx import nginx
+from tests.support import ROOT, Talks, Team, eventually, free_port, git
 
 
 def test_two_start_at_once_and_share_everything(replica):
@@ -116,3 +119,17 @@ def test_git_sync_goes_on_under_a_new_leader_and_stops_at_a_purge(replica, tmp_p
     third = other.save("Logs are kept for a month.", owner="kato")
     eventually(lambda: pulled(third))
     assert "Correct the day" not in git(clone, "log", "--format=%s")
+
+
+def test_the_compose_files_proxy_answers_while_a_replica_is_down(replica, tmp_path):
+    one, two, port = replica("one").start(), replica("two").start(), free_port()
+    site = (ROOT / "docs/examples/replicas.nginx.conf").read_text().replace("listen 8000", f"listen 127.0.0.1:{port}")
+    for name, each in (("one", one), ("two", two)):
+        site = site.replace(f"{name}:8000", each.url.removeprefix("http://"))
+    with nginx(tmp_path, site, port), httpx2.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as http:
+        proxy = Talks()
+        proxy.http = http
+        saved = proxy.save("Codeword zebra.")["id"]
+        one.stop()
+        assert [proxy.ids("zebra") for _ in range(4)] == [[saved]] * 4
+        assert {proxy.save(f"Entry {number}.", mode="create")["action"] for number in range(4)} == {"created"}

@@ -96,6 +96,7 @@ def test_the_same_text_under_another_title_is_another_memory(plain):
     assert actions == ["created", "created", "duplicate"]
 
 
+@pytest.mark.files_only
 def test_no_line_is_lost_when_a_person_and_agents_write_at_once(plain):
     saved, done, typed = plain.save("Opening."), threading.Event(), []
 
@@ -117,6 +118,7 @@ def test_no_line_is_lost_when_a_person_and_agents_write_at_once(plain):
 
 
 @pytest.mark.parametrize("typed", ["{}A typed line.\n", "Rewritten: a typed line.\n"])
+@pytest.mark.files_only
 def test_an_edit_in_the_very_moment_of_the_rename_is_kept(plain, monkeypatch, typed):
     saved, swap = plain.save("Opening."), file_store.swap
 
@@ -172,6 +174,7 @@ def test_a_save_that_cannot_be_indexed_is_refused_and_taken_back(plain):
     assert "disk is full" in plain.get("/healthz")["problems"][0]
 
 
+@pytest.mark.files_only
 def test_an_interrupted_move_leaves_each_memory_once(plain, monkeypatch):
     for number in range(3):
         plain.save(f"Fact {number}.", project="old", mode="create")

@@ -173,6 +173,7 @@ def test_a_save_tells_of_a_teammates_memory_that_disagrees(team):
 
 
 @pytest.mark.parametrize("failing", [0, 1])
+@pytest.mark.files_only
 def test_a_write_that_fails_at_any_step_leaves_a_whole_file(plain, monkeypatch, failing):
     saved = plain.save("First text.")
     before, calls, real = plain.text_of(saved), [], os.fsync

@@ -37,10 +37,10 @@ def health(services: Using) -> Health:
     if services.replica:
         services.replica.require_ready()
     problems = services.monitor.problems()
-    if not services.updater.words_ready:
+    if not (services.updater.words_ready and services.workers.all_reached("answering")):
         raise Unavailable(f"the store is still being indexed ({services.updater.progress}); try again shortly")
     meaning = services.updater.meaning
-    if meaning == "ready" and services.models.loading:
+    if meaning == "ready" and (services.models.loading or not services.workers.all_reached("settled")):
         meaning = "catching_up"
     return Health(status="degraded" if problems else "ok", meaning=meaning, problems=problems or None)
 

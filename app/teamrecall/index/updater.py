@@ -77,7 +77,7 @@ class IndexUpdater:
 
     @property
     def awaits_stored_vectors(self) -> bool:
-        return self.meaning == "catching_up" and not self._has_taken_shared
+        return bool(self._shared) and self.meaning == "catching_up" and not self._has_taken_shared
 
     def index_now(self, paths: Sequence[str]) -> None:
         """What another replica wrote."""
@@ -138,17 +138,20 @@ class IndexUpdater:
         return is_ours and bool(embedding.embed_pending(self._index, embedder, shared=shared))
 
     def _follow_leader(self) -> float:
-        """Another worker keeps the index, so this one only has to notice when that is done."""
-        if self._workers.leads():
-            if self.words_ready:
-                self._workers.tell_scanned()
-        else:
+        """The leading worker keeps the index. Each tells the others how far it is."""
+        if not self._workers.leads():
             self._index.heal()
             self._index.database.retry_writing()
             self._index.warm_up()
-            if not self.words_ready and self._workers.store_is_scanned:
+            if not self.words_ready and self._workers.any_reached("scanned"):
                 self.words_ready = True
                 self.work_waiting.set()
+        if self.words_ready:
+            self._workers.tell("scanned")
+        if self.words_ready and not self.awaits_stored_vectors:
+            self._workers.tell("answering")
+        if self.is_settled:
+            self._workers.tell("settled")
         return _WAITING_SECONDS
 
     def _follow_files(self) -> float:
