@@ -121,7 +121,7 @@ def wire(
         saver=Saver(writer, index, updater, models, glossary, receipts, events, clock),
         editor=Editor(writer, reader, flags, clock),
         receipts=receipts,
-        restorer=Restorer(writer, loader, trash, histories, clock),
+        restorer=Restorer(writer, loader, trash, histories, receipts, clock),
         settler=Settler(writer, flags, clock),
         importer=Importer(writer, index, loader, clock),
         notebooks=Notebooks(root, store, writer, clock, TextRanker(models, glossary)),
@@ -218,5 +218,7 @@ def create_app(services: Services) -> FastAPI:
     docs.install(app)
     site.install(app)
     catch_up = (services.replica or services.store).catch_up
-    app.add_middleware(Guard, tokens=services.tokens, bound_to=services.settings.host, catch_up=catch_up)
+    app.add_middleware(
+        Guard, tokens=services.tokens, bound_to=services.settings.host, catch_up=catch_up, error_page=site.error_page
+    )
     return app

@@ -65,6 +65,8 @@ def faults() -> Iterator[None]:
         raise Unavailable("every connection to the database is busy; try again") from None
     except (DBAPIError, psycopg.Error) as error:
         cause: Any = getattr(error, "orig", error)  # SQLAlchemy's own message would quote the values
+        if isinstance(cause, psycopg.DataError | psycopg.errors.ProgramLimitExceeded):
+            raise Invalid("the database cannot hold one of these values; shorten it") from cause
         if cause.sqlstate:
             raise Unavailable(f"the database refused: {cause.diag.message_primary}; try again") from cause
         raise Unavailable("cannot reach the database; try again, or on another replica") from cause
@@ -155,6 +157,10 @@ class Postgres:
         """The connection keeps it until it closes or goes silent."""
         with faults():
             return bool(connection.scalar(_TRY_LOCK, self._limits | {"key": _key(name)}))
+
+    def unlock(self, connection: Connection, name: str) -> None:
+        with faults():
+            connection.execute(_UNLOCK, {"idle": self._limits["idle"], "key": _key(name)})
 
     def keep_alive(self, connection: Connection) -> None:
         with faults():

@@ -116,3 +116,18 @@ def test_each_translated_message_is_one_that_the_code_says():
         is_pydantics = english[0].isupper() or english == "questions.0"
         assert is_pydantics or max(english.split("{}"), key=len) in source
         assert not translate_message("ja", english.replace("{}", "X")).isascii()
+
+
+def test_an_owner_shares_a_private_memory_and_a_rule_needs_its_project(plain):
+    token = plain.token("sato")
+    path = f"/dashboard/edit/{plain.save(BODY, token=token, visibility='private')['id']}"
+    plain.call("POST", path, token, data=plain.form(path, token) | {"visibility": "team"})
+    assert len(plain.get("/memories", plain.token("kato"))["items"]) == 1
+    rule = plain.form("/dashboard/new", token) | {"body": "Never log names.", "pinned": "on"}
+    assert "Never log names." in plain.call("POST", "/dashboard/new", token, 422, data=rule)
+
+
+def test_a_wrong_address_and_too_large_an_upload_get_pages(plain):
+    headers = IN_JAPANESE | {"Accept": "text/html"}
+    assert "このページはありません" in plain.call("GET", "/dashboard/nope", status=404, headers=headers)
+    assert "分けて" in plain.call("POST", "/dashboard/upload", status=413, headers=headers, content=bytes(11_000_000))

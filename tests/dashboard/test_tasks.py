@@ -192,3 +192,14 @@ def test_tables_and_code_scroll_on_a_phone(page, site):
         assert page.locator(f".prose {part}").evaluate("part => part.scrollWidth > part.clientWidth")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     expect(page.locator(".prose input")).to_be_checked()
+
+
+def test_back_returns_to_a_previewed_draft(page):
+    page.goto("/dashboard/new")
+    page.get_by_label("Text, in Markdown").fill("A draft.")
+    press(page, "Preview")
+    expect(page.get_by_role("status")).to_contain_text("preview")
+    page.get_by_label("Text, in Markdown").fill("A longer draft.")
+    follow(page, "Browse")
+    page.go_back()
+    expect(page.get_by_label("Text, in Markdown")).to_have_value("A longer draft.")

@@ -12,6 +12,7 @@ from teamrecall.index.engine.nearest import Nearest
 from teamrecall.index.index import Index
 from teamrecall.language.glossary import Concept
 from teamrecall.memory.caller import Caller
+from tests.support import eventually
 
 WORDS = ["badger", "caribou", "dingo", "ferret", "heron"]
 
@@ -42,6 +43,27 @@ def test_a_catalog_that_followed_every_change_equals_one_loaded_anew(plain):
         assert_same(
             evidence(index, concepts), evidence(Index(plain.settings.data_dir, index.store, index.clock), concepts)
         )
+
+
+@pytest.mark.files_only
+def test_a_snapshot_and_the_changes_since_equal_a_catalog_loaded_anew(team, monkeypatch):
+    monkeypatch.setattr("teamrecall.index.index._WORTH_A_SNAPSHOT", 1)
+    monkeypatch.setattr("teamrecall.index.engine.postings._SLOW_TO_READ", 4)
+    asked, index = ([Concept("deploy")], team.models.embedder.query("deploy")), team.services.index
+    team.add_samples()
+    evidence(index, *asked)
+    eventually(lambda: any((team.settings.data_dir / "snapshots").glob("*/nearest.rows.npy")))
+    eventually(lambda: not index.needs_common_terms)
+    team.save("We deploy on Fridays.", project="another")
+    next(team.store.glob("sample/*.md")).unlink()
+    team.settle()
+
+    mapped = Index(team.settings.data_dir, index.store, index.clock)
+    assert mapped.model
+    next(team.settings.data_dir.glob("snapshots/*/chunk.length.npy")).unlink()
+    anew = Index(team.settings.data_dir, index.store, index.clock)
+    assert not anew.model
+    assert_same(evidence(mapped, *asked), evidence(anew, *asked))
 
 
 @pytest.mark.parametrize("query", ["refund", "deploy", "session"])

@@ -147,3 +147,32 @@ def test_a_leader_that_stalls_loses_the_lead_and_never_pushes_again(replica, tmp
         share(old, "After.")
     pushers = [port for port, _ in itertools.groupby((tmp_path / "pushers").read_text().split())]
     assert pushers == [each.env["TEAMRECALL_PORT"] for each in (old, new)]
+
+
+def test_events_whose_commit_is_never_confirmed_count_once(relayed):
+    relay, cut = relayed
+    cut.save("Codeword zebra.")
+    relay.cut_after_commit_of = b"INSERT INTO recalls"
+    cut.recall("zebra")
+    eventually(lambda: not relay.cut_after_commit_of and cut.http.get("/healthz").json().get("status") == "ok")
+    cut.recall("zebra")
+    eventually(lambda: cut.get("/stats")["recalls"] == 2)
+
+
+def test_a_leader_that_dies_in_a_push_brings_nothing_back(replica, tmp_path):
+    git(tmp_path, "init", "--bare", "remote.git")
+    (hook := tmp_path / "remote.git/hooks/post-receive").write_text(
+        "#!/bin/sh\nwhile [ -e ../slow ]; do sleep 0.1; done\n"
+    )
+    hook.chmod(0o755)
+    (tmp_path / "slow").touch()
+    settings = {"git": "sync", "git_seconds": 0.2, "git_remote": (remote := tmp_path / "remote.git")}
+    leader, other = replica("leader", **settings).start(), replica("other", **settings).start()
+    saved = other.save("A mistake.")
+    eventually(lambda: git(remote, "branch"))
+    other.call("DELETE", f"/memories/{saved['id']}")
+    leader.stop(signal.SIGKILL)
+    (tmp_path / "slow").unlink()
+    later = other.save("Something else.", mode="create")["path"]
+    eventually(lambda: files_on(remote) == [later])
+    other.get(f"/memories/{saved['id']}", status=404)

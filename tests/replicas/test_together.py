@@ -5,8 +5,12 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
+import pytest
 
+from teamrecall.errors import Invalid
 from teamrecall.language.models.loading import Models
+from teamrecall.memory.caller import OPERATOR
+from teamrecall.saving.writer import Overwrite
 from tests.nginx import nginx
 from tests.support import ROOT, Talks, Team, eventually, free_port, git
 
@@ -133,3 +137,18 @@ def test_the_compose_files_proxy_answers_while_a_replica_is_down(replica, tmp_pa
         one.stop()
         assert [proxy.ids("zebra") for _ in range(4)] == [[saved]] * 4
         assert {proxy.save(f"Entry {number}.", mode="create")["action"] for number in range(4)} == {"created"}
+
+
+def test_a_name_that_no_replica_could_hold_is_refused_before_it_is_stored(tmp_path, database):
+    with Team(tmp_path, database_url=database) as team:
+        with pytest.raises(Invalid, match="rename it"), team.services.writer.writing(OPERATOR) as writing:
+            writing.overwrite([Overwrite(f"new/{'議' * 90}.md", None, b"Text.")])
+        assert team.get("/memories")["items"] == []
+
+
+def test_vectors_that_the_database_lost_are_made_again(tmp_path, database, cluster, models):
+    with Team(tmp_path / "old", models, database_url=database) as old:
+        old.add_samples()
+        cluster.sql(database, "DELETE FROM vectors")
+        with Team(tmp_path / "new", models, database_url=database) as new:
+            assert new.get("/healthz")["meaning"] == "ready"

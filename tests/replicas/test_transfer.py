@@ -4,8 +4,10 @@ import os
 
 import pytest
 
+from teamrecall.config import Settings
 from teamrecall.errors import Unavailable
-from teamrecall.memory.disk import files_under
+from teamrecall.memory.disk import files_of_store, files_under
+from teamrecall.storage import open_storage
 from teamrecall.transfer import to_database, to_folder
 from tests.support import Server, Team
 
@@ -34,6 +36,7 @@ def test_there_and_back_through_a_backup_gives_the_same(replica, tmp_path, clust
     server.stop()
 
     mover = replica("mover", memories_dir=server.store, data_dir=server.data)
+    assert "tokens" in replica("astray", memories_dir=server.store).run("transfer", "to-database", status=1)
     mover.run("transfer", "to-database")
     assert "not empty" in mover.run("transfer", "to-database", status=1)
     assert "not empty" in mover.run("transfer", "to-folder", status=1)
@@ -67,12 +70,12 @@ def test_an_interrupted_transfer_is_not_served_and_can_be_resumed(tmp_path, data
         assert to_database.to_database(first.settings, database, "first") == 1
     assert cluster.sql(database, "SELECT count(*) FROM vectors") == [(2,)]
 
-    folders = tmp_path / "back/memories", tmp_path / "back/data"
+    folders = tmp_path / "back/memories", tmp_path / "back/memories/data"
     interrupted(to_folder, lambda: to_folder.to_folder(database, *folders))
     with pytest.raises(Unavailable, match="unfinished"):
-        Team(tmp_path / "back")
+        open_storage(Settings(memories_dir=folders[0], data_dir=folders[1]))
     to_folder.to_folder(database, *folders)
-    assert list(contents(folders[0])) == [kept["path"]]
+    assert list(files_of_store(*folders)) == [kept["path"]]
 
 
 @pytest.mark.parametrize(

@@ -40,3 +40,13 @@ def test_versions_are_bounded_and_can_be_purged(plain):
     plain.get(f"/memories/{saved}", status=404, version=first)
     plain.call("DELETE", f"/memories/{saved}/history", status=204)
     assert [text for _, text in texts(plain, saved)] == [f"Number {MOST_VERSIONS}."]
+
+
+def test_a_purge_leaves_nothing_of_a_first_sentence_that_was_edited_out(plain):
+    request = {"body": "The door code is walrus77. Ask for a badge.", "idempotency_key": "first"}
+    memory_id = plain.post("/save", **request)["id"]
+    plain.patch(memory_id, body="Ask for a badge.")
+    plain.call("DELETE", f"/memories/{memory_id}/history")
+    assert "walrus77" not in str([plain.post("/save", **request), plain.get(f"/memories/{memory_id}")])
+    assert [file.name for file in plain.store.rglob("*.md")] == ["ask-for-a-badge.md"]
+    assert not any(b"walrus77" in file.read_bytes() for file in plain.settings.data_dir.glob("state.db*"))

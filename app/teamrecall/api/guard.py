@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from teamrecall.access.tokens import HOW_TO_GET_ONE, Tokens, is_loopback
 from teamrecall.api.refusals import refusal
-from teamrecall.errors import Forbidden, TeamrecallError, TooLarge, Unauthorized, Unavailable
+from teamrecall.errors import Forbidden, RateLimited, TeamrecallError, TooLarge, Unauthorized, Unavailable
 from teamrecall.memory.caller import Caller
 
 log = logging.getLogger("teamrecall.requests")
@@ -21,6 +21,7 @@ COOKIE = "teamrecall_token"
 SIGN_IN = "/dashboard/sign-in"
 _PUBLIC = {"/healthz", SIGN_IN, "/dashboard/static/style.css", "/dashboard/static/icon.svg"}
 _PAGES = ("/dashboard", "/docs", "/openapi.json")  # the only routes that a cookie opens
+_DRAFTS = ("/dashboard/new", "/dashboard/edit/")  # Back returns to what was typed; signing out clears the cache
 _STATIC = ("/dashboard/static/", "/docs/static/")
 MOST_OPEN_REQUESTS = 512
 _SMALL_REQUEST = 300_000  # bytes; room for the longest query, however it is escaped
@@ -37,10 +38,18 @@ def _host(address: str) -> str:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, tokens: Tokens, bound_to: str, catch_up: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        app: ASGIApp,
+        tokens: Tokens,
+        bound_to: str,
+        catch_up: Callable[[], None],
+        error_page: Callable[[Request, Exception], Response],
+    ) -> None:
         self._app = app
         self._tokens = tokens
         self._catch_up = catch_up
+        self._error_page = error_page
         self._on_loopback = is_loopback(bound_to)
         self._open_requests = 0
 
@@ -57,7 +66,8 @@ class Guard:
                 status = message["status"]
                 message["headers"] = [*message.get("headers", ()), (b"x-content-type-options", b"nosniff")]
                 if not path.startswith(_STATIC):  # or else Back would show private text after signing out
-                    message["headers"].append((b"cache-control", b"no-store"))
+                    is_draft = request.method == "POST" and path.startswith(_DRAFTS)
+                    message["headers"].append((b"cache-control", b"private, no-cache" if is_draft else b"no-store"))
             await send(message)
 
         reply: Response | None = None
@@ -73,7 +83,12 @@ class Guard:
             if not isinstance(error, TeamrecallError):
                 log.exception("a request failed")
             wants_page = (path == "/" or path.startswith(_PAGES)) and "text/html" in request.headers.get("accept", "")
-            reply = _to_sign_in(request) if wants_page and isinstance(error, Unauthorized) else refusal(error)
+            if wants_page and isinstance(error, Unauthorized):
+                reply = _to_sign_in(request)
+            elif wants_page and isinstance(error, TooLarge | Unavailable | RateLimited):
+                reply = self._error_page(request, error)
+            else:
+                reply = refusal(error)
         finally:
             self._open_requests -= 1
         if reply and not status:
@@ -124,7 +139,8 @@ async def _with_bounded_body(request: Request, path: str) -> Receive:
     limit = _SMALL_REQUEST if path in _SMALL_ROUTES else _LARGE_REQUEST
     if path.startswith("/dashboard/") and path not in _PUBLIC:
         limit = _FORM
-    too_large = TooLarge(f"the request is over {limit:,} bytes; a body may be 1 MB, and a query 20,000 characters")
+    advice = "send it in parts" if limit == _FORM else "a body may be 1 MB, and a query 20,000 characters"
+    too_large = TooLarge(f"the request is over {limit:,} bytes; {advice}")
     stated = request.headers.get("content-length", "")
     if stated.isdigit() and int(stated) > limit:
         raise too_large

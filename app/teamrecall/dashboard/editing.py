@@ -9,7 +9,7 @@ from teamrecall.api.context import Using, Who
 from teamrecall.dashboard.forms import REFUSALS, Fields, Typed, as_refusal, is_fresh, listed_in
 from teamrecall.dashboard.markdown import to_html
 from teamrecall.dashboard.page import go, memory_url, render
-from teamrecall.errors import Changed, EditedMeanwhile
+from teamrecall.errors import Changed, EditedMeanwhile, NotFound
 from teamrecall.language.markdown.about import summary_of
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Memory, digest
@@ -21,6 +21,7 @@ from teamrecall_shared.redaction import redact
 
 router = APIRouter()
 _BASE = TypeAdapter(dict[str, str])
+_GONE = "this memory is no longer there; restore it from the trash in another tab, then save again"
 _TRIES = 5  # where others keep writing between the merge and the save
 
 
@@ -32,6 +33,7 @@ class Question(NamedTuple):
 
 def _as_typed(memory: Memory) -> Fields:
     place = {axis: memory.place.axes()[axis] or "" for axis in ("project", "work_unit", "phase")}
+    place["visibility"] = "private" if memory.place.private else "team"
     return Fields(place, title=memory.title, summary=memory.summary, tags=", ".join(memory.tags), body=memory.body)
 
 
@@ -71,7 +73,7 @@ def _save(memory_id: str, form: Fields, services: Services, caller: Caller) -> s
     """What to tell the editor, or else what to ask."""
     memory = services.reader.open(memory_id, caller)
     theirs = _as_typed(memory)
-    base = Fields(_BASE.validate_json(form["base"])) if form["base"] else theirs
+    base = Fields(theirs | _BASE.validate_json(form["base"] or "{}"))
     typed = {field: form.get(field, base[field]).rstrip() for field in theirs}
     mine = Fields(
         (field, base[field] if text == base[field].rstrip() else redact(text)[0]) for field, text in typed.items()
@@ -109,6 +111,8 @@ def edit_page(request: Request, memory_id: str, services: Using, caller: Who) ->
     caller.require_change(memory.place)
     typed = _as_typed(memory)
     typed["base"] = _BASE.dump_json(typed).decode()
+    if not caller.is_(memory.place.owner):
+        del typed["visibility"]  # which is the owner's to choose
     return _form_page(request, memory_id, typed, projects=services.reader.values_of("project", caller))
 
 
@@ -127,4 +131,5 @@ def edit(request: Request, memory_id: str, form: Typed, services: Using, caller:
         if isinstance(outcome, str):
             return go(memory_url(memory_id), outcome)
         return _form_page(request, memory_id, form, 409, questions=outcome)
-    return _form_page(request, memory_id, form, refused.status, problem=str(refused))
+    problem = _GONE if isinstance(refused, NotFound) else str(refused)
+    return _form_page(request, memory_id, form, refused.status, problem=problem)

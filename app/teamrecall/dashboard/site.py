@@ -5,6 +5,7 @@ from pathlib import Path
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
 
 from teamrecall.api.refusals import refusal
 from teamrecall.dashboard import (
@@ -21,20 +22,29 @@ from teamrecall.dashboard import (
 )
 from teamrecall.dashboard.forms import REFUSALS, as_refusal
 from teamrecall.dashboard.page import HOME, go, render
+from teamrecall.errors import NotFound, Unavailable
 
 _PAGES = (overview, tending, reviewing, browsing, writing, editing, going_back, rules, team, signing_in)
 ROUTERS = [pages.router for pages in _PAGES]
 
 
-def install(app: FastAPI) -> None:
-    def show_refusal(request: Request, error: Exception) -> Response:
-        if not request.url.path.startswith(HOME):
+def error_page(request: Request, error: Exception) -> Response:
+    if not request.url.path.startswith(HOME):
+        return refusal(error)
+    if isinstance(error, HTTPException):
+        if error.status_code != NotFound.status:
             return refusal(error)
-        refused = as_refusal(error)
+        error = NotFound("there is no such page; choose one above")
+    refused = as_refusal(error)
+    try:
         return render(request, "error", refused.status, problem=str(refused))
+    except Unavailable:  # a page needs the database too
+        return refusal(error)
 
-    for kind in (*REFUSALS, RequestValidationError):
-        app.add_exception_handler(kind, show_refusal)
+
+def install(app: FastAPI) -> None:
+    for kind in (*REFUSALS, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, error_page)
     for pages in ROUTERS:
         app.include_router(pages, prefix=HOME, include_in_schema=False)
     app.mount(f"{HOME}/static", StaticFiles(directory=Path(__file__).with_name("static")))

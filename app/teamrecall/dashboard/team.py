@@ -70,7 +70,7 @@ def create(request: Request, form: Typed, services: Using, caller: Who) -> Respo
                 token=token,
             )
     except Invalid as error:
-        return _page(request, services, caller, error.status, typed=form, problem=str(error))
+        return _page(request, services, caller, error.status, typed=form, problem=str(error).removeprefix("--"))
     if is_first:
         request.cookies[COOKIE] = token
         caller = request.scope["caller"] = services.tokens.identify(token)

@@ -68,6 +68,8 @@ def write(request: Request, form: Typed, services: Using, caller: Who) -> Respon
         "pinned": bool(form["pinned"]) or None,
     }
     try:
+        if form["pinned"] and not form["project"].strip():
+            raise Invalid("a rule is told to the agents of one project; name it")
         asked = SaveRequest.model_validate(
             described | _place(form, caller) | {"mode": "create", "idempotency_key": key}
         )

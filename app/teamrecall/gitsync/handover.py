@@ -14,7 +14,8 @@ from teamrecall.gitsync.remote import SYNCED, Remote
 from teamrecall.memory.git import Repository
 from teamrecall.state import meta
 
-SHARED_COMMIT = "shared commit"  # in `meta`
+SHARED_COMMIT = "shared commit"  # in `meta`, as is the next
+PUSHING = "commit being pushed"
 
 
 def remote_address(setting: str, former_store: Path) -> str:
@@ -58,30 +59,35 @@ class Handover:
         branch = branch or self._default_branch()
         repository.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
         with self.state.read() as connection:
-            shared = meta.get(connection, SHARED_COMMIT)
+            shared, pushing = meta.get(connection, SHARED_COMMIT), meta.get(connection, PUSHING)
         theirs = repository.resolve(f"refs/remotes/origin/{branch}")
-        if shared and not repository.is_ancestor(repository.resolve(f"{shared}^{{commit}}"), theirs):
+        if shared and not self._contains(theirs, shared):
             raise Unavailable(
                 "the remote lacks the commit that was last shared, as after a forced push. Once the memories hold"
                 " nothing that was purged, start anew from the remote's history by running this in the database:"
                 f" DELETE FROM meta WHERE name = '{SHARED_COMMIT}'"
             )
+        if pushing and self._contains(theirs, pushing) and (not shared or self._contains(pushing, shared)):
+            shared = pushing  # the last leader's push arrived, though it never said so
         for name in ("HEAD", SYNCED):
             repository.run("update-ref", *([name, shared] if shared else ["-d", name]))
         repository.run("read-tree", shared or "--empty")
         self._prepared_for = term
 
+    def _contains(self, newer: str, commit: str) -> bool:
+        return self.repository.is_ancestor(self.repository.resolve(f"{commit}^{{commit}}"), newer)
+
     def start_over(self) -> None:
         self._prepared_for = None
 
-    def record(self, commit: str) -> None:
+    def record(self, name: str, commit: str) -> None:
         if self._require_lead() is not self._prepared_for:
             raise Unavailable("another replica may have led meanwhile; the next round starts from what it shared")
         with self.state.read() as connection:
-            is_news = commit and commit != meta.get(connection, SHARED_COMMIT)
+            is_news = commit and commit != meta.get(connection, name)
         if is_news:
             with self.state.write() as connection:
-                meta.put(connection, SHARED_COMMIT, commit)
+                meta.put(connection, name, commit)
 
     def _require_lead(self) -> object:
         if (term := self.term()) is None:

@@ -40,7 +40,12 @@ def merge(repository: Repository, writing: Writing, store: DocumentStore, theirs
         result = repository.text("commit-tree", tree, *parents, "-m", "Merge the remote")
 
     changes = [(old, new) for old, new in _differences(repository, start, tree) if not stays_local(new.path)]
-    files = [Overwrite(new.path, _content(repository, old), _content(repository, new)) for old, new in changes]
+    blobs = list({entry.blob for pair in changes for entry in pair if entry.mode in _FILE_MODES})
+    contents = dict(zip(blobs, repository.blobs(blobs), strict=True))
+    files = [
+        Overwrite(new.path, *(contents[each.blob] if each.mode in _FILE_MODES else None for each in (old, new)))
+        for old, new in changes
+    ]
     while files:
         files = [again for file in writing.overwrite(files) for again in _beside_an_edit(store, file)]
     repository.stage(new for _, new in changes)
@@ -66,10 +71,6 @@ def _beside_an_edit(store: DocumentStore, file: Overwrite) -> list[Overwrite]:
 
 def _joined(path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     return join(base, ours, theirs) if path.lower().endswith(MARKDOWN_SUFFIXES) else None
-
-
-def _content(repository: Repository, entry: Entry) -> bytes | None:
-    return repository.run("cat-file", "blob", entry.blob) if entry.mode in _FILE_MODES else None
 
 
 def _tree_with(repository: Repository, tree: str, entries: list[Entry]) -> str:

@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from teamrecall.database import Database
 from teamrecall.errors import Unavailable
-from teamrecall.gitsync.handover import Handover
+from teamrecall.gitsync.handover import PUSHING, SHARED_COMMIT, Handover
 from teamrecall.gitsync.merging import merge
 from teamrecall.gitsync.remote import Remote, Rewritten
 from teamrecall.jobs import Job, Step
@@ -192,14 +192,16 @@ class GitSync:
             with self._git(), self._writer.writing(OPERATOR, embed=False) as writing:
                 self.commit()
                 merge(repository, writing, self._store, theirs)
+                self._record(SHARED_COMMIT, theirs)
         ours = repository.resolve("HEAD")
-        is_merged = not theirs or repository.is_ancestor(theirs, ours)
-        if is_merged:
-            self._record_shared(theirs)  # it also makes sure that this replica still leads
-        if is_merged and ours not in ("", theirs):
+        if theirs and not repository.is_ancestor(theirs, ours):
+            return
+        self._record(SHARED_COMMIT, theirs)
+        if ours not in ("", theirs):
+            self._record(PUSHING, ours)  # it also makes sure that this replica still leads
             remote.push(ours, theirs)
-            self._record_shared(ours)
+            self._record(SHARED_COMMIT, ours)
 
-    def _record_shared(self, commit: str) -> None:
+    def _record(self, name: str, commit: str) -> None:
         if self._handover:
-            self._handover.record(commit)
+            self._handover.record(name, commit)

@@ -25,6 +25,10 @@ class SharedVectors(Protocol):
         """Whether this replica embeds what is missing, for all that need vectors of this kind."""
         ...
 
+    def leave_to_others(self, kind: str) -> None:
+        """Another may lack what this one has only in its cache, as after a restore."""
+        ...
+
 
 def adopt(index: Index, embedder: Embedder) -> None:
     with index.database.read() as connection:

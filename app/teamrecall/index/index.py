@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from teamrecall.clock import Clock
 from teamrecall.database import SqliteFile, fetch
 from teamrecall.errors import Unavailable
+from teamrecall.index import snapshot
 from teamrecall.index.chunks import ParsedFile
 from teamrecall.index.engine.catalog import Catalog
 from teamrecall.index.engine.postings import common_terms
@@ -23,6 +24,8 @@ from teamrecall.memory.store import DocumentStore
 
 log = logging.getLogger(__name__)
 _TERMS_AT_ONCE = 10
+_WORTH_A_SNAPSHOT = 50_000  # chunks
+_CHANGES_BETWEEN_SNAPSHOTS = 1000
 
 
 class Index:
@@ -30,9 +33,12 @@ class Index:
         self.store = store
         self.clock = clock
         self._file = data_dir / "index.db"
-        self._catalog = Catalog()
+        self._snapshots = data_dir / "snapshots"
         self._catalog_lock = threading.Lock()
         self._open(start_afresh=False)
+        with self.database.read() as connection:
+            self._catalog = snapshot.read(self._snapshots, schema.get_meta(connection, snapshot.META_KEY))
+        self._snapshot_at = self._catalog.position
 
     def _open(self, start_afresh: bool) -> None:
         self._file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -40,6 +46,7 @@ class Index:
             self.database = SqliteFile(self._file, durable=False, prepare=vectors.load_extension)
             if start_afresh or not self._is_usable():
                 self.database.close()
+                snapshot.remove(self._snapshots)
                 for suffix in ("", "-wal", "-shm"):
                     Path(f"{self._file}{suffix}").unlink(missing_ok=True)
                 fresh = SqliteFile(self._file, durable=False, prepare=vectors.load_extension)
@@ -112,6 +119,28 @@ class Index:
         """Brings the catalog up to date, so that no request has to."""
         with self.database.read() as connection, self._current_catalog(connection):
             pass
+
+    def snapshot_if_due(self) -> None:
+        """Only the process that keeps the index may call it."""
+        (epoch, seen), (its_epoch, its_seen) = self._catalog.position, self._snapshot_at
+        is_fresh = epoch == its_epoch and seen - its_seen < _CHANGES_BETWEEN_SNAPSHOTS
+        if is_fresh or self._catalog.last_chunk < _WORTH_A_SNAPSHOT:
+            return
+        database, name = self.database, ""
+        try:
+            with database.read() as connection, self._current_catalog(connection) as catalog:
+                written, position = snapshot.write(self._snapshots, catalog), catalog.position
+            snapshot.flush(self._snapshots, written)
+            with database.write() as connection:
+                schema.set_meta(connection, snapshot.META_KEY, written)
+            name, self._snapshot_at = written, position
+        finally:
+            snapshot.remove(self._snapshots, but_not=name)
+
+    @property
+    def needs_common_terms(self) -> bool:
+        """A snapshot brings them along."""
+        return not self._snapshot_at[0] or self._catalog.position[0] != self._snapshot_at[0]
 
     def read_common_terms(self) -> Iterator[None]:
         """So that no request is the first to need one. It yields between steps, when requests get their turn."""

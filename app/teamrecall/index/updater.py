@@ -25,6 +25,7 @@ _RESCAN_WATCHED, _RESCAN_UNWATCHED = 60, 2  # seconds between scans, at least
 _LONGEST_RESCAN_PAUSE = 600
 _SECONDS_BETWEEN_REPORTS = 5
 _WAITING_SECONDS = 0.25  # between looks at what another worker or replica is doing
+_WAIT_FOR_THE_SAVER = 1  # seconds; the replica that took a save is embedding it
 _IDLE_SECONDS = 2  # between looks for chunks that another process has added
 
 
@@ -42,6 +43,7 @@ class IndexUpdater:
         self._workers = workers
         self._shared = shared
         self._has_taken_shared = False
+        self._behind_since: float | None = None
         self._stopping = threading.Event()
         self._is_behind = True
         self._adopted_in: object = None  # the database whose vectors were checked against the model
@@ -54,6 +56,7 @@ class IndexUpdater:
         retry, only_if = (0.2, 5), self._workers.leads if self._workers.are_several else None
         jobs = [
             Job("indexing", self._follow_files, stopping=self._stopping, retry_seconds=retry, only_if=only_if),
+            Job("snapshot", self._snapshot, retry_seconds=(60, 3600), only_if=only_if),
             Job("embedding", self._fill_vectors, wake=self.work_waiting, retry_seconds=retry),
         ]
         return [*jobs, Job("following", self._follow_leader, retry_seconds=retry)] if only_if else jobs
@@ -111,7 +114,8 @@ class IndexUpdater:
             return _IDLE_SECONDS
         if self._adopted_in is not self._index.database:
             embedding.adopt(self._index, embedder)
-            self._read_common_terms()  # on a restart, beside the first scan
+            if self._index.needs_common_terms:
+                self._read_common_terms()  # on a restart, beside the first scan
             self._adopted_in = self._index.database
         self._index.warm_up()
         if not self.embedder:
@@ -119,6 +123,10 @@ class IndexUpdater:
             raise ModelUnavailable(self._models.problem)
         self._models.problem = ""
         self._is_behind = bool(embedding.pending(self._index, most=1))
+        if self._shared and self.words_ready and not self._is_behind:
+            self._has_taken_shared = True
+            self._shared.leave_to_others(embedding.kind_of(embedder))
+            self._behind_since = None
         # Words come first: they take a fraction of the time, and make every memory findable.
         if self._is_behind and self.words_ready and self._embed_some(embedder):
             if time.monotonic() - self._reported_at > _SECONDS_BETWEEN_REPORTS:  # counting them is not free
@@ -129,8 +137,11 @@ class IndexUpdater:
 
     def _embed_some(self, embedder: Embedder) -> bool:
         """False where there is nothing to do but wait for another worker or replica."""
-        shared = self._shared
-        is_ours = self._workers.leads() and (not shared or shared.is_ours_to_fill(embedding.kind_of(embedder)))
+        shared, is_ours = self._shared, self._workers.leads()
+        if shared and is_ours:
+            self._behind_since = self._behind_since or time.monotonic()
+            is_overdue = time.monotonic() - self._behind_since > _WAIT_FOR_THE_SAVER
+            is_ours = is_overdue and shared.is_ours_to_fill(embedding.kind_of(embedder))
         if shared and not (is_ours and self._has_taken_shared):
             for _ in embedding.take_shared(self._index, embedder.signature, shared):
                 self._leave_if_stopping()
@@ -153,6 +164,11 @@ class IndexUpdater:
         if self.is_settled:
             self._workers.tell("settled")
         return _WAITING_SECONDS
+
+    def _snapshot(self) -> float:
+        if self.is_settled:
+            self._index.snapshot_if_due()
+        return _IDLE_SECONDS
 
     def _follow_files(self) -> float:
         edited = self._next_edits()
@@ -214,7 +230,8 @@ class IndexUpdater:
         began = time.monotonic()
         try:
             self._sync({""})
-            self._read_common_terms()
+            if self.words_ready or self._index.needs_common_terms:
+                self._read_common_terms()
         finally:
             self.words_ready = not self._index.database.damaged  # on a full disk, what is indexed still answers
             self.work_waiting.set()

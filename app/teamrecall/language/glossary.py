@@ -86,5 +86,6 @@ def topic_of(text: str) -> list[str]:
     return list(dict.fromkeys(" ".join(min([p, *_shipped().get(p, ())])) for p in _phrases(terms(text), _shipped())))
 
 
+@lru_cache(20_000)
 def is_everyday_term(word: str) -> bool:
     return tuple(terms(word)) in _shipped()

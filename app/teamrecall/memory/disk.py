@@ -52,3 +52,9 @@ def files_under(root: Path, folder: str = "") -> Iterator[str]:
         for name in names:
             if name != ".git" and not name.endswith(DRAFT_SUFFIX) and not Path(parent, name).is_symlink():
                 yield prefix + name
+
+
+def files_of_store(root: Path, data_dir: Path) -> Iterator[str]:
+    """Without the data folder's, where that lies inside the store."""
+    is_inside = data_dir.is_relative_to(root)
+    return (path for path in files_under(root) if not (is_inside and (root / path).is_relative_to(data_dir)))

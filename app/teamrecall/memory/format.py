@@ -27,7 +27,8 @@ KEYS = ("id", "title", "summary", "tags", "type", *AXES, "created", "updated", "
 
 _CITING_CHARACTERS = 20_000  # at each end of a body
 _LATEST = 12  # sections that a derived title may come from
-_MAY_LINK_OR_TAG = re.compile(r"\[\[|\.(?:md|MD|markdown)|(?<![\w#/&])#[^\W\d_]")
+# Apart, each starts with a fixed character, and is found many times faster.
+_MAY_LINK_OR_TAG = [re.compile(each) for each in (r"\[\[", r"\.(?:md|MD|markdown)", r"#(?<![\w#/&]#)[^\W\d_]")]
 _UNCLOSED = re.compile(r"\s*+---[ \t]*+\n\w++:")
 _NOT_PRIVATE = "it is marked private, but lies among the team's memories; move it to _private/, or drop the mark"
 _DOUBTFUL = "the encoding of this file is unclear, so some characters may be misread; save it as UTF-8"
@@ -99,7 +100,7 @@ def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetim
         title, summary = headline(body), summary_of(parts[-1].text)
         implied |= {"title": title, "summary": summary}
 
-    marked = [block for part in parts if _MAY_LINK_OR_TAG.search(part.text) for block in blocks(part.text)]
+    marked = [block for part in parts if _may_link_or_tag(part.text) for block in blocks(part.text)]
     tags = _names(note.keys.get("tags")) + [tag for block in marked for tag in block.tags]
     written_id = ", ".join(flatten(note.keys.get("id"))) or None
     verified, expires = note.moment("verified"), note.moment("expires")
@@ -131,6 +132,10 @@ def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetim
         problems=head.problems + note.problems + _other_problems(note, decoded.is_doubtful, filed.private),
         unread_header=head.unread,
     )
+
+
+def _may_link_or_tag(text: str) -> bool:
+    return any(pattern.search(text) for pattern in _MAY_LINK_OR_TAG)
 
 
 def _ties(keys: dict[str, Any], body: str) -> Ties:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -39,6 +39,7 @@ def tidy(axis: str, value: str) -> str:
     return _PHASE_OF.get(value.casefold(), value) if axis == "phase" else value
 
 
+@lru_cache(8192)
 def axis_key(axis: str, value: str | None) -> str:
     """The form in which an axis is compared."""
     return fold(tidy(axis, value or ""))

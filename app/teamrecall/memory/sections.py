@@ -9,7 +9,8 @@ from teamrecall.language.markdown.parser import fenced, fenced_parts
 from teamrecall.language.scripts import WIDE
 from teamrecall.memory.header import split
 
-_DATED = re.compile(r"^## (\d{4}-\d\d-\d\d) · (.+?)(?: · (.+))?$", re.MULTILINE)
+# With `^` in place of the look-behind, it would be tried at every character.
+_DATED = re.compile(r"## (?<![^\n]## )(\d{4}-\d\d-\d\d) · (.+?)(?: · (.+))?$", re.MULTILINE)
 _SPACE_BESIDE_WIDE = re.compile(f"(?<=[{WIDE}、。]) | (?=[{WIDE}、。])")
 _OTHER_WIDTH = re.compile("[\u3000\uff00-\uffef]+")  # all of NFKC would take 10⁶ for 106
 

@@ -4,18 +4,22 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from sqlalchemy import Connection
 
 from teamrecall.clock import Clock
 from teamrecall.database import Database
 from teamrecall.errors import Unavailable
 from teamrecall.jobs import Job
 from teamrecall.language.models.loading import Models
+from teamrecall.memory.model import new_id
 from teamrecall.metrics.events import Event, Recalled, Saved, Used
 from teamrecall.metrics.ledger import Entries
 from teamrecall.metrics.recording import record_recall, record_save
 from teamrecall.metrics.reuse import earlier_misses, record_use
-from teamrecall.state import recalls
+from teamrecall.state import meta, recalls
 
 log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_WRITES, _SECONDS_WHEN_SHARED = 0.5, 0.1
@@ -42,6 +46,8 @@ class EventLog:
         self._keep_queries = keep_queries
         self._is_shared = is_shared
         self._waiting: deque[Event] = deque(maxlen=_MOST_WAITING)
+        self._batches: deque[Callable[[], None]] = deque()
+        self._latest_batch = f"latest events of {new_id()}"  # in `meta`
         self._writing = threading.Lock()
 
     def job(self) -> Job:
@@ -50,7 +56,7 @@ class EventLog:
             self._write_waiting()
             return _SECONDS_WHEN_SHARED if self._is_shared else _SECONDS_BETWEEN_WRITES
 
-        return Job("events", step, finish=self._write_waiting)
+        return Job("events", step, finish=self._finish)
 
     def add(self, event: Event) -> None:
         if isinstance(event, Used):
@@ -85,22 +91,45 @@ class EventLog:
         self._write_uses([use])
 
     def _write_waiting(self) -> None:
-        """A use refers to its recall, so uses come last. Events that meet a disk fault are kept for the next try."""
+        """A use refers to its recall, so uses come last."""
         with self._writing:
+            self._write_batches()  # those that met a fault
             events = [self._waiting.popleft() for _ in range(len(self._waiting))]
+            if others := [event for event in events if not isinstance(event, Used)]:
+                self._batches.append(partial(self._write_recalls_and_saves, others, new_id()))
+            if uses := [event for event in events if isinstance(event, Used)]:
+                self._batches.append(partial(self._write_uses, uses, new_id()))
+            self._write_batches()
+
+    def _write_batches(self) -> None:
+        while self._batches:
+            write = self._batches.popleft()
             try:
-                self._write_recalls_and_saves([event for event in events if not isinstance(event, Used)])
-                events = [event for event in events if isinstance(event, Used)]
-                self._write_uses([event for event in events if isinstance(event, Used)])
+                write()
             except Unavailable:
-                self._waiting.extendleft(reversed(events))
+                self._batches.appendleft(write)
                 raise
 
-    def _write_recalls_and_saves(self, events: list[Recalled | Saved]) -> None:
-        if not events:
-            return
+    def _is_new(self, connection: Connection, batch_id: str) -> bool:
+        """Where a connection was cut just after a commit, the batch that is tried again is in already."""
+        if not (self._is_shared and batch_id):
+            return True
+        if meta.get(connection, self._latest_batch) == batch_id:
+            return False
+        meta.put(connection, self._latest_batch, batch_id)
+        return True
+
+    def _finish(self) -> None:
+        self._write_waiting()
+        if self._is_shared:
+            with self._state.write() as connection:
+                meta.remove(connection, self._latest_batch)
+
+    def _write_recalls_and_saves(self, events: list[Recalled | Saved], batch_id: str) -> None:
         entries = Entries()
         with self._state.write() as connection:
+            if not self._is_new(connection, batch_id):
+                return
             for event in events:
                 if isinstance(event, Recalled):
                     record_recall(connection, entries, event, self._keep_queries)
@@ -108,13 +137,13 @@ class EventLog:
                     record_save(connection, entries, event)
             entries.write(connection, self._clock)
 
-    def _write_uses(self, uses: list[Used]) -> None:
-        if not uses:
-            return
+    def _write_uses(self, uses: list[Used], batch_id: str = "") -> None:
         with self._state.read() as connection:  # the embedder must not run inside a write transaction
             misses = [earlier_misses(connection, use, self._models) for use in uses]
         entries = Entries()
         with self._state.write() as connection:
+            if not self._is_new(connection, batch_id):
+                return
             for use, its_misses in zip(uses, misses, strict=True):
                 record_use(connection, entries, use, its_misses, self._leads)
             entries.write(connection, self._clock)

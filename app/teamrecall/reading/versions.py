@@ -61,9 +61,10 @@ class Versions:
             raise NotFound("this version is no longer kept; the history lists those that are")
         return zlib.decompress(content)
 
-    def purge(self, memory_id: str, caller: Caller, but_not: str = "") -> None:
+    def purge(self, memory: Memory, caller: Caller, but_not: str = "") -> None:
         """All that the caller may see, except for one version."""
-        row_ids = [row.id for row in self.of(memory_id, caller) if row.version != but_not]
+        row_ids = [row.id for row in self.of(memory.id, caller) if row.version != but_not]
         with self.state.write() as connection:
             versions.remove(connection, row_ids)
+            versions.set_path(connection, memory.id, but_not, memory.path)
         self.state.forget_deleted()

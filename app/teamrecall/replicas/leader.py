@@ -30,6 +30,14 @@ class Leadership:
                 self.resign()
             return self._terms.get(duty)
 
+    def give_up(self, duty: str) -> None:
+        with self._lock:
+            if self._connection and self._terms.pop(duty, None):
+                try:
+                    self._database.unlock(self._connection, duty)
+                except Unavailable:
+                    self.resign()
+
     def resign(self) -> None:
         with self._lock:
             if self._connection:

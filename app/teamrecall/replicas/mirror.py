@@ -13,12 +13,15 @@ from teamrecall.memory.disk import disk_faults, files_under, local_folder
 from teamrecall.state.documents import version_of
 
 _LOCK_SECONDS = 30
+_LONGEST_NAME, _LONGEST_PATH = 255, 2000  # bytes; what a file system, and an index of PostgreSQL, can hold
 _BEHIND = "this replica is catching up with the database; try again"
 
 
 def require_storable(path: str) -> None:
     if path.encode(errors="replace").decode() != path:
         raise Invalid(f"the name of the file {path.encode(errors='replace').decode()} is not UTF-8; rename it")
+    if len(path.encode()) > _LONGEST_PATH or max(map(len, path.encode().split(b"/"))) > _LONGEST_NAME:
+        raise Invalid(f"the name of the file {path[:100]} is over {_LONGEST_NAME} bytes, or too deep; rename it")
     if {"", ".", ".."} & set(path.split("/")):
         raise Invalid(f"{path} is not a path inside the store; remove that document")
 

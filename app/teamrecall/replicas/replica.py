@@ -56,6 +56,7 @@ class Replica:
     def _follow(self) -> float:
         """So that a request finds little to catch up with."""
         if self.updater.words_ready:
+            self.store.keep_turn()
             self.store.catch_up()
         return _FOLLOW_SECONDS
 

@@ -1,5 +1,6 @@
 """The document store of a replica. Writes go to PostgreSQL first, and reads come from a local copy that follows it."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -31,6 +32,7 @@ class ReplicatedStore(FileStore):
         self._seen = _UNKNOWN
         self._disconnections = 0
         self._turn: Connection | None = None  # holds the replicas' lock
+        self._keeping_turn = threading.Lock()
         self._unindexed: set[str] = set()
 
     def catch_up(self) -> None:
@@ -79,7 +81,14 @@ class ReplicatedStore(FileStore):
                 try:
                     yield
                 finally:
-                    self._turn = None
+                    with self._keeping_turn:
+                        self._turn = None
+
+    def keep_turn(self) -> None:
+        """Shows the database that a writer who is busy with something slow, such as git, is still there."""
+        with self._mirror.locked(), self._keeping_turn:
+            if self._turn and not self._turn.invalidated:
+                self._database.keep_alive(self._turn)
 
     @contextmanager
     def changing(self, folder: str) -> Iterator[None]:
@@ -115,6 +124,7 @@ class ReplicatedStore(FileStore):
 
     def _require_no_folder(self, path: str) -> None:
         """No mirror could hold a file and a folder of one name."""
+        require_storable(path)
         file = self._root / path
         if file.is_dir() or any(parent.is_file() for parent in file.parents):
             raise Invalid(f"{path}: a file and a folder would have the same name; rename one")

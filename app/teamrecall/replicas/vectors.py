@@ -30,6 +30,9 @@ class DatabaseVectors:
     def is_ours_to_fill(self, kind: str) -> bool:
         return self.leadership.term(f"embedding {kind}") is not None
 
+    def leave_to_others(self, kind: str) -> None:
+        self.leadership.give_up(f"embedding {kind}")
+
     def remove_unused(self, index: Index) -> None:
         """A day late, so that a text on its way to this index keeps its vector."""
         with self.database.read() as connection:

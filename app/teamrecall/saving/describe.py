@@ -46,7 +46,7 @@ def after_append(memory: Memory, request: SaveRequest, author: str, *, is_latest
     keys = _wording_after(memory, request, author, recent) if is_latest else {}
     if request.tags:
         keys["tags"] = list(dict.fromkeys(memory.tags + request.tags))
-    elif set(memory.tags) <= {tag for part in recent for tag in tags_of(part.text)}:
+    elif _are_derived(memory.tags, recent):
         old = [tag for tag in memory.tags if "title" not in keys or tag not in memory.title.lower()]
         keys["tags"] = list(dict.fromkeys(tags_of(request.body) + old))[:_MOST_TAGS]
     if request.type and not memory.type:
@@ -62,6 +62,14 @@ def after_append(memory: Memory, request: SaveRequest, author: str, *, is_latest
     if request.commit and is_latest:
         keys["commit"] = request.commit
     return keys
+
+
+def _are_derived(tags: list[str], parts: list[Section]) -> bool:
+    unexplained = set(tags)
+    for part in reversed(parts):
+        if unexplained:
+            unexplained.difference_update(tags_of(part.text))
+    return not unexplained
 
 
 def _wording_after(memory: Memory, request: SaveRequest, author: str, parts: list[Section]) -> dict[str, Any]:

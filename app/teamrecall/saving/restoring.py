@@ -12,6 +12,7 @@ from teamrecall.memory.loader import MemoryLoader
 from teamrecall.memory.model import Memory
 from teamrecall.memory.trash import Trash, Trashed
 from teamrecall.reading.history import Histories
+from teamrecall.saving.receipts import Receipts
 from teamrecall.saving.writer import MemoryWriter
 from teamrecall_shared.redaction import redact
 
@@ -30,6 +31,7 @@ class Restorer:
     loader: MemoryLoader
     trash: Trash
     histories: Histories
+    receipts: Receipts
     clock: Clock
 
     def restore_version(self, memory_id: str, version: str, if_match: str | None, caller: Caller) -> None:
@@ -45,7 +47,9 @@ class Restorer:
 
     def purge_versions(self, memory_id: str, caller: Caller) -> None:
         with self.writer.writing(caller) as writing:
-            writing.purge(writing.open(memory_id))
+            memory = writing.rename_after_title(writing.open(memory_id))
+            self.receipts.forget_wording(memory)
+            writing.purge(memory)
 
     def deleted(self, caller: Caller) -> Iterator[Deleted]:
         """The most recently deleted first."""

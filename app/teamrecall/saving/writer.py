@@ -182,12 +182,23 @@ class Writing:
         self._writer.trash.remove(trashed)
         return memory
 
+    def rename_after_title(self, memory: Memory) -> Memory:
+        """A save names a file by its first title, which may hold what has been edited out since."""
+        self.caller.require_change(memory.place)
+        name = slug(memory.title)
+        is_apt = memory.slug in (name, f"{name}-{slug(memory.id)[:6]}")
+        if is_apt or not memory.is_named_by_a_save or self.view.labelled("link", memory.slug):
+            return memory
+        renamed = replace(memory, path=self._store.free_path(memory.place, name, memory.id))
+        self._put(renamed, memory, f"Rename {memory.title}", self.caller.name)
+        return renamed
+
     def purge(self, memory: Memory, trashed: Sequence[Trashed] = ()) -> None:
         """Erases its earlier versions, and these copies in the trash."""
         self.caller.require_change(memory.place)
         for entry in trashed:
             self._writer.trash.remove(entry)
-        self._writer.versions.purge(memory.id, self.caller, but_not="" if trashed else memory.version)
+        self._writer.versions.purge(memory, self.caller, but_not="" if trashed else memory.version)
 
     def overwrite(self, files: Sequence[Overwrite]) -> list[Overwrite]:
         """Puts bytes in place as they are, for a repair or a git merge. Returns those that were edited meanwhile."""

@@ -1,5 +1,6 @@
 """What became of each save that had an idempotency key."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import Connection, delete, select, update
@@ -24,3 +25,7 @@ def rename_owner(connection: Connection, old: str, new: str) -> None:
     taken = connection.scalars(select(receipts.c["key"]).filter_by(owner=new)).all()
     for key in set(connection.scalars(select(receipts.c["key"]).filter_by(owner=old))).difference(taken):
         connection.execute(update(receipts).filter_by(owner=old, key=key).values(owner=new))
+
+
+def mentioning(connection: Connection, memory_id: str) -> Sequence[Record]:
+    return connection.execute(select(receipts).where(receipts.c.reply.contains(memory_id, autoescape=True))).all()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from teamrecall.state.tables import Record, versions
 
@@ -31,3 +31,7 @@ def remove(connection: Connection, row_ids: Sequence[int]) -> None:
 
 def remove_before(connection: Connection, moment: float) -> None:
     connection.execute(delete(versions).where(versions.c.at < moment))
+
+
+def set_path(connection: Connection, memory_id: str, version: str, path: str) -> None:
+    connection.execute(update(versions).filter_by(memory_id=memory_id, version=version).values(path=path))

@@ -1,7 +1,6 @@
 """From a folder into an empty database. The folder is only read."""
 
 import time
-from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from teamrecall.errors import Conflict, Unavailable
 from teamrecall.gitsync.handover import SHARED_COMMIT, shared_commit
 from teamrecall.index import embedding
 from teamrecall.main import wire
-from teamrecall.memory.disk import files_under
+from teamrecall.memory.disk import files_of_store
 from teamrecall.memory.git import Repository
 from teamrecall.memory.model import digest
 from teamrecall.memory.trash import FolderTrash
@@ -30,6 +29,10 @@ def to_database(folders: Settings, url: str, origin: str) -> int:
     """Returns how many files there are. An unfinished transfer from the same `origin` is taken up."""
     source = wire(folders)
     source.store.require_present()
+    if source.tokens.required() and not source.tokens.all():
+        raise Conflict(
+            f"the store needs tokens, but {folders.data_dir} has none; set TEAMRECALL_DATA_DIR, or create one"
+        )
     with closing(open_tables(url)) as database, database.holding("documents") as turn:
         with database.write() as connection:
             if meta.get(connection, UNFINISHED) != origin and (
@@ -55,18 +58,12 @@ def to_database(folders: Settings, url: str, origin: str) -> int:
     return len(versions)
 
 
-def _paths(folders: Settings) -> Iterator[str]:
-    root = folders.memories_dir
-    for path in files_under(root):
-        if not (root / path).is_relative_to(folders.data_dir) or folders.data_dir in root.parents:
-            require_storable(path)
-            yield path
-
-
 def _copy_files(source: Services, connection: Connection) -> dict[str, str]:
     """Those that the database lacks, or has otherwise. Returns every file's version."""
     root = source.settings.memories_dir
-    versions = {path: digest((root / path).read_bytes()) for path in _paths(source.settings)}
+    versions = {path: digest((root / path).read_bytes()) for path in files_of_store(root, source.settings.data_dir)}
+    for path in versions:
+        require_storable(path)
     stored = documents.versions_under(connection)
     differing = [path for path in versions | stored if versions.get(path) != stored.get(path)]
     last_change = source.store.last_changes(many=True)

@@ -7,7 +7,8 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from teamrecall.errors import Conflict, NotFound, Unavailable
-from teamrecall.memory.disk import files_under
+from teamrecall.memory.disk import files_of_store, files_under, keep_out_of_git
+from teamrecall.memory.place import PRIVATE_FOLDER
 from teamrecall.memory.trash import FolderTrash
 from teamrecall.replicas.mirror import Mirror, require_storable
 from teamrecall.replicas.opening import UNFINISHED, open_tables
@@ -22,7 +23,9 @@ def to_folder(url: str, root: Path, data_dir: Path) -> int:
     """Returns how many files there are. An unfinished transfer into the same folder is taken up."""
     mark = data_dir / UNFINISHED_TRANSFER
     is_resumed = mark.exists() and mark.read_bytes() == os.fsencode(root)
-    is_used = (data_dir / "state.db").exists() or any(files_under(root)) or any(files_under(data_dir / "trash"))
+    is_used = (
+        (data_dir / "state.db").exists() or any(files_of_store(root, data_dir)) or any(files_under(data_dir / "trash"))
+    )
     if is_used and not is_resumed:
         raise Conflict(f"{root} or {data_dir} is not empty, and nothing is overwritten; name empty folders")
     with closing(open_tables(url)) as database, database.snapshot() as source:
@@ -32,18 +35,20 @@ def to_folder(url: str, root: Path, data_dir: Path) -> int:
             raise NotFound("the database holds nothing; check TEAMRECALL_DATABASE_URL")
         data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
         write_durably(mark, os.fsencode(root))
-        count = _copy_files(source, root)
+        count = _copy_files(source, root, data_dir)
         _copy_trash(source, data_dir / "trash")
         with closing(open_state(data_dir)) as state, state.write() as target:
             copy_state(source, target)
+    if (root / PRIVATE_FOLDER).is_dir():
+        keep_out_of_git(root / PRIVATE_FOLDER)
     os.sync()
     mark.unlink()
     return count
 
 
-def _copy_files(source: Connection, root: Path) -> int:
+def _copy_files(source: Connection, root: Path, data_dir: Path) -> int:
     folder, stored = Mirror(root), documents.versions_under(source)
-    for path in folder.as_absent("").keys() - stored.keys():  # deleted since an interrupted transfer copied it
+    for path in set(files_of_store(root, data_dir)) - stored.keys():  # deleted since an interrupted transfer copied it
         folder.put(path, None, 0)
     for document in documents.contents(source, folder.differing(stored.items())):
         folder.put(*document)

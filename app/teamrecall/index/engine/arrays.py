@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Ints = NDArray[Any]
 Mask = NDArray[np.bool_]
+Arrays = dict[str, NDArray[Any]]
 
 
 def with_room(array: NDArray[Any], rows: int) -> NDArray[Any]:

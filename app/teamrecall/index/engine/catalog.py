@@ -1,14 +1,16 @@
 """What a search needs of every memory and chunk, as arrays. It follows index.db, whichever process writes it."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import count
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection
 
-from teamrecall.index.engine.arrays import Ints, Mask, numbers_in, with_room
+from teamrecall.index.engine.arrays import Arrays, Ints, Mask, numbers_in, with_room
 from teamrecall.index.engine.nearest import Nearest
 from teamrecall.index.engine.postings import Postings
 from teamrecall.index.sqlite import queries, vectors
@@ -71,6 +73,39 @@ class Catalog:
         self._place_numbers: dict[str, int] = {}
         self._places = {name: np.zeros(1, np.int32) for name in (*AXES, "private", "realm")}
         self._realms: dict[tuple[str, str], int] = {}  # a project and a private owner: all that decides visibility
+
+    @property
+    def position(self) -> tuple[str, int]:
+        """In the change log."""
+        return self._epoch, self._seen
+
+    def as_arrays(self) -> dict[str, Arrays]:
+        facts = [self.position, self.last_chunk, self.model, [*self._codes], [*self._place_numbers], [*self._realms]]
+        return {
+            "catalog": {"facts": np.frombuffer(json.dumps(facts).encode(), np.uint8)},
+            "memory": self.memory,
+            "chunk": {"memory": self.chunk_memory, "length": self.chunk_length},
+            "place": self._places,
+            "postings": self.postings.as_arrays(),
+            "nearest": self.nearest.as_arrays() if self.nearest else {},
+        }
+
+    @classmethod
+    def from_arrays(cls, groups: dict[str, Arrays]) -> "Catalog":
+        catalog = cls()
+        position, catalog.last_chunk, catalog.model, codes, places, realms = json.loads(
+            groups["catalog"]["facts"].tobytes()
+        )
+        catalog._epoch, catalog._seen = position
+        catalog._codes = dict(zip(codes, count(1)))
+        catalog._place_numbers = dict(zip(places, count(1)))
+        catalog._realms = dict(zip(map(tuple, realms), count(1)))
+        catalog.memory = {name: groups["memory"][name] for name in catalog.memory}
+        catalog._places = {name: groups["place"][name] for name in catalog._places}  # their order matters
+        catalog.chunk_memory, catalog.chunk_length = groups["chunk"]["memory"], groups["chunk"]["length"]
+        catalog.postings = Postings.from_arrays(groups["postings"])
+        catalog.nearest = Nearest.from_arrays(groups["nearest"]) if catalog.model else None
+        return catalog
 
     def refresh(self, connection: Connection) -> None:
         """Needs a read transaction, so that all its queries see one state."""

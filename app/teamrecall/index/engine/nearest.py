@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from teamrecall.index.engine.arrays import Ints, Mask, with_room
+from teamrecall.index.engine.arrays import Arrays, Ints, Mask, with_room
 from teamrecall.language.models.interfaces import Floats
 
 RESCORED = 1500
@@ -30,6 +30,23 @@ class Nearest:
         self._bits = [np.zeros(0, np.uint64) for _ in range(-(-dimensions // 64))]
         self._centre = np.zeros(dimensions, np.float32)
         self._held = self._held_when_centred = 0
+
+    def as_arrays(self) -> Arrays:
+        return {
+            "rows": self._rows,
+            "scale": self._scale,
+            "bits": np.stack(self._bits),
+            "centre": self._centre,
+            "held": np.array([self._held, self._held_when_centred]),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Nearest":
+        nearest = cls(len(arrays["centre"]))
+        nearest._rows, nearest._scale, nearest._centre = arrays["rows"], arrays["scale"], arrays["centre"]
+        nearest._bits = list(arrays["bits"])
+        nearest._held, nearest._held_when_centred = arrays["held"].tolist()
+        return nearest
 
     def reserve(self, chunks: int) -> None:
         self._rows, self._scale = with_room(self._rows, chunks), with_room(self._scale, chunks)

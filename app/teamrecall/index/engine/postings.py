@@ -3,12 +3,13 @@
 from collections import Counter, OrderedDict
 from collections.abc import Sequence
 from functools import reduce
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
 
-from teamrecall.index.engine.arrays import Ints, numbers_in
+from teamrecall.index.engine.arrays import Arrays, Ints, numbers_in
 from teamrecall.index.sqlite import queries
 
 _MOST_HELD = 6_000_000  # chunk ids, at six bytes each
@@ -64,6 +65,25 @@ class Postings:
     def __init__(self) -> None:
         self._held: OrderedDict[str, Posting] = OrderedDict()
         self._size = 0
+
+    def as_arrays(self) -> Arrays:
+        """Only of common terms. The others are quick to read, and would tell what people have asked."""
+        common = {term: found for term, found in self._held.items() if len(found.chunks) >= _SLOW_TO_READ // 4}
+        postings = [_NOWHERE, *common.values()]
+        return {
+            "terms": np.array(list(common), str),
+            "ends": np.cumsum([len(found.chunks) for found in postings]),
+            "chunks": np.concatenate([found.chunks for found in postings]),
+            "counts": np.concatenate([found.counts for found in postings]),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Postings":
+        postings = cls()
+        for term, (start, end) in zip(arrays["terms"].tolist(), pairwise(arrays["ends"].tolist()), strict=True):
+            postings._held[term] = Posting(arrays["chunks"][start:end], arrays["counts"][start:end])
+            postings._size += end - start + _COST_OF_A_TERM
+        return postings
 
     def of(self, connection: Connection, phrases: Sequence[tuple[str, ...]], last_chunk: int) -> list[Posting]:
         """For each phrase, the chunks that hold every term of it, up to the last that the catalog knows."""

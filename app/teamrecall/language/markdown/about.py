@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -54,6 +55,7 @@ def opening_blocks(text: str) -> tuple[Block, ...]:
     return blocks(text[:_OPENING])
 
 
+@lru_cache(4096)
 def heading_key(heading: str) -> str:
     """Without its number, emoji and colon."""
     return _SECTION_NUMBER.sub("", fold(heading)).rstrip(": ")
