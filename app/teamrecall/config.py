@@ -10,6 +10,8 @@ from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from tzlocal import get_localzone
 
+from teamrecall.environment import usable_cpus
+
 NO_MODEL = "none"
 DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
 DEFAULT_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
@@ -50,6 +52,10 @@ class Settings(BaseSettings):
             return name and ZoneInfo(name).key
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise ValueError(f"{name!r} is not a time zone; use a name such as Asia/Tokyo") from None
+
+    @property
+    def cores_of_a_worker(self) -> int:
+        return max(1, usable_cpus() // self.workers)
 
     @property
     def index_dir(self) -> Path:

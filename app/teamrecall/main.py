@@ -44,6 +44,7 @@ from teamrecall.reading.service import Reader
 from teamrecall.reading.versions import Versions
 from teamrecall.recall.loose_texts import TextRanker
 from teamrecall.recall.routine import routine_vectors
+from teamrecall.recall.scheduler import Scheduler
 from teamrecall.recall.service import Recaller
 from teamrecall.saving.editing import Editor
 from teamrecall.saving.receipts import Receipts
@@ -93,7 +94,9 @@ def wire(
     )
     flags = Flags(state)
     metrics = Metrics(state, events, index, clock)
-    recaller = Recaller(index, updater, models, events, flags, glossary, clock, stale_days)
+    recaller = Recaller(
+        index, updater, models, events, flags, glossary, clock, stale_days, Scheduler(settings.cores_of_a_worker)
+    )
     reader = Reader(index, loader, flags, events, clock, stale_days)
     briefs = Briefs(index, flags, clock, stale_days)
     questions = Questions(state, index, recaller, clock)

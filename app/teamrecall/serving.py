@@ -34,6 +34,7 @@ _OPTIONS: dict[str, Any] = {
     "ws": "none",
 }
 _SWITCH_SECONDS = 0.001  # a recall gives up the GIL often, and must get it back soon from a rebuild
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # more than a request makes, and frees by itself
 _HUNG_SECONDS = 60  # of a worker that does not answer its parent
 
 
@@ -43,7 +44,7 @@ def serve(services: Services) -> None:
     listener = _listen(services)
     log.info("listening; the dashboard is at http://%s:%d/dashboard", settings.host, listener.getsockname()[1])
     if settings.workers == 1:
-        sys.setswitchinterval(_SWITCH_SECONDS)
+        _tune_interpreter()
         uvicorn.Server(uvicorn.Config(app, **_OPTIONS)).run([listener])
         return
     services.state.close()
@@ -61,11 +62,16 @@ def serve(services: Services) -> None:
 
 def worker_app() -> FastAPI:
     logs.configure()
-    gc.freeze()
-    sys.setswitchinterval(_SWITCH_SECONDS)
+    _tune_interpreter()
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     settings = Settings()
     return create_app(wire(settings, workers=Workers(settings.data_dir, settings.workers)))
+
+
+def _tune_interpreter() -> None:
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    sys.setswitchinterval(_SWITCH_SECONDS)
 
 
 def _stop_with_parent() -> None:

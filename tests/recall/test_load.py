@@ -44,7 +44,7 @@ def test_auto_sheds_the_reranker_while_others_wait(team, monkeypatch):
     assert not was_reranked(eventually(lambda: next((asked for asked in crowd if asked.done()), None)))
     through.release(len(crowd))
     eventually(lambda: all(asked.done() for asked in crowd))
-    assert was_reranked(eventually(lambda: not team.services.recaller._scheduler._open and submit(team, "auto")))
+    assert was_reranked(eventually(lambda: not team.services.recaller.scheduler._open and submit(team, "auto")))
 
 
 def test_nothing_quick_waits_behind_deep_recalls(team, monkeypatch):

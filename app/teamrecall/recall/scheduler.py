@@ -14,8 +14,8 @@ MOST_WAITING, MOST_WAITING_DEEP = 256, 32
 
 
 class Scheduler:
-    def __init__(self) -> None:
-        self._quick = ThreadPoolExecutor(AT_ONCE, "recall")
+    def __init__(self, cores: int) -> None:
+        self._quick = ThreadPoolExecutor(AT_ONCE if cores > 1 else 1, "recall")  # on one core, nothing overlaps
         self._slow = ThreadPoolExecutor(1, "deep-recall")
         self._open: set[Future[Any]] = set()  # waiting or running
         self._deep: set[Future[Any]] = set()  # those of them that are slow

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 from teamrecall.clock import Clock
@@ -39,14 +39,14 @@ class Recaller:
     glossary: Callable[[], Glossary]
     clock: Clock
     stale_days: int
-    _scheduler: Scheduler = field(default_factory=Scheduler)
+    scheduler: Scheduler
 
     def recall(self, request: RecallRequest, caller: Caller, *, logged: bool = True) -> RecallReply:
         return self.submit(request, caller, logged=logged).result()
 
     def submit(self, request: RecallRequest, caller: Caller, *, logged: bool = True) -> Future[RecallReply]:
         work = partial(self._recall, request, caller, logged, time.perf_counter())
-        return self._scheduler.take(work, slow=request.depth == "deep")
+        return self.scheduler.take(work, slow=request.depth == "deep")
 
     def _recall(self, request: RecallRequest, caller: Caller, logged: bool, began: float) -> RecallReply:
         caller.require("read")
@@ -94,7 +94,7 @@ class Recaller:
 
     @contextmanager
     def _reranking(self, insist: bool) -> Iterator[Reranker | None]:
-        with self._scheduler.reranking(insist=insist) as is_granted:
+        with self.scheduler.reranking(insist=insist) as is_granted:
             yield self.models.reranker if is_granted else None
 
 

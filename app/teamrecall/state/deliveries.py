@@ -9,11 +9,12 @@ _COUNT_ONE_MORE = (
     .where(deliveries.c.memory_id == bindparam("id"))
     .values(count=deliveries.c["count"] + 1, last=bindparam("at"))
 )
+_ADD = insert(deliveries)
 
 
 def add(connection: Connection, memory_id: str, at: float) -> None:
     if not connection.execute(_COUNT_ONE_MORE, {"id": memory_id, "at": at}).rowcount:
-        connection.execute(insert(deliveries), {"memory_id": memory_id, "count": 1, "last": at})
+        connection.execute(_ADD, {"memory_id": memory_id, "count": 1, "last": at})
 
 
 def most_frequent(connection: Connection, at_least: int, since: float, most: int) -> dict[str, int]:

@@ -7,9 +7,11 @@ from sqlalchemy import Connection, and_, insert, select, update
 
 from teamrecall.state.tables import Record, recalls
 
+_ADD = insert(recalls)
+
 
 def add(connection: Connection, **row: Any) -> None:
-    connection.execute(insert(recalls), row)
+    connection.execute(_ADD, row)
 
 
 def find(connection: Connection, recall_id: str) -> Record | None:

@@ -25,6 +25,7 @@ COUNTERS = (
     *(f"within_{bound}_ms" for bound in LATENCY_BOUNDS),
 )
 
+_LARGE_COUNT = Integer().with_variant(BigInteger, "postgresql")
 _HAS_TEXT = text("topic IS NOT NULL")
 
 metadata = MetaData()
@@ -173,7 +174,7 @@ days = Table(
     Column("private_to", Text, primary_key=True),
     Column("phase", Text, primary_key=True),
     *(
-        Column(name, BigInteger if "chars" in name else Integer, nullable=False, server_default="0")
+        Column(name, _LARGE_COUNT if "chars" in name else Integer, nullable=False, server_default="0")
         for name in COUNTERS
     ),
     Index("days_by_account", "project", "private_to", "phase"),

@@ -3,6 +3,7 @@
 import json
 import secrets
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Connection
@@ -118,6 +119,7 @@ def metadata_column(metadata: Metadata) -> str:
     return json.dumps(facts, ensure_ascii=False)
 
 
+@lru_cache(10_000)  # the same memories come up again and again
 def metadata_from(memory_id: str, path: str, column: str) -> Metadata:
     title, summary, tags, kind, supersedes, version, size, appends, place, moments, lineage, ties = json.loads(column)
     created, updated, verified, expires = moments

@@ -5,11 +5,13 @@ It runs as a process of its own, so that the server never pays for importing tor
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from onnx import TensorProto
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
 from teamrecall.errors import ModelUnavailable
@@ -21,6 +23,7 @@ from teamrecall.language.models.torch_models import TorchEmbedder, TorchReranker
 LEAST_COSINE = 0.97
 LARGEST_LOGIT_ERROR = 1.5
 
+_LIKE_BERT = ("bert", "roberta", "xlm-roberta")
 QUESTION = "How often are failed payments retried?"
 PROBES = [
     "Failed payments are retried three times, with the same idempotency key.",
@@ -45,9 +48,37 @@ def _progress(step: str) -> None:
     print(f"\n{PROGRESS_MARK}{step}", flush=True)
 
 
+class _FusedAttention(torch.autograd.Function):  # type: ignore[misc]
+    """Exports as one operator in place of dozens. It takes no mask, because each text runs alone, without padding."""
+
+    @staticmethod
+    def forward(_: Any, query: Any, key: Any, value: Any, heads: int) -> Any:
+        by_head = (tensor.unflatten(-1, (heads, -1)).transpose(1, 2) for tensor in (query, key, value))
+        return torch.nn.functional.scaled_dot_product_attention(*by_head).transpose(1, 2).flatten(2)
+
+    @staticmethod
+    def symbolic(graph: Any, query: Any, key: Any, value: Any, heads: int) -> Any:
+        fused = graph.op("com.microsoft::MultiHeadAttention", query, key, value, num_heads_i=heads)
+        return fused.setType(query.type())
+
+
+def _fuse_attention(encoder: Any) -> None:
+    if not encoder or encoder.config.model_type not in _LIKE_BERT:
+        return
+    if getattr(encoder.config, "position_embedding_type", "absolute") != "absolute":
+        return
+
+    def attend(own: Any, hidden: Any, *_: Any, **__: Any) -> tuple[Any, None]:
+        projected = (own.query(hidden), own.key(hidden), own.value(hidden))
+        return _FusedAttention.apply(*projected, own.num_attention_heads), None
+
+    for layer in encoder.encoder.layer:
+        layer.attention.self.forward = partial(attend, layer.attention.self)
+
+
 def _first_token_only(encoder: Any) -> None:
     """For a model whose result is its first token: after the last attention, the other tokens are wasted work."""
-    if encoder.config.model_type in ("bert", "roberta", "xlm-roberta"):
+    if encoder.config.model_type in _LIKE_BERT:
         encoder.encoder.layer[-1].attention.output.register_forward_pre_hook(
             lambda _, tensors: tuple(tensor[:, :1] for tensor in tensors)
         )
@@ -91,6 +122,7 @@ def export(model: Any, tokenizer: Any, folder: Path, embeds: bool) -> None:
         output_names=["output"],
         dynamic_axes={name: {1: "tokens"} for name in inputs},
         opset_version=17,
+        custom_opsets={"com.microsoft": 1},
         dynamo=False,
     )
     _progress("quantising to int8")
@@ -101,6 +133,7 @@ def export(model: Any, tokenizer: Any, folder: Path, embeds: bool) -> None:
         per_channel=True,
         reduce_range=True,
         weight_type=QuantType.QInt8,
+        extra_options={"DefaultTensorType": TensorProto.FLOAT},  # of the fused operator's result
         use_external_data_format=True,  # mapped into memory, so unused vocabulary costs nothing
     )
     exact.unlink()
@@ -113,6 +146,7 @@ def convert_embedder(name: str, folder: Path) -> None:
     expected = np.vstack([original.query(QUESTION), original.passages(PROBES)])
     if any(getattr(module, "pooling_mode", None) == "cls" for module in list(original.model)[1:2]):
         _first_token_only(original.model[0].auto_model)
+    _fuse_attention(getattr(original.model[0], "auto_model", None))
     _even_out(original.model, original.model.tokenizer)
     export(original.model, original.model.tokenizer, folder, embeds=True)
     facts = {"max_tokens": original.model.max_seq_length, "dimensions": original.dimensions, **original.prompts}
@@ -127,6 +161,7 @@ def convert_reranker(name: str, folder: Path) -> None:
     original = TorchReranker(name, "cpu", attention="eager")
     expected = original.logits(QUESTION, PROBES)
     _first_token_only(original.model.base_model)
+    _fuse_attention(original.model.base_model)
     export(original.model, original.tokenizer, folder, embeds=False)
     error = np.abs(expected - OnnxReranker(folder).logits(QUESTION, PROBES)).max()
     if not error <= LARGEST_LOGIT_ERROR:

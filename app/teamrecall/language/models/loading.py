@@ -23,7 +23,7 @@ from teamrecall.language.models.downloading import locate
 from teamrecall.language.models.interfaces import PROGRESS_MARK, TRY_AGAIN, Embedder, Floats, Reranker
 
 log = logging.getLogger(__name__)
-_CONVERSION = 3  # raise it when convert.py's output changes
+_CONVERSION = 4  # raise it when convert.py's output changes
 _FAILURE = "failed.txt"
 _LOW_PRIORITY = 10
 _UNRELATED = [
@@ -102,7 +102,8 @@ def load_embedder(settings: Settings) -> Embedder:
     if folder := _converted("embedder", name, settings):
         from teamrecall.language.models.onnx_models import OnnxEmbedder
 
-        return OnnxEmbedder(folder, f"{fingerprint(name)} int8 {(folder / 'weights.sha256').read_text()}")
+        signature = f"{fingerprint(name)} int8 {(folder / 'weights.sha256').read_text()}"
+        return OnnxEmbedder(folder, signature, settings.cores_of_a_worker)
     from teamrecall.language.models.torch_models import TorchEmbedder
 
     return TorchEmbedder(name, settings.device, signature=f"{fingerprint(name)} float32")

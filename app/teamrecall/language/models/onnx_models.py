@@ -28,6 +28,7 @@ def _give_way() -> None:
         os.nice(10)
 
 
+_SLOWER_FUSIONS = ["SkipLayerNormFusion"]  # on a CPU it takes several times as long as the two steps apart
 _CORES = usable_cpus()
 _REQUESTS = ThreadPoolExecutor(_CORES, "model")
 _BULK = ThreadPoolExecutor(_CORES, "model-bulk", initializer=_give_way)
@@ -38,7 +39,9 @@ def _session(folder: Path, threads: int) -> Any:
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")
     options.log_severity_level = 3
-    return onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(
+        folder / "model.onnx", options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER_FUSIONS
+    )
 
 
 class _Network:
@@ -58,11 +61,11 @@ class _Network:
 
 
 class OnnxEmbedder:
-    def __init__(self, folder: Path, signature: str) -> None:
+    def __init__(self, folder: Path, signature: str, cores: int = _CORES) -> None:
         self._facts = json.loads((folder / "facts.json").read_text())
         self._network = _Network(folder)
         self._room: int = self._facts["max_tokens"] - self._network.vocabulary.added
-        self._wide_session = _session(folder, min(_CORES, 4))
+        self._wide_session = _session(folder, min(cores, 4)) if cores > 1 else None
         self._wide_in_use = threading.Lock()
         self._crowded_until = 0.0
         # A save embeds its text to look for neighbours, and then again to index it.
