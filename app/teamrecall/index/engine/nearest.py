@@ -80,7 +80,7 @@ class Nearest:
         scale, products = self._scale[chunks], np.empty(len(chunks), np.float32)
         for start in range(0, len(chunks), _CACHED_ROWS):
             rows = self._rows.take(chunks[start : start + _CACHED_ROWS], axis=0)
-            np.einsum("ij,j->i", rows.astype(np.float32), vector, out=products[start : start + _CACHED_ROWS])
+            np.vecdot(rows.astype(np.float32), vector, out=products[start : start + _CACHED_ROWS])
         return np.where(scale > 0, products * scale, np.float32("nan"))
 
     def around(self, vector: Floats, allowed: Mask) -> tuple[Ints, Floats]:
