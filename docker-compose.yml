@@ -18,6 +18,7 @@ services:
       - "127.0.0.1:8000:8000" # put a TLS proxy in front; see docs/operations.md
     environment:
       TEAMRECALL_TIMEZONE: ${TEAMRECALL_TIMEZONE:-UTC}
+      TEAMRECALL_WORKERS: ${TEAMRECALL_WORKERS:-1}
       TEAMRECALL_LEADS: ${TEAMRECALL_LEADS:-}
       TEAMRECALL_GIT: ${TEAMRECALL_GIT:-off}
     volumes:

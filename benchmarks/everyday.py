@@ -61,16 +61,15 @@ def overview(folder: Path) -> None:
 
 
 def indexing(folder: Path) -> None:
-    memories, embedder = list(map(corpus.filler, range(200))), load_embedder(Settings())
+    memories, embedder = list(map(corpus.filler, range(600))), load_embedder(Settings())
     texts = embedded_texts(memories)
     bare = timed(embedder.passages, texts, bulk=True)[1]
     for row in memories:
         corpus.write_memory(folder / "memories", row)
     index, began = open_index(folder), time.perf_counter()
-    sync.sync(index)
     embedding.adopt(index, embedder)
-    while embedding.embed_pending(index, embedder):
-        pass
+    with ThreadPoolExecutor(1) as pool:  # as `reindex` does it
+        sum(embedding.embed_beside(pool.submit(sync.sync, index), index, embedder))
     report("the bare model", f"{len(texts) / bare * 1000:.0f} chunks a second")
     report("a full index, against the bare model", f"{bare / 1000 / (time.perf_counter() - began):.0%}")
 

@@ -12,6 +12,8 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
+from sqlalchemy import Connection
+
 from teamrecall.access.rate import RateLimit
 from teamrecall.clock import Clock
 from teamrecall.database import Database
@@ -62,11 +64,13 @@ class Tokens:
     def required(self) -> bool:
         """True from the first token on. The marker in the store says so even if state.db is lost."""
         if not self._seen_required:
-            self._seen_required = has_marker(self.store_root, _MARKER)
-        if not self._seen_required:
             with self.state.read() as connection:
-                self._seen_required = tokens.exist(connection)
+                self._look_for_tokens(connection)
         return self._seen_required
+
+    def _look_for_tokens(self, connection: Connection) -> None:
+        if has_marker(self.store_root, _MARKER) or tokens.exist(connection):
+            self._seen_required = True
 
     def mark_store(self) -> None:
         set_marker(self.store_root, _MARKER, "While this file exists, the server answers only to tokens.")
@@ -80,9 +84,13 @@ class Tokens:
         with self.state.read() as connection:
             return str(meta.get(connection, "form secret")).encode()
 
-    def anonymous(self) -> Caller:
-        """The caller on a server without tokens."""
-        return Caller(aliases=self._aliases())
+    def anonymous(self) -> Caller | None:
+        """The caller on a server without tokens, and None once it has any."""
+        if self._seen_required:
+            return None
+        with self.state.read() as connection:
+            self._look_for_tokens(connection)
+            return None if self._seen_required else Caller(aliases=Aliases(aliases.load(connection)))
 
     def _aliases(self) -> Aliases:
         with self.state.read() as connection:

@@ -107,7 +107,7 @@ class Guard:
 
     def _identify(self, request: Request, path: str) -> Caller:
         headers = request.headers
-        if self._on_loopback and not self._tokens.required():
+        if self._on_loopback and (anonymous := self._tokens.anonymous()):
             # A web page can make a browser call loopback, also under a name of its own that points there.
             if not is_loopback(_host(headers.get("host", ""))):
                 raise Forbidden(
@@ -119,7 +119,7 @@ class Guard:
             foreign = headers.get("origin", f"//{headers['host']}").partition("//")[2] != headers["host"]
             if foreign or (headers.get("sec-fetch-site") in ("cross-site", "same-site") and not is_link):
                 raise Forbidden("requests from other web pages are refused; call the server from a program")
-            return self._tokens.anonymous()
+            return anonymous
         scheme, _, token = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             token = request.cookies.get(COOKIE, "") if path == "/" or path.startswith(_PAGES) else ""

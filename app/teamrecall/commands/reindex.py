@@ -1,7 +1,9 @@
 """`reindex`."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,6 +11,7 @@ from teamrecall.clock import Clock
 from teamrecall.commands.common import read_settings, require_store
 from teamrecall.config import Settings
 from teamrecall.errors import ModelUnavailable, Unavailable
+from teamrecall.jobs import Stopped
 from teamrecall.memory.file_store import FileStore
 
 if TYPE_CHECKING:
@@ -41,9 +44,23 @@ def reindex(full: Annotated[bool, typer.Option("--full", help="Read and embed ev
             if full:
                 index.database.check()
                 sync.mark_all_stale(index)
-            tally = sync.sync(index, progress=lambda done, of: bars.update(reading, completed=done, total=of))
-            _embed(index, settings, bars, shared)
-            return tally
+            has_begun, stopping = threading.Event(), threading.Event()
+
+            def report(done: int, of: int) -> None:
+                if stopping.is_set():
+                    raise Stopped
+                bars.update(reading, completed=done, total=of)
+                has_begun.set()
+
+            with ThreadPoolExecutor(1) as pool:
+                words = pool.submit(sync.sync, index, progress=report)
+                words.add_done_callback(lambda _: has_begun.set())
+                try:
+                    has_begun.wait()
+                    _embed(words, index, settings, bars, shared)
+                    return words.result()
+                finally:
+                    stopping.set()
 
         try:
             tally = run()
@@ -57,10 +74,14 @@ def reindex(full: Annotated[bool, typer.Option("--full", help="Read and embed ev
         print("`teamrecall-server doctor` explains the problems.")
 
 
-def _embed(index: "Index", settings: Settings, bars: "Progress", shared: "SharedVectors | None") -> None:
+def _embed(
+    words: Future[Any], index: "Index", settings: Settings, bars: "Progress", shared: "SharedVectors | None"
+) -> None:
     from teamrecall.index import embedding
     from teamrecall.language.models.loading import fingerprint, load_embedder
 
+    if not embedding.pending(index, 1):
+        words.result()
     if not embedding.pending(index, 1) and embedding.model_of(index).startswith(fingerprint(settings.embedder)):
         return
     try:
@@ -69,6 +90,11 @@ def _embed(index: "Index", settings: Settings, bars: "Progress", shared: "Shared
         print(f"Indexed by words only, until the model can be had: {error}", file=sys.stderr)
         return
     embedding.adopt(index, embedder)
-    bar = bars.add_task("meaning", total=embedding.pending(index))
-    while done := embedding.embed_pending(index, embedder, newest_first=False, shared=shared):
-        bars.advance(bar, done)
+    bar = bars.add_task("meaning", total=None)
+    embedded, is_counted = 0, False
+    for done in embedding.embed_beside(words, index, embedder, shared):
+        embedded += done
+        bars.update(bar, completed=embedded)
+        if not is_counted and words.done():  # counting them is not free
+            bars.update(bar, total=embedded + embedding.pending(index))
+            is_counted = True

@@ -86,13 +86,14 @@ class GitSync:
     def jobs(self, with_remote: bool, only_if: Callable[[], bool] | None) -> list[Job]:
         """Two jobs, so that a remote that hangs holds up no commit."""
         retry = (min(1, self._seconds), self._seconds)
+        finish = None if self._handover else self.commit  # a replica leaves the queue to the next leader
         jobs = [
             Job(
                 COMMIT_JOB,
                 self._paced(self.commit),
                 wake=self._changed,
                 retry_seconds=retry,
-                finish=self.commit,
+                finish=finish,
                 only_if=only_if,
             )
         ]

@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Protocol
+from concurrent.futures import Future, wait
+from typing import Any, Protocol
 
 from teamrecall.errors import ModelUnavailable
 from teamrecall.index.index import Index
@@ -11,6 +12,7 @@ from teamrecall.index.sqlite.schema import VERSION, get_meta
 from teamrecall.language.models.interfaces import Embedder
 
 _CHUNKS_AT_ONCE = 32
+_SECONDS_BETWEEN_LOOKS = 0.05
 _FETCHED_AT_ONCE = 500
 
 
@@ -73,6 +75,20 @@ def embed_pending(
         found |= shared.add(embedder.signature, new) if shared else new
     _fill(index, embedder.signature, found)
     return len(texts)
+
+
+def embed_beside(
+    words: Future[Any], index: Index, embedder: Embedder, shared: SharedVectors | None = None
+) -> Iterator[int]:
+    """Embeds everything, while another thread is still indexing the words. Yields each batch's size."""
+    while True:
+        is_last_look = words.done()
+        if done := embed_pending(index, embedder, newest_first=False, shared=shared):
+            yield done
+        elif is_last_look:
+            return
+        else:
+            wait([words], _SECONDS_BETWEEN_LOOKS)
 
 
 def _fill(index: Index, model: str, by_digest: dict[str, bytes]) -> None:

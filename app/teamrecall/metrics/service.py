@@ -22,6 +22,7 @@ from teamrecall.state import recalls, uses
 from teamrecall.state.tables import Record
 
 _REUSES_SHOWN = 10
+_IDS_AT_ONCE = 2000
 
 
 class StatsRequest(Request):
@@ -83,13 +84,18 @@ class Metrics:
 
     def most_reused(self, request: StatsRequest, caller: Caller, most: int) -> list[tuple[Metadata, int]]:
         _, visible, since, before = self._window(request, caller)
-        with self.state.read() as connection:
-            rows = uses.reuse_counts(connection, since.timestamp(), before.timestamp())
+        period, wanted = (since.timestamp(), before.timestamp()), most * 3  # some may have been deleted
         counts: Counter[str] = Counter()
-        for row in rows:
-            if visible(row.project, row.private_to):
-                counts[row.memory_id] += row.times
-        leading = dict(counts.most_common(most * 3))  # some may have been deleted
+        with self.state.read() as connection:
+            ids, looked_at = uses.most_reused(connection, *period), 0
+            while len(counts) < wanted and (
+                batch := ids[looked_at : looked_at + min(looked_at + wanted, _IDS_AT_ONCE)]
+            ):
+                for memory_id, project, private_to, times in uses.reuse_counts(connection, batch, *period):
+                    if visible(project, private_to):
+                        counts[memory_id] += times
+                looked_at += len(batch)
+        leading = dict(counts.most_common(wanted))
         with self.index.view(caller) as view:
             memories = view.with_ids(leading)
         return [(memories[memory_id], count) for memory_id, count in leading.items() if memory_id in memories][:most]

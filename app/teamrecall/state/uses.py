@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, Select, func, insert, select
 
 from teamrecall.state.tables import Record, uses
 
@@ -16,12 +16,21 @@ def of_recall(connection: Connection, recall_id: str) -> Sequence[Record]:
     return connection.execute(select(uses).filter_by(recall_id=recall_id)).all()
 
 
-def reuse_counts(connection: Connection, since: float, before: float) -> Sequence[Record]:
-    """Rows of memory_id, project, private_to and times, the most reused first."""
-    times = func.count().label("times")
+def _reuses_between(statement: Select[*tuple[Any, ...]], since: float, before: float) -> Select[*tuple[Any, ...]]:
+    return statement.filter_by(is_reuse=True).where(uses.c.at >= since, uses.c.at < before)
+
+
+def most_reused(connection: Connection, since: float, before: float) -> Sequence[str]:
+    """Memory ids, whoever may see them."""
+    statement = _reuses_between(select(uses.c.memory_id), since, before).group_by(uses.c.memory_id)
+    return connection.scalars(statement.order_by(func.count().desc(), uses.c.memory_id)).all()
+
+
+def reuse_counts(connection: Connection, ids: Sequence[str], since: float, before: float) -> Sequence[Record]:
+    """Rows of memory_id, project, private_to and how often."""
     group = (uses.c.memory_id, uses.c.project, uses.c.private_to)
-    statement = select(*group, times).filter_by(is_reuse=True).where(uses.c.at >= since, uses.c.at < before)
-    return connection.execute(statement.group_by(*group).order_by(times.desc(), uses.c.memory_id)).all()
+    statement = _reuses_between(select(*group, func.count()), since, before).where(uses.c.memory_id.in_(ids))
+    return connection.execute(statement.group_by(*group).order_by(uses.c.memory_id)).all()
 
 
 def count_reuses(connection: Connection, memory_id: str) -> int:

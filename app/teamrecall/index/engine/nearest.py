@@ -1,5 +1,7 @@
 """The vectors in memory. A binary-quantised search picks about RESCORED chunks, which are rescored by cosine."""
 
+from functools import reduce
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +11,7 @@ from teamrecall.language.models.interfaces import Floats
 RESCORED = 1500
 _BLOCK = 4096
 _CACHED_WORDS, _CACHED_ROWS = 32_768, 192  # blocks that stay in the processor's cache
+_COUNTS_IN_A_BYTE = 3  # of up to 64 each
 _FAR = 8200  # more bits than any vector has
 
 
@@ -90,7 +93,7 @@ class Nearest:
         if np.count_nonzero(allowed) < max(size // 4, RESCORED):
             return self.among(vector, np.flatnonzero(allowed))
         distance = self._distances(vector, [column[:size] for column in self._bits])
-        distance[~allowed] = _FAR
+        distance += ~allowed * np.uint16(_FAR)  # many times faster than assigning through the mask
         chunks = _closest(distance)
         return chunks, self.cosines(chunks, vector)
 
@@ -104,9 +107,10 @@ class Nearest:
     def _distances(self, vector: Floats, columns: list[NDArray[np.uint64]]) -> Ints:
         distance, words = np.zeros(len(columns[0]), np.uint16), self._signs(vector[np.newaxis])[0]
         for start in range(0, len(distance), _CACHED_WORDS):
-            block = distance[start : start + _CACHED_WORDS]
-            for column, word in zip(columns, words, strict=True):
-                block += np.bitwise_count(column[start : start + _CACHED_WORDS] ^ word)
+            block = slice(start, start + _CACHED_WORDS)
+            counts = [np.bitwise_count(column[block] ^ word) for column, word in zip(columns, words, strict=True)]
+            for first in range(0, len(counts), _COUNTS_IN_A_BYTE):  # widening is slower than adding
+                distance[block] += reduce(np.add, counts[first : first + _COUNTS_IN_A_BYTE])
         return distance
 
     def _signs(self, vectors: Floats) -> NDArray[np.uint64]:

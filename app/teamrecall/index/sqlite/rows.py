@@ -71,7 +71,7 @@ def put(connection: Connection, parsed: ParsedFile) -> None:
     if not is_new and id_before != memory.written_id:
         _settle_id(connection, id_before)
     _put_labels(connection, key, memory)
-    _put_chunks(connection, key, parsed.parts)
+    _put_chunks(connection, key, parsed.parts, parsed.label_terms)
     _put_label_terms(connection, key, parsed.label_terms)
     note_changes(connection, [key])
 
@@ -83,7 +83,7 @@ def remove(connection: Connection, path: str) -> None:
         execute(connection, "DELETE FROM look_alikes WHERE ours = (SELECT id FROM memories WHERE key = ?)", key)
         execute(connection, "DELETE FROM memories WHERE key = ?", key)
         execute(connection, "DELETE FROM labels WHERE memory = ?", key)
-        _put_chunks(connection, key, [])
+        _put_chunks(connection, key, [], "")
         _settle_id(connection, written_id)
         note_changes(connection, [key])
 
@@ -161,7 +161,7 @@ def _put_labels(connection: Connection, key: int, memory: Memory) -> None:
         execute(connection, "INSERT INTO labels VALUES (?, ?, ?)", kind, value, key)
 
 
-def _put_chunks(connection: Connection, key: int, parts: list[Part]) -> None:
+def _put_chunks(connection: Connection, key: int, parts: list[Part], label_terms: str) -> None:
     """A section that has not changed keeps its rows. New rows come first, to take over the old ones' vectors."""
     held = dict(fetch(connection, "SELECT DISTINCT part, section FROM chunks WHERE memory = ?", key))
     for part in parts:
@@ -170,7 +170,8 @@ def _put_chunks(connection: Connection, key: int, parts: list[Part]) -> None:
             for position, chunk in enumerate(part.chunks):
                 day = part.section.day and str(part.section.day)
                 whereabouts = (key, part.key, part.number, position, day, part.section.author)
-                _insert_chunk(connection, whereabouts, chunk, label_terms="")
+                is_first = part.number == position == 0
+                _insert_chunk(connection, whereabouts, chunk, _unsaid(label_terms, chunk.terms) if is_first else "")
         elif section != part.number:
             execute(
                 connection, "UPDATE chunks SET section = ? WHERE memory = ? AND part = ?", part.number, key, part.key
@@ -181,6 +182,11 @@ def _put_chunks(connection: Connection, key: int, parts: list[Part]) -> None:
             _delete_chunk(connection, chunk_id, terms)
 
 
+def _unsaid(label_terms: str, own_terms: str) -> str:
+    said = set(own_terms.split())
+    return " ".join(term for term in label_terms.split() if term not in said)
+
+
 def _put_label_terms(connection: Connection, key: int, label_terms: str) -> None:
     """They are part of the first chunk's terms. Catalogs never read a chunk twice, so a change makes it a new row."""
     query = (
@@ -189,8 +195,7 @@ def _put_label_terms(connection: Connection, key: int, label_terms: str) -> None
     )
     [(chunk_id, held, terms, text, lead, blocks, part, day, author)] = fetch(connection, query, key)
     own_terms = terms.removesuffix(held).rstrip()
-    said = set(own_terms.split())
-    wanted = " ".join(term for term in label_terms.split() if term not in said)
+    wanted = _unsaid(label_terms, own_terms)
     if wanted != held:
         _insert_chunk(connection, (key, part, 0, 0, day, author), Chunk(text, lead, own_terms, blocks), wanted)
         _delete_chunk(connection, chunk_id, terms)
