@@ -118,7 +118,8 @@ def test_every_package_that_we_import_is_declared():
     def plain(name):
         return re.match(r"[\w.-]+", name)[0].lower().replace("_", "-")
 
-    declared = set(map(plain, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]))
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = set(map(plain, project["dependencies"] + project["optional-dependencies"]["postgresql"]))
     providers = importlib.metadata.packages_distributions()
     for file in (ROOT / "app").rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text())):

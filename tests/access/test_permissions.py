@@ -70,7 +70,7 @@ WRITES = [
     ("POST /dashboard/trash", {"id": "GONE"}, ADMINS),
     ("POST /dashboard/trash", {"id": "GONE", "action": "erased"}, ADMINS),
     ("POST /dashboard/new", {"body": "New."}, CREATORS),
-    ("POST /dashboard/new", {"body": "New.", "pinned": "on"}, WRITERS),
+    ("POST /dashboard/new", {"body": "New.", "pinned": "on", "project": "general"}, WRITERS),
     ("POST /dashboard/upload", {}, CREATORS),
     ("POST /dashboard/rules", {"id": "THEIRS", "pinned": "on"}, ADMINS),
     ("POST /dashboard/rules", {"id": "MINE", "applies_to": "*.py"}, WRITERS),

@@ -14,6 +14,7 @@ def codex(agent):
     provider = f'{{name="mock", base_url="{agent.model.url}/v1", wire_api="responses", env_key="MOCK_KEY"}}'
     agent.env["MOCK_KEY"] = "dummy"
     settings = ["-c", f"model_providers.mock={provider}", "-c", 'model_provider="mock"', "-m", "mock"]
+    settings += ["-c", "mcp_servers.teamrecall.required=true"]  # or else its first request may come before the tools
     return ["exec", "--disable", "plugins", "--dangerously-bypass-hook-trust", *settings, PROMPT]
 
 

@@ -50,7 +50,7 @@ def test_spacing_that_changes_meaning_is_no_duplicate(plain):
 
 
 @pytest.mark.parametrize("kind", ["team", "plain"])
-def test_a_value_that_changes_back_keeps_its_history_and_its_description_true(request, kind):
+def test_a_value_that_changes_back_keeps_its_history_and_its_description_true(request, kind, storage):
     team = request.getfixturevalue(kind)
     saves = [team.save(f"Timeout is {seconds} s", owner="sato") for seconds in (30, 60)]
     memory = team.get(f"/memories/{saves[0]['id']}")
