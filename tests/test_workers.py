@@ -19,7 +19,14 @@ def workers(tmp_path, storage):
 
 
 def children(server):
-    return [child for child in psutil.Process(server.process.pid).children() if "spawn_main" in str(child.cmdline())]
+    """The living workers."""
+    found = psutil.Process(server.process.pid).children()
+    return [child for child in found if has_started(child)]
+
+
+def has_started(process):
+    with suppress(psutil.Error):
+        return "spawn_main" in str(process.cmdline()) and process.num_threads() > 5
 
 
 def test_saves_feedback_forms_figures_and_limits_hold_across_workers(workers):
@@ -50,7 +57,7 @@ def test_jobs_outlive_each_worker_and_workers_end_with_their_parent(workers):
         eventually(answers)
         workers.note(f"dropped{number}", f"Codeword okapi{number}.")
         eventually(lambda number=number: answers() and f"dropped{number}" in workers.ids(f"okapi{number}"))
-        eventually(lambda: len([each for each in children(workers) if each.num_threads() > 5]) == 2)
+        eventually(lambda child=child: len(set(children(workers)) - {child}) == 2)
     paths = [workers.save(f"Entry {number}.", owner=f"owner{number}")["path"] for number in range(6)]
     eventually(
         lambda: set(paths) <= set(git(workers.store, "ls-files").split()) and not git(workers.store, "status", "-s")
@@ -60,4 +67,5 @@ def test_jobs_outlive_each_worker_and_workers_end_with_their_parent(workers):
 
     left = children(workers)
     workers.stop(signal.SIGKILL)
-    eventually(lambda: not any(child.is_running() and child.status() != "zombie" for child in left))
+    assert len(left) == 2
+    eventually(lambda: not answers() and not any(map(has_started, left)))

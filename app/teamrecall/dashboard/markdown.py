@@ -10,7 +10,7 @@ from mdit_py_plugins.tasklists import tasklists_plugin
 
 from teamrecall.dashboard.page import memory_url
 from teamrecall.language.markdown.inline import is_too_dense
-from teamrecall.language.markdown.parser import new_parser
+from teamrecall.language.markdown.parser import new_parser, prepare_for_threads
 from teamrecall.reading.shapes import MemoryDetail
 
 Links = Mapping[str, str | None]  # ids, by the name or path that the text uses
@@ -31,6 +31,9 @@ _MARKDOWN.core.ruler.before("inline", "dense_text", _spare_dense_text)
 
 def memory_html(memory: MemoryDetail) -> Markup:
     return to_html(memory.body, {link.name: link.id for link in memory.links})
+
+
+prepare_for_threads(_MARKDOWN)
 
 
 def to_html(body: str, links: Links) -> Markup:

@@ -40,9 +40,16 @@ def new_parser() -> MarkdownIt:
     return parser
 
 
+def prepare_for_threads(parser: MarkdownIt) -> None:
+    """markdown-it lists its rules on first use, and a second thread would read with half of them. Call it last."""
+    for ruler in (parser.core.ruler, parser.block.ruler, parser.inline.ruler, parser.inline.ruler2):
+        ruler.getRules()
+
+
 PARSER = new_parser().disable(["inline", "text_join"])  # inline markup is read later, once comments are out
 PARSER.validateLink = lambda url: True  # type: ignore[method-assign]  # nothing is rendered with this one
 PARSER.normalizeLink = lambda url: url  # type: ignore[method-assign]
+prepare_for_threads(PARSER)
 
 
 def parse_inline(text: str, references: dict[str, object]) -> list[Token]:
