@@ -35,7 +35,7 @@ _OPTIONS: dict[str, Any] = {
 }
 _SWITCH_SECONDS = 0.001  # a recall gives up the GIL often, and must get it back soon from a rebuild
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000  # more than a request makes, and frees by itself
-_HUNG_SECONDS = 60  # of a worker that does not answer its parent
+_HUNG_SECONDS = 15  # until a worker that does not answer its parent is replaced; also one that died while being asked
 
 
 def serve(services: Services) -> None:
