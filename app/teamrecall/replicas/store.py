@@ -96,11 +96,11 @@ class ReplicatedStore(FileStore):
             try:
                 yield
             finally:
-                self.publish(folder)
+                self._publish(folder)
 
-    def publish(self, folder: str) -> None:
-        """Makes the database hold what the mirror does. Call it under `locked`."""
-        with self._mirror.locked(), faults():
+    def _publish(self, folder: str) -> None:
+        """Makes the database hold what the mirror does."""
+        with faults():
             seen, self._seen = self._seen, _UNKNOWN  # if it fails, the next catching up takes the changes back
             if expected := self._differences(self._held_turn(), folder):
                 seen = self._commit(seen, expected, [self._as_mirrored(path) for path in expected])

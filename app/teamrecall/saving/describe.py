@@ -20,7 +20,7 @@ from teamrecall.memory.ties import MOST_QUESTIONS
 from teamrecall.saving.shapes import SaveRequest
 
 _NEW_TAGS, _MOST_TAGS = 5, 12
-_SECTIONS_COMPARED = 12  # the latest; a derived summary or tag comes from one of them
+_SECTIONS_COMPARED = 12
 _MOST_EARLIER_WORDINGS = 10
 _KEYWORD = re.compile(r"[A-Za-z][A-Za-z0-9]*(?:[._-][A-Za-z0-9]+)*\+*|[ァ-ヺー]{3,}|[一-鿿]{2,6}")
 
@@ -39,10 +39,14 @@ def tags_of(text: str) -> list[str]:
     return telling or sorted(worth, key=len, reverse=True)[:2]
 
 
+def first_and_latest(parts: list[Section]) -> list[Section]:
+    """The sections that a derived summary or tag may come from."""
+    return parts[:1] + parts[-_SECTIONS_COMPARED:]
+
+
 def after_append(memory: Memory, request: SaveRequest, author: str, *, is_latest: bool) -> dict[str, Any]:
     """What people wrote stands unless the new text contradicts it; what was derived follows the new text."""
-    parts = sections(memory.body)
-    recent = parts[:1] + parts[-_SECTIONS_COMPARED:]
+    recent = first_and_latest(sections(memory.body))
     keys = _wording_after(memory, request, author, recent) if is_latest else {}
     if request.tags:
         keys["tags"] = list(dict.fromkeys(memory.tags + request.tags))

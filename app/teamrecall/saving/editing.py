@@ -18,12 +18,11 @@ from teamrecall.memory.sections import as_one_section, sections
 from teamrecall.metrics.flags import Flags
 from teamrecall.reading.service import Reader
 from teamrecall.reading.shapes import MemoryDetail, unreadable_detail
-from teamrecall.saving.describe import tags_of
+from teamrecall.saving.describe import first_and_latest, tags_of
 from teamrecall.saving.placing import place_for
 from teamrecall.saving.shapes import Changes, without_secrets
 from teamrecall.saving.writer import MemoryWriter
 
-_LATEST_SECTIONS = 12  # that a derived tag may come from
 _AS_GIVEN = {"title", "summary", "tags", "type", "questions", "commit", "paths", "pinned", "applies_to"}
 
 
@@ -72,7 +71,7 @@ class Editor:
                 keys.setdefault("title", headline(body))
             if memory.summary in (summary_of(section.text) for section in old):
                 keys.setdefault("summary", summary_of(sections(body)[-1].text))
-            derived = {tag for section in old[:1] + old[-_LATEST_SECTIONS:] for tag in tags_of(section.text)}
+            derived = {tag for section in first_and_latest(old) for tag in tags_of(section.text)}
             if stale := [tag for tag in memory.tags if tag in derived and tag not in fold(body)]:
                 keys.setdefault("tags", [tag for tag in memory.tags if tag not in stale])
         if keys.get("title", memory.title) != memory.title and _is_linked_by_title(view, memory):
