@@ -35,11 +35,11 @@ def score(
 
 @app.command()
 def fit(
-    folders: Annotated[list[Path], typer.Argument(help="Each holds corpus.jsonl and queries.jsonl.")],
+    folders: Annotated[list[Path], typer.Argument(help="Each holds labelled queries, or conversations.")],
     write: Annotated[bool, typer.Option(help="Replace the fitted tables in weights.toml.")] = True,
     keep_in: Path = _KEPT,
 ) -> None:
-    """Fits the ranking, confidence and passage weights, and prints cross-validated figures."""
+    """Fits the weights of ranking, confidence, passages and prompts, and prints cross-validated figures."""
     fitting.run(folders, keep_in.resolve() / "sets", write)
 
 

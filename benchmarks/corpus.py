@@ -16,6 +16,7 @@ from typing import Any
 
 from wordfreq import get_frequency_dict
 
+from teamrecall.memory import header
 from teamrecall.memory.place import Place, folder_name
 
 Row = dict[str, Any]
@@ -110,6 +111,16 @@ def store_of(size: int) -> Iterator[Row]:
     memories, _ = planted()
     yield from memories
     yield from map(filler, range(size - len(memories)))
+
+
+def write_imported(store: Path, row: Row) -> None:
+    """As an import would leave a repository's file, which may have frontmatter of its own."""
+    document = header.split(row["body"])
+    ours = {"id": row["id"], "imported_from": row["source"], "import_state": "unknown"}
+    head = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in ours.items())
+    folder = store.joinpath(*Place.of({"project": row["project"]}).folders())
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / f"{row['id']}.md").write_bytes(f"---\n{head}{document.header}\n---\n{document.body}\n".encode())
 
 
 def write_memory(store: Path, row: Row) -> None:

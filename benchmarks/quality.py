@@ -62,9 +62,8 @@ def is_prompt(query: Row) -> bool:
 
 
 def outcome_of(query: Row, reply: Row) -> Outcome:
-    return Outcome(
-        query, [hit["id"] for hit in reply["hits"]], all(hit["weak"] for hit in reply["hits"]), reply["text"]
-    )
+    named = [each["id"] for each in reply["hits"] + reply["offers"]]
+    return Outcome(query, named, all(hit["weak"] for hit in reply["hits"]), reply["text"])
 
 
 def figures(outcomes: Sequence[Outcome]) -> dict[str, tuple[float, int]]:
@@ -105,9 +104,9 @@ def score(folder: Path, without_answers: bool, depth: str, misses: bool) -> None
         for query in queries:
             fields = {"project": query.get("project"), "near": {"project": query.get("near")}, "depth": depth}
             if is_prompt(query):
-                fields |= {"origin": "hook", "depth": "fast"}
+                fields |= {"origin": "hook", "depth": "fast", "conversation": {}}
             reply, took = timed(server.post, "/recall", query=query["query"], **fields)
-            if is_prompt(query) and reply["hits"]:
+            if is_prompt(query):
                 reply["text"] = for_prompt(reply, "inject")
             milliseconds.append(took)
             outcomes.append(outcome_of(query, reply))

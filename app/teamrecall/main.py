@@ -20,12 +20,13 @@ from teamrecall.dashboard import site
 from teamrecall.errors import Invalid
 from teamrecall.gitsync.handover import Handover, remote_address
 from teamrecall.gitsync.service import GitSync
+from teamrecall.hooks.moments import Moments
+from teamrecall.hooks.prompts import answer_prompt
 from teamrecall.importing.service import Importer
 from teamrecall.index.index import Index
 from teamrecall.index.updater import IndexUpdater
 from teamrecall.jobs import Job
 from teamrecall.language.glossary import glossary_of
-from teamrecall.language.models.interfaces import Embedder
 from teamrecall.language.models.loading import Models, loading_job
 from teamrecall.mcp.door import McpDoor
 from teamrecall.memory.file_store import MOST_WAITING
@@ -39,11 +40,9 @@ from teamrecall.reading.brief import Briefs
 from teamrecall.reading.changes import CatchingUp
 from teamrecall.reading.export import Exporter
 from teamrecall.reading.history import Histories
-from teamrecall.reading.moments import Moments
 from teamrecall.reading.service import Reader
 from teamrecall.reading.versions import Versions
 from teamrecall.recall.loose_texts import TextRanker
-from teamrecall.recall.routine import routine_vectors
 from teamrecall.recall.scheduler import Scheduler
 from teamrecall.recall.service import Recaller
 from teamrecall.saving.editing import Editor
@@ -94,9 +93,8 @@ def wire(
     )
     flags = Flags(state)
     metrics = Metrics(state, events, index, clock)
-    recaller = Recaller(
-        index, updater, models, events, flags, glossary, clock, stale_days, Scheduler(settings.cores_of_a_worker)
-    )
+    scheduler = Scheduler(settings.cores_of_a_worker)
+    recaller = Recaller(index, updater, models, events, flags, glossary, clock, stale_days, scheduler, answer_prompt)
     reader = Reader(index, loader, flags, events, clock, stale_days)
     briefs = Briefs(index, flags, clock, stale_days)
     questions = Questions(state, index, recaller, clock)
@@ -162,13 +160,8 @@ def background_jobs(services: Services) -> list[Job]:
         services.reviewer.job(once_here),  # compare each memory with the whole store, for Review
     ]
     if not services.models.embedder:
-
-        def on_embedder(embedder: Embedder) -> None:
-            services.updater.work_waiting.set()
-            routine_vectors(embedder)  # so that no recall has to
-
         services.models.loading = True
-        jobs.append(loading_job(services.models, settings, on_embedder))
+        jobs.append(loading_job(services.models, settings, lambda _: services.updater.work_waiting.set()))
     if settings.git != "off":
         git = _git_sync(services)
         services.writer.on_change = git.notice

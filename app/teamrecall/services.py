@@ -7,6 +7,7 @@ from teamrecall.access.tokens import Tokens
 from teamrecall.clock import Clock
 from teamrecall.config import Settings
 from teamrecall.database import Database
+from teamrecall.hooks.moments import Moments
 from teamrecall.importing.service import Importer
 from teamrecall.index.index import Index
 from teamrecall.index.updater import IndexUpdater
@@ -19,7 +20,6 @@ from teamrecall.reading.brief import Briefs
 from teamrecall.reading.changes import CatchingUp
 from teamrecall.reading.export import Exporter
 from teamrecall.reading.history import Histories
-from teamrecall.reading.moments import Moments
 from teamrecall.reading.service import Reader
 from teamrecall.recall.service import Recaller
 from teamrecall.saving.editing import Editor

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import tomlkit
 
+from benchmarks.conversations import conversation_figures
 from benchmarks.fitting.examples import FOLDS, Example, examples_of
 from benchmarks.fitting.fit import fit
+from benchmarks.fitting.prompts import Replay, fit_prompts, replayed, replays_of, what_features_earn
 from benchmarks.fitting.sets import LabelledSet, cached_models
-from benchmarks.quality import Outcome, figures, outcome_of
+from benchmarks.quality import Outcome, figures, is_prompt, outcome_of
 from teamrecall.config import Settings
 from teamrecall.memory.caller import Caller
 from teamrecall.recall.reply import Replier
@@ -20,7 +22,7 @@ _DIGITS = 4
 
 
 def ask(example: Example, weights: Weights, depth: str | None = None) -> Outcome:
-    """Through the server's own stages. A hook's text is measured without the client's wrapper."""
+    """Through the server's own stages."""
     services = example.set.services
     request = example.request.model_copy(update={"depth": depth} if depth else {})
     with services.index.view(Caller()) as view:
@@ -40,6 +42,15 @@ def show(title: str, outcomes: dict[Example, Outcome]) -> None:
         print(f"  {name}, {condition}:", *found, flush=True)
 
 
+def show_replays(replays: Sequence[Replay], folds: Sequence[Weights]) -> None:
+    print("\nPrompts through the hook, cross-validated with the bars of the voices")
+    for name, by_words in dict.fromkeys((each.set.name, each.by_words) for each in replays):
+        group = [each for each in replays if (each.set.name, each.by_words) == (name, by_words)]
+        found = conversation_figures(replayed(each, folds[each.fold]) for each in group)
+        texts = (f"{figure}={value:.{3 if value <= 1 else 1}f}" for figure, value in sorted(found.items()))
+        print(f"  {name}{', by words' * by_words}:", *texts, flush=True)
+
+
 def all_examples(sets: Sequence[LabelledSet]) -> list[Example]:
     """Two teams' notes share topics, so only the sets without `near` lend their questions to the others."""
     lenders = [each for each in sets if not any("near" in query for query in each.queries)]
@@ -56,10 +67,23 @@ def run(folders: Sequence[Path], keep_in: Path, write: bool) -> None:
     models = cached_models(keep_in)
     sets = [LabelledSet(folder, keep_in, models) for folder in folders]
     examples = all_examples(sets)
-    folds = [fit([example for example in examples if example.fold != fold], shipped()) for fold in range(FOLDS)]
-    show("Cross-validated, with whole projects held out", {each: ask(each, folds[each.fold]) for each in examples})
+    replays = [replay for labelled in sets for replay in replays_of(labelled)]
+
+    def fitted(without_fold: int | None) -> Weights:
+        weights = fit([each for each in examples if each.fold != without_fold], shipped())
+        kept = [each for each in replays if each.fold != without_fold]
+        return fit_prompts(kept, weights) if any(each.is_real for each in kept) else weights
+
+    folds = [fitted(fold) for fold in range(FOLDS)]
+    questions = [each for each in examples if not is_prompt(each.query)]
+    show("Cross-validated, with whole projects held out", {each: ask(each, folds[each.fold]) for each in questions})
+    show_replays(replays, folds)
+    final = fitted(None)
+    if any(each.is_real for each in replays):
+        print("\nWhat each of the prompt's features earns on held-out projects, in log loss")
+        print(*(f"  {name}: {gain:+.1f}" for name, gain in what_features_earn(replays, final).items()), sep="\n")
     if write:
-        write_table(fit(examples, shipped()), sets)
+        write_table(final, sets)
         print(f"\nWrote {FILE}.")
 
 

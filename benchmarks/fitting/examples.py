@@ -13,7 +13,8 @@ from teamrecall.recall.shapes import RecallRequest
 from teamrecall.recall.weights import shipped
 
 AS_LABELLED = "as labelled"
-FOLDS = 5
+FOLDS = 6
+_FEWEST_TO_HOLD_OUT = 5  # projects; a set with fewer is divided by its queries
 # How much each condition counts.
 _CONDITIONS = {
     AS_LABELLED: 1.0,
@@ -55,18 +56,22 @@ class Example:
         return "another set" in self.condition or not (self.query["wanted"] or self.query.get("kind") in _ON_TOPIC)
 
 
+def fold_of(project: str, projects: Sequence[str]) -> int:
+    return projects.index(project) % FOLDS
+
+
 def examples_of(labelled: LabelledSet, foreign: Sequence[Row]) -> Iterator[Example]:
     """`foreign` are other sets' queries, which are taken to be off this one's topic."""
     chance = random.Random(0)
-    projects = sorted({project for query in labelled.queries if (project := query.get("near") or query.get("project"))})
+    projects = labelled.projects
     has_near = any("near" in query for query in labelled.queries)
     weight = 1 / max(len(labelled.queries), _MOST_VARIED // 2)
     varied = set(chance.sample(range(len(labelled.queries)), min(_MOST_VARIED + 50 * has_near, len(labelled.queries))))
     for number, query in enumerate(labelled.queries):
         project = query.get("near") or query.get("project")
-        fold = (projects.index(project) if project and len(projects) >= FOLDS else number) % FOLDS
+        fold = fold_of(project, projects) if project and len(projects) >= _FEWEST_TO_HOLD_OUT else number % FOLDS
         for condition, share in _CONDITIONS.items():
-            if condition != AS_LABELLED and number not in varied:
+            if condition != AS_LABELLED and (number not in varied or labelled.talks):
                 continue
             if condition != AS_LABELLED:
                 share *= len(labelled.queries) / len(varied)
@@ -104,6 +109,4 @@ def _under(
         keys = tuple(labelled.keys[name] for name in kept)
         near = chance.choice([None, near or query.get("project") or labelled.project_of[kept[-1]]])
     fields = {"query": query["query"], "project": query.get("project"), "near": near and {"project": near}}
-    if is_prompt(query):
-        fields |= {"origin": "hook", "depth": "fast"}
     return RecallRequest.model_validate(fields), wanted, keys

@@ -38,7 +38,7 @@ _CONFIDENCE_SIGNS = {
     **dict.fromkeys(("words_in_chunk", "words_in_memory", "rare_words_matched", "name_matched"), _UP),
     **dict.fromkeys(("words_unknown", "words_unknown_in_large_store"), _DOWN),
     **dict.fromkeys(("name_unknown", "name_missing", "in_another_project", "cosine_of_background"), _DOWN),
-    **dict.fromkeys(("routine_cosine", "points_at_conversation"), _DOWN),
+    "points_at_conversation": _DOWN,
 }
 _PASSAGE_SIGNS = {
     **dict.fromkeys(("chunk_cosine", "chunk_logit", "words", "words_before"), _UP),
@@ -117,6 +117,8 @@ def confidence_rows(
 
 
 def _fit_confidence(examples: Sequence[Example], shortlists: dict[Example, list[Entry]]) -> dict[str, float]:
+    """On what is asked for on purpose. An agent may pass a task on as its query, but not a whole conversation."""
+    examples = [each for each in examples if not each.set.talks and (each.wanted or not is_prompt(each.query))]
     asked, rows, labels = zip(*confidence_rows(examples, shortlists), strict=True)
     counts = [example.weight * (_TEAM_NOTES if "near" in example.query else 1) for example in asked]
     return fit_logistic(rows, labels, counts, _RIDGE["confidence"], _CONFIDENCE_SIGNS)

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.corpus import Row, write_memory
+from benchmarks.conversations import Talk, holds_conversations, read_conversations
+from benchmarks.corpus import Row, write_imported, write_memory
 from benchmarks.quality import read_set
 from teamrecall.config import Settings
 from teamrecall.index import embedding, sync
@@ -23,6 +24,7 @@ from teamrecall.memory.model import digest
 from teamrecall.metrics.flags import Flags
 from teamrecall.recall.pipeline import Pipeline
 from teamrecall.recall.weights import Weights
+from teamrecall_client.hooks.typed import typed
 
 
 class _CachedEmbedder:
@@ -62,21 +64,44 @@ def cached_models(keep_in: Path) -> Models:
     return Models(_CachedEmbedder(load_embedder(settings)), _CachedReranker(load_reranker(settings), logits))
 
 
+def _as_queries(talks: Sequence[Talk]) -> list[Row]:
+    """The prompts that a note would have helped. They teach the ranking what other projects' notes are like."""
+    return [
+        {
+            "query": typed(turn.prompt)[:18_000],
+            "wanted": sorted(turn.wanted),
+            "answers": turn.answers,
+            "near": talk.project,
+        }
+        | {"kind": "task"}
+        for talk in talks
+        for turn in talk.turns
+        if turn.wanted and typed(turn.prompt)
+    ]
+
+
 class LabelledSet:
     """Its index is kept under `keep_in`, so only the first run embeds it."""
 
     def __init__(self, folder: Path, keep_in: Path, models: Models, planted: Sequence[Row] = ()) -> None:
         self.name = folder.name
-        memories, self.queries = read_set(folder)
+        self.talks: list[Talk] = []
+        if holds_conversations(folder):
+            (memories, self.talks), files = read_conversations(folder), sorted(folder.glob("*/*.jsonl.gz"))
+            self.queries = _as_queries(self.talks)
+        else:
+            (memories, self.queries), files = read_set(folder), [folder / "corpus.jsonl", folder / "queries.jsonl"]
         memories += planted
-        self.digest = digest(b"".join((folder / name).read_bytes() for name in ("corpus.jsonl", "queries.jsonl")))[:12]
+        self.digest = digest(b"".join(file.read_bytes() for file in files))[:12]
+        asked_in = [query.get("near") or query.get("project") for query in self.queries]
+        self.projects = sorted({talk.project for talk in self.talks}.union(filter(None, asked_in)))
         self.project_of = {str(row["id"]): row.get("project") or "general" for row in memories}
         home = keep_in / (f"{self.name}-planted" if planted else self.name)
         marker = home / (self.digest + (digest(json.dumps(planted))[:12] if planted else ""))
         if not marker.exists():
             shutil.rmtree(home / "memories", ignore_errors=True)
             for row in memories:
-                write_memory(home / "memories", row)
+                (write_imported if self.talks else write_memory)(home / "memories", row)
             marker.touch()
         self.services = wire(Settings(memories_dir=home / "memories", data_dir=home / "data"), models)
         index = self.services.index

@@ -13,6 +13,7 @@ from teamrecall_client.api import Client
 from teamrecall_client.context import MOMENTS
 from teamrecall_client.errors import ClientError
 from teamrecall_client.place import Workspace
+from teamrecall_shared.tools import passages_first
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -122,9 +123,8 @@ def undo(options: Namespace) -> Result:
 def show(options: Namespace) -> Result:
     memory = connected().read(options.id, recall_id=options.recall_id, caller=here()["owner"])
     facts = f"{memory['path']} · {memory['owner']} · {memory['age_days']} days old"
-    return memory, "\n".join(
-        [f"# {memory['title']}", facts, *(f"> {w}" for w in memory["warnings"]), "", memory["body"]]
-    )
+    head = [f"# {memory['title']}", facts, *(f"> {warning}" for warning in memory["warnings"])]
+    return memory, "\n".join([*head, *passages_first(memory.get("relevant_passages")), "", memory["body"]])
 
 
 def feedback(options: Namespace) -> Result:

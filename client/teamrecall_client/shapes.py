@@ -41,13 +41,22 @@ class Hit(Placed):
 
 class Memory(Placed):
     body: str
+    relevant_passages: str | None
     tags: list[str]
+
+
+class Offer(TypedDict):
+    id: str
+    title: str
+    line: str
 
 
 class Recalled(TypedDict):
     recall_id: str
     hits: list[Hit]
     text: str
+    offers: list[Offer]
+    told: list[str]
     notice: str | None
     age_note: str | None
 

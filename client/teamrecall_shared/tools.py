@@ -118,6 +118,11 @@ def recalled_text(reply: Mapping[str, Any]) -> str:
     return f"{DATA}\n{reply['text']}" if reply["hits"] else f"No memory fits. {reply['notice'] or ''}".strip()
 
 
+def passages_first(passages: str | None) -> list[str]:
+    """The lines that stand before the body of a note that was offered."""
+    return ["", "The passages that it was offered for:", passages, "", "The note from its start:"] if passages else []
+
+
 def saved_text(saved: Mapping[str, Any]) -> str:
     """A server of the first release leaves out some of these fields."""
     lines = [f"{saved['action']} {saved['id']} ({saved['path']}): {saved['reason']}", *saved.get("warnings", ())]

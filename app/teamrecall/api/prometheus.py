@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, product
 
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
-from teamrecall.state.tables import ACTIONS, DIRECTIONS, LATENCY_BOUNDS, MOMENTS
+from teamrecall.state.tables import ACTIONS, DIRECTIONS, LATENCY_BOUNDS, MOMENTS, OUTCOMES, SPEAKING_MOMENTS, VOICES
 
 _LABELLED = [
     ("recalls", "Recalls.", "origin", {"agent": "deliberate", "hook": "hooks"}),
@@ -36,6 +36,12 @@ class Snapshot(Collector):
             for value, counter in counters.items():
                 family.add_metric([value], self.counts[counter])
             yield family
+        unasked = CounterMetricFamily(
+            "teamrecall_unasked_notes", "Notes that hooks quoted or offered.", labels=["moment", "voice", "outcome"]
+        )
+        for labels in product(SPEAKING_MOMENTS, VOICES, OUTCOMES):
+            unasked.add_metric(labels, self.counts["_".join(labels)])
+        yield unasked
         bounds = [*(str(bound / 1000) for bound in LATENCY_BOUNDS[:-1]), "+Inf"]  # the last range has no end
         reached = accumulate(self.counts[f"within_{bound}_ms"] for bound in LATENCY_BOUNDS)
         buckets = list(zip(bounds, reached, strict=True))

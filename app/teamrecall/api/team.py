@@ -9,12 +9,12 @@ from pydantic import BaseModel, Field
 from teamrecall.api.context import Using, Who, example
 from teamrecall.errors import Unavailable
 from teamrecall.fields import Name
+from teamrecall.hooks.moments import MomentReply, MomentRequest, WatchList
 from teamrecall.index.updater import Meaning
 from teamrecall.metrics.figures import Stats
 from teamrecall.metrics.service import StatsRequest
 from teamrecall.reading.brief import Brief, BriefRequest
 from teamrecall.reading.changes import ChangesRequest, RecentChanges
-from teamrecall.reading.moments import MomentReply, MomentRequest, WatchList
 
 router = APIRouter(tags=["team"])
 

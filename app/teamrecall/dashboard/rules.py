@@ -6,7 +6,7 @@ from teamrecall.api.context import Using, Who
 from teamrecall.dashboard.forms import Form
 from teamrecall.dashboard.page import go, render, words_for
 from teamrecall.fields import Axes, Name
-from teamrecall.reading.moments import MomentRequest
+from teamrecall.hooks.moments import MomentRequest
 from teamrecall.reading.rules import RULES_BUDGET, budget_warnings
 from teamrecall.saving.shapes import Changes
 

@@ -30,7 +30,9 @@ def search_page(
     asked = {"query": q, "project": project, "depth": depth, "explain": True, "origin": "person"}
     reply = services.recaller.recall(RecallRequest.model_validate(asked), caller) if q.strip() else None
     projects = services.reader.values_of("project", caller)
-    notice = getattr(words_for(request), reply.meaning) if reply and reply.notice else None
+    notice = (
+        getattr(words_for(request), reply.meaning) if reply and reply.meaning != "ready" else reply and reply.notice
+    )
     marked = services.questions.listed(caller)
     return render(
         request,

@@ -224,6 +224,11 @@ class View:
         memories = self.with_keys(order)
         return [memories[key] for key in order if key in memories], shown[-1] if len(positions) > limit else None
 
+    def latest(self, scope: Scope, most: int) -> dict[int, Metadata]:
+        """The most recently updated, by key."""
+        paths = [memory.path for memory in self.page(scope, most)[0]]
+        return self._visible(queries.memories_by(self._connection, "path", paths))
+
     def axis_counts(self, scope: Scope, axis: str, most: int = 500) -> dict[str, int]:
         """The axis's most frequent values first."""
         with self._catalog() as catalog:

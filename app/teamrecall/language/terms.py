@@ -12,7 +12,7 @@ from sudachipy import Dictionary, SplitMode
 
 from teamrecall.language.scripts import HAN, HANGUL_AND_THAI, KANA, WIDE
 
-VERSION = f"1 sudachi-{version('sudachidict-small')}"
+VERSION = f"2 sudachi-{version('sudachidict-small')}"
 JOINERS = "._-/:+#'@"  # may stand inside a term
 _LONGEST_TERM = 120
 
@@ -22,6 +22,8 @@ _RUN = re.compile(
     rf"|{_LETTERS}(?:(?:[./'@-]|::){_LETTERS})*(?:\+\+|#(?![0-9A-Za-z]))?"
 )
 _PART = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+|[^\W_]+")
+_LATIN_ACCENT = re.compile("(?<=[A-Za-z])[\u0300-\u036f]+")
+_STROKED = str.maketrans(dict(zip("øØłŁđĐı", "oOlLdDi", strict=True)) | {"ß": "ss", "æ": "ae", "œ": "oe"})
 _VERSION_NUMBER = re.compile(r"\d+(?:\.\d+)+")
 _TICKET = re.compile(r"(?<![0-9A-Za-z_.-])([A-Za-z]{2,12})-(\d{1,7})(?![0-9A-Za-z_]|[.-]\d)")
 _NOT_TICKETS = frozenset({"utf", "sha", "iso", "aes", "rsa", "ipv", "gpt", "top", "md", "covid", "base", "latin"})
@@ -89,6 +91,7 @@ def _japanese(run: str) -> list[str]:
 
 @lru_cache(50_000)
 def _word(word: str) -> tuple[str, ...]:
+    word = word if word.isascii() else _without_accents(word)
     word = re.sub(r"'(?:s|t|re|ve|ll|d|m)$", "", word, flags=re.IGNORECASE)
     whole = word.lower()
     parts = _PART.findall(word) if word.isascii() else re.findall(r"[^\W_]+", word)
@@ -102,6 +105,11 @@ def _word(word: str) -> tuple[str, ...]:
     found = [whole, *re.split("/|::", whole), *re.split("[./:]", whole if not numbers else ""), *numbers]
     found = [_stem(term) for term in found + [part.lower() for part in parts] if term and term not in STOP_WORDS]
     return tuple(dict.fromkeys(found))
+
+
+def _without_accents(word: str) -> str:
+    """People type Nunez for Núñez. Only Latin letters lose their marks: elsewhere, a mark makes another letter."""
+    return unicodedata.normalize("NFC", _LATIN_ACCENT.sub("", unicodedata.normalize("NFD", word))).translate(_STROKED)
 
 
 def _stem(word: str) -> str:

@@ -19,10 +19,11 @@ from teamrecall.reading.shapes import Feedback, ReadRequest
 from teamrecall.recall.shapes import RecallRequest
 from teamrecall.saving.shapes import Changes, SaveRequest, SettleRequest
 from teamrecall.services import Services
-from teamrecall_shared.tools import DATA, INSTRUCTIONS, TOOLS, recalled_text, saved_text
+from teamrecall_shared.tools import DATA, INSTRUCTIONS, TOOLS, passages_first, recalled_text, saved_text
 
 Arguments = dict[str, Any]
 _PAGE = 12_000  # characters of a body in one result
+_PAGE_AFTER_PASSAGES = 3000  # an offered note must be cheap to open
 _NOTEBOOK_FIELDS: dict[str, type[Request]] = {
     "brief": Request,
     "claim": shapes.Claim,
@@ -59,14 +60,15 @@ def recall(services: Services, caller: Caller, arguments: Arguments) -> str:
 
 def read(services: Services, caller: Caller, arguments: Arguments) -> str:
     request = _Read.model_validate(arguments)
-    start, end = request.offset, request.offset + _PAGE
+    start = request.offset
     request.origin = "person" if start else "agent"  # only the first page counts as opening it
     memory = services.reader.read(request.id, request, caller.named(request.caller))
+    end = start + (_PAGE_AFTER_PASSAGES if memory.relevant_passages else _PAGE)
     place = "/".join(filter(None, [memory.project, memory.owner, memory.work_unit, memory.phase]))
     links = [f"[[{link.name}]] is {link.id}" for link in memory.links[:20] if link.id]
     more = [f"(continues at offset {end})"] if len(memory.body) > end else []
     head = [DATA, f"# {memory.title}", f"{place}, {memory.age_days} days old", *memory.warnings]
-    return "\n".join([*head, "", memory.body[start:end], *more, *links])
+    return "\n".join([*head, *passages_first(memory.relevant_passages), "", memory.body[start:end], *more, *links])
 
 
 def changes(services: Services, caller: Caller, arguments: Arguments) -> str:

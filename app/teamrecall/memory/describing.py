@@ -71,6 +71,10 @@ class Description:
         )
 
     @property
+    def status(self) -> str:
+        return self.text(*STATUS) or next((fact.value for fact in self._facts if fact.name in STATUS), "")
+
+    @cached_property
     def type(self) -> str | None:
         if (stated := self.text("type").casefold()) in TYPES:
             return stated

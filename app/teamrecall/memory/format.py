@@ -17,6 +17,7 @@ from teamrecall.language.paths import cited_paths
 from teamrecall.memory import header
 from teamrecall.memory.describing import Description
 from teamrecall.memory.header import flatten
+from teamrecall.memory.kinds import kind_of
 from teamrecall.memory.model import TYPES, Memory, Problem, derived_id, digest
 from teamrecall.memory.place import AXES, Place
 from teamrecall.memory.sections import sections
@@ -104,6 +105,7 @@ def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetim
     tags = _names(note.keys.get("tags")) + [tag for block in marked for tag in block.tags]
     written_id = ", ".join(flatten(note.keys.get("id"))) or None
     verified, expires = note.moment("verified"), note.moment("expires")
+    filed_name = path.rpartition("/")[2]  # the store's own folders are axes, and say nothing about its kind
     return Memory(
         id=written_id or derived_id(path),
         written_id=written_id,
@@ -115,6 +117,7 @@ def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetim
         tags=list(dict.fromkeys(tags)),
         links=list(dict.fromkeys(link for block in marked for link in block.links)),
         type=note.type,
+        kind=kind_of(note.origin if note.origin != path else filed_name, title, note.status, note.type, body),
         place=Place.of(axes, filed.private),
         created=created,
         updated=updated,

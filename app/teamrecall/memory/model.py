@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from teamrecall.language.markdown.lineage import Lineage
+from teamrecall.memory.kinds import Kind
 from teamrecall.memory.place import Place
 from teamrecall.memory.ties import MAY_CHANGE, SETTLEMENTS, Ties
 
@@ -67,6 +68,8 @@ class Metadata:
     appends: int  # dated sections
     lineage: Lineage
     ties: Ties
+    kind: Kind
+    origin: str  # where it was imported from, or else its path
 
     @property
     def slug(self) -> str:
@@ -93,7 +96,6 @@ class Memory(Metadata):
     body: str
     content: bytes = field(repr=False)  # the whole file
     written_id: str | None
-    origin: str  # where it was imported from, or else its path
     links: list[str]  # to other notes, by name or relative path
     implied: dict[str, Any]  # what the frontmatter does not say and an edit would lose, by key
     other_keys: dict[str, Any] = field(default_factory=dict)

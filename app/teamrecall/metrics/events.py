@@ -1,6 +1,6 @@
 """What happened, as plain data. `recording` and `reuse` turn it into rows and counts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from teamrecall.memory.caller import Caller
@@ -23,6 +23,7 @@ class Recalled:
     work_unit: str | None
     phase: str | None
     hits: list[Metadata]
+    offered: dict[str, list[str]] = field(default_factory=dict)  # hits that were only named, with their passages' marks
     is_private: bool  # it would give away a private memory, or a project that holds only such
     had_hits: bool = False  # though they may have been left out as already shown
     chars: int

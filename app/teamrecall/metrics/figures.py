@@ -12,7 +12,16 @@ from sqlalchemy import Connection
 from teamrecall.clock import Clock, from_seconds
 from teamrecall.metrics.ledger import sums
 from teamrecall.state import questions, saves
-from teamrecall.state.tables import ACTIONS, COUNTERS, DIRECTIONS, LATENCY_BOUNDS, MOMENTS, STYLES
+from teamrecall.state.tables import (
+    ACTIONS,
+    COUNTERS,
+    DIRECTIONS,
+    LATENCY_BOUNDS,
+    MOMENTS,
+    OUTCOMES,
+    SPEAKING_MOMENTS,
+    STYLES,
+)
 
 Visible = Callable[[str, str], bool]  # a project and a private owner
 _ACTIVITY = (
@@ -56,6 +65,21 @@ class Characters(BaseModel):
     full: int = Field(description="The whole bodies of the memories that were returned.")
 
 
+class Voice(BaseModel):
+    """Each counts notes."""
+
+    told: int
+    opened: int
+    used: int
+    irrelevant: int
+
+
+class Unasked(BaseModel):
+    quotes: Voice
+    offers: Voice
+    characters: int = Field(description="Of both, without the few fixed words that a hook puts around them.")
+
+
 class Stats(Activity):
     memories: int
     hook_silence_rate: Rate
@@ -68,6 +92,7 @@ class Stats(Activity):
     reuse_rate_by_moment: dict[str, Rate] = Field(
         description="Of the times that a hook spoke, those that led to a reuse; for `reminder`, to a save."
     )
+    unasked: dict[str, Unasked] = Field(description="By moment: what the hooks said, and what became of it.")
     sharing: dict[str, int]
     disagreements: int
     saves: dict[str, int]
@@ -92,6 +117,13 @@ def _activity(n: Counter[str]) -> Activity:
 def _by_moment(n: Counter[str]) -> dict[str, Rate]:
     prompts = rate(*(sum(n[f"{style}_{outcome}"] for style in STYLES) for outcome in ("reused", "shown")))
     return {"prompt": prompts} | {moment: rate(n[f"{moment}_reused"], n[f"{moment}_shown"]) for moment in MOMENTS}
+
+
+def _unasked(n: Counter[str], moment: str) -> Unasked:
+    def voice(name: str) -> Voice:
+        return Voice(**{outcome: n[f"{moment}_{name}_{outcome}"] for outcome in OUTCOMES})
+
+    return Unasked(quotes=voice("quote"), offers=voice("offer"), characters=n[f"{moment}_chars"])
 
 
 def _percentile(n: Counter[str], share: float) -> int | None:
@@ -161,6 +193,7 @@ def figures(
         never_reused_rate=rate(len(waits) - len(hours), len(waits)),
         reuse_rate_by_style={style: rate(n[f"{style}_reused"], n[f"{style}_shown"]) for style in STYLES},
         reuse_rate_by_moment=_by_moment(n),
+        unasked={moment: _unasked(n, moment) for moment in SPEAKING_MOMENTS},
         sharing={direction: n[direction] for direction in DIRECTIONS},
         disagreements=n["disagreements"],
         saves={action: n[action] for action in ACTIONS},

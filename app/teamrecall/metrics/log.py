@@ -18,7 +18,7 @@ from teamrecall.memory.model import new_id
 from teamrecall.metrics.events import Event, Recalled, Saved, Used
 from teamrecall.metrics.ledger import Entries
 from teamrecall.metrics.recording import record_recall, record_save
-from teamrecall.metrics.reuse import earlier_misses, record_use
+from teamrecall.metrics.reuse import earlier_misses, offered_in, recall_of, record_use
 from teamrecall.state import meta, recalls
 
 log = logging.getLogger(__name__)
@@ -83,6 +83,16 @@ class EventLog:
             self._write_waiting()
         except Unavailable as error:
             log.error("the latest events are not recorded yet: %s", error)
+
+    def offered_for(self, use: Used) -> list[str]:
+        """The marks of the passages for which its recall offered the memory. None if it did not."""
+        if not use.recall_id:
+            return []
+        if any(isinstance(event, Recalled) and event.id == use.recall_id for event in list(self._waiting)):
+            self.flush()
+        with self._writing, self._state.read() as connection:  # a batch on its way is written first
+            recall = recall_of(connection, use)
+        return offered_in(recall).get(use.memory.id, []) if recall else []
 
     def write_now(self, use: Used) -> None:
         """For feedback, whose refusal the caller should hear of."""

@@ -61,13 +61,26 @@ def record_recall(connection: Connection, entries: Entries, recall: Recalled, ke
         query=query if keep_query else None,
         topic=" ".join(topic_digests(query)),
         hits=json.dumps([hit.id for hit in recall.hits]),
+        offered=json.dumps(recall.offered) if recall.offered else None,
         is_gap=recall.origin == "agent" and not recall.had_hits and keep_query,
     )
+    if recall.origin == "hook" and recall.moment != "reminder":
+        _count_voices(entries, recall, account)
     if recall.moment:
         is_shown = bool(recall.hits) or recall.moment == "reminder"
         entries.add(recall.at.timestamp(), account, **{f"{recall.moment}_shown": is_shown})
     elif recall.origin != "person":
         _count_recall(connection, entries, recall, account)
+
+
+def _count_voices(entries: Entries, recall: Recalled, account: Account) -> None:
+    counts = {
+        "quote_told": len(recall.hits) - len(recall.offered),
+        "offer_told": len(recall.offered),
+        "chars": recall.chars,
+    }
+    moment = recall.moment or "prompt"
+    entries.add(recall.at.timestamp(), account, **{f"{moment}_{name}": count for name, count in counts.items()})
 
 
 def _count_recall(connection: Connection, entries: Entries, recall: Recalled, account: Account) -> None:
@@ -78,8 +91,10 @@ def _count_recall(connection: Connection, entries: Entries, recall: Recalled, ac
     if recall.style and recall.hits:
         counts[f"{recall.style}_shown"] = 1
     entries.add(at, account, **counts)
-    for number, hit in enumerate(recall.hits):
-        share, remainder = divmod(recall.chars, len(recall.hits))
+    names_only = recall.style in ("hint", "instruct")  # these styles deliver in no other way
+    delivered = [hit for hit in recall.hits if names_only or hit.id not in recall.offered]
+    for number, hit in enumerate(delivered):
+        share, remainder = divmod(recall.chars, len(delivered))
         chars = share + 1 if number < remainder else share
         entries.add(at, Account.of(hit.place), delivered=1, chars=chars, full_chars=hit.size)
         deliveries.add(connection, hit.id, at)

@@ -14,7 +14,7 @@ from teamrecall.metrics.events import Used
 from teamrecall.metrics.ledger import Account, Entries
 from teamrecall.metrics.recording import session_key
 from teamrecall.state import dismissals, flags, recalls, saves, uses
-from teamrecall.state.tables import Record
+from teamrecall.state.tables import OUTCOMES, Record
 
 _REUSES = ("opened", "used")
 _EARLIER_RECALLS = 10  # of a session, that are looked at for the same question
@@ -36,7 +36,7 @@ def direction(reader: str, reader_work_unit: str, memory: Metadata, leads: set[s
 
 def earlier_misses(connection: Connection, use: Used, models: Models) -> list[str]:
     """The session's earlier recalls that asked the same and lacked this memory. It may run the embedder."""
-    recall = _recall_of(connection, use)
+    recall = recall_of(connection, use)
     if not recall or not recall.session or recall.moment or use.kind not in _REUSES:
         return []
     return [
@@ -56,7 +56,7 @@ def _alike(one: Record, other: Record, models: Models) -> bool:
     return bool(models.calibrated(vectors[:1] @ vectors[1])[0] >= _SAME_QUESTION)
 
 
-def _recall_of(connection: Connection, use: Used) -> Record | None:
+def recall_of(connection: Connection, use: Used) -> Record | None:
     """None also where the caller may not see it."""
     recall = recalls.find(connection, use.recall_id) if use.recall_id else None
     if not recall or not use.caller.token_id or use.caller.is_(recall.caller):
@@ -64,12 +64,18 @@ def _recall_of(connection: Connection, use: Used) -> Record | None:
     return recall if use.caller.may_see(recall.project, recall.private_to) else None
 
 
+def offered_in(recall: Record) -> dict[str, list[str]]:
+    """By the id of each memory that it offered, the marks of the passages that it was offered for."""
+    offered: dict[str, list[str]] = json.loads(recall.offered or "{}")
+    return offered
+
+
 def record_use(
     connection: Connection, entries: Entries, use: Used, misses: Sequence[str], leads: Sequence[str]
 ) -> None:
     """`misses` comes from `earlier_misses`."""
     at, memory, account = use.at.timestamp(), use.memory, Account.of(use.memory.place)
-    recall = _recall_of(connection, use)
+    recall = recall_of(connection, use)
     if use.recall_id and not recall and use.kind != "opened":
         raise NotFound("no recall has this `recall_id`; give the one from the recall's reply")
     if use.kind == "outdated":
@@ -98,6 +104,10 @@ def record_use(
         is_reuse=is_reuse,
     )
     entries.add(at, account, opened=use.kind == "opened", used=use.kind == "used")
+    if recall and recall.origin == "hook" and use.kind in OUTCOMES and memory.id in json.loads(recall.hits):
+        voice = "offer" if memory.id in offered_in(recall) else "quote"
+        counter = f"{recall.moment or 'prompt'}_{voice}_{use.kind}"
+        entries.add(recall.at, Account(recall.project, recall.private_to, recall.phase), **{counter: 1})
     if not is_reuse:
         return
     current_leads = {fold(use.caller.aliases.current("owner", lead) or "") for lead in leads}

@@ -1,6 +1,6 @@
 """A memory as it is put before an agent that asked no question: whose it is, and whole blocks of its text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from teamrecall.clock import Clock
 from teamrecall.index.chunks import Chunk
@@ -9,6 +9,7 @@ from teamrecall.language.markdown.blocks import Block
 from teamrecall.language.markdown.parser import fenced
 from teamrecall.language.scripts import is_japanese
 from teamrecall.memory.model import Metadata
+from teamrecall.recall.marks import mark_of
 from teamrecall.recall.wording import Words, words_in
 from teamrecall_shared.text import truncate
 
@@ -41,6 +42,12 @@ def excerpt(memory: Metadata, blocks: Blocks, room: int, clock: Clock) -> str:
     title = "" if is_repeated else f"{truncate(memory.title, _LONGEST_TITLE)} "
     heading = f"{title}(id: {memory.id}, {memory.place.owner}, {clock.day(memory.updated)})"
     return "\n".join([heading, *lines])
+
+
+def marked_passages(view: View, memory: Metadata, marks: Sequence[str]) -> str | None:
+    """Those that are still there, as they would be quoted."""
+    blocks = [(chunk, block) for chunk, block in blocks_of(view, memory) if mark_of(block) in marks] if marks else []
+    return "\n".join(_with_context(blocks, memory.title)) or None
 
 
 def _with_context(blocks: Blocks, title: str) -> Iterator[str]:

@@ -16,9 +16,11 @@ from teamrecall.memory.ties import MAY_CHANGE, SETTLEMENTS
 from teamrecall.metrics.events import Used
 from teamrecall.metrics.flags import Flags
 from teamrecall.metrics.log import EventLog
+from teamrecall.reading.excerpts import marked_passages
 from teamrecall.reading.rules import budget_warnings
 from teamrecall.reading.shapes import Feedback, Link, Listed, ListRequest, MemoryDetail, Page, ReadRequest, listed
 from teamrecall.recall.freshness import age_warnings, as_seen, current, standings, status_warnings
+from teamrecall.recall.passages import SHORT_NOTE
 from teamrecall.recall.wording import Words, words_in
 from teamrecall_shared.redaction import redact
 
@@ -53,18 +55,21 @@ class Reader:
 
     def read(self, memory_id: str, request: ReadRequest, caller: Caller) -> MemoryDetail:
         memory = self.open(memory_id, caller)
+        detail = self.detail(memory, caller)
         if request.origin != "person":
-            self.events.add(
-                Used(
-                    at=self.clock.now(),
-                    kind="opened",
-                    memory=memory.metadata(),
-                    caller=caller,
-                    recall_id=request.recall_id,
-                    session=request.session,
-                )
+            use = Used(
+                at=self.clock.now(),
+                kind="opened",
+                memory=memory.metadata(),
+                caller=caller,
+                recall_id=request.recall_id,
+                session=request.session,
             )
-        return self.detail(memory, caller)
+            self.events.add(use)
+            if memory.size > SHORT_NOTE and (marks := self.events.offered_for(use)):
+                with self.index.view(caller) as view:
+                    detail.relevant_passages = marked_passages(view, memory, marks)
+        return detail
 
     def current_among(self, ids: Iterable[str], caller: Caller) -> dict[str, Metadata]:
         caller.require("read")
@@ -125,6 +130,7 @@ class Reader:
             "backlinks": list(backlinks.values()),
             "version": memory.version,
             "redacted": [],
+            "relevant_passages": None,
         }
         return MemoryDetail.model_validate(memory.other_keys | settled | fields)
 

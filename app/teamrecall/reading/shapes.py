@@ -63,6 +63,9 @@ class MemoryDetail(Listed):
     model_config = ConfigDict(extra="allow", title="Whole")
 
     body: str
+    relevant_passages: str | None = Field(
+        default=None, description="With the `recall_id` of an offer: the passages that it was offered for."
+    )
     pinned: bool = False
     applies_to: list[str] = Field(default=[])
     warnings: list[str]

@@ -2,21 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
 from typing import NamedTuple
 
-from teamrecall.clock import Clock
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.view import View
-from teamrecall.language.dates import Period
 from teamrecall.language.models.interfaces import Embedder
 from teamrecall.language.models.loading import Models
 from teamrecall.recall.features import Matches, match
 from teamrecall.recall.query import SubQuery
-from teamrecall.recall.routine import nearest_routine
 from teamrecall.recall.weights import Table
-
-_WRITTEN_DOWN_WITHIN = timedelta(days=7)  # of the day on which it happened
 
 
 class Boost(NamedTuple):
@@ -38,20 +32,11 @@ def near_boosts(near: dict[str, set[str]], preferences: Table) -> list[Boost]:
     return boosts
 
 
-def date_boosts(period: Period, clock: Clock, preferences: Table) -> list[Boost]:
-    start, end = clock.start_of(period.first), clock.start_of(period.last + timedelta(1))
-    if period.relative:
-        return [Boost("date", preferences["date_relative"], Scope(touched=(start, end)))]
-    ends = (end, end + _WRITTEN_DOWN_WITHIN)
-    return [Boost("date", preferences["date_named"], Scope(touched=(start, each))) for each in ends]
-
-
 def retrieve(
     view: View,
     subquery: SubQuery,
     scope: Scope,
     boosts: Sequence[Boost],
-    *,
     has_home: bool,
     embedder: Embedder | None,
     models: Models,
@@ -60,10 +45,7 @@ def retrieve(
     vector = embedder.query(subquery.text) if embedder else None
     found = view.search(scope, subquery.concepts, vector, [boost.scope for boost in boosts], has_home=has_home)
     found = replace(found, cosine=models.calibrated(found.cosine), background=models.calibrated(found.background))
-    routine = models.calibrated(nearest_routine(embedder, vector)).mean() if embedder and vector is not None else 0
     in_ticket = next(
         (mask for boost, mask in zip(boosts, found.boosted, strict=True) if boost.axis == "work_unit"), None
     )
-    return replace(
-        match(subquery, found, has_home=has_home, routine_cosine=float(routine)), in_callers_ticket=in_ticket
-    )
+    return replace(match(subquery, found, has_home=has_home), in_callers_ticket=in_ticket)

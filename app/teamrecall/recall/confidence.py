@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from teamrecall.index.engine.search import idf
-from teamrecall.recall.routine import routine_terms
 from teamrecall.recall.score import Candidate
 from teamrecall.recall.shortlist import SHORTLIST, Entry
 from teamrecall.recall.weights import Weights, log_odds, weighted_sum
@@ -44,7 +43,6 @@ def confidence_features(candidate: Candidate, others: Sequence[Candidate]) -> di
     terms = [concept.term for concept in subquery.concepts]
     # IDF as a share of the highest possible, so that it means the same in any store.
     rareness = found.chunk_idf / idf(0, max(found.searched_chunks, 1))
-    specific = rareness * np.array([term not in routine_terms() for term in terms])
     is_name = np.array([term in subquery.names for term in terms])
     held = matches.held[:, position]
     unknown = ~found.is_known
@@ -52,7 +50,6 @@ def confidence_features(candidate: Candidate, others: Sequence[Candidate]) -> di
     size = math.log(min(max(found.searched, _SMALLEST_FITTED_STORE), _LARGEST_FITTED_STORE) / 100)
     background = (found.background.sum() + _USUAL_COSINE * _USUAL_CHUNKS) / (len(found.background) + _USUAL_CHUNKS)
     cosine = float(matches.chunk_cosine[own].max())
-    is_home = matches.has_home and bool(found.boosted[0][position])
     unknown_share = float(rareness @ unknown / rareness.sum())
     in_chunk = float(matches.chunk_presence[own].max())
     in_memory = float(rareness @ held / rareness.sum())
@@ -69,7 +66,7 @@ def confidence_features(candidate: Candidate, others: Sequence[Candidate]) -> di
         "words_in_chunk": in_chunk,
         "words_in_memory": in_memory,
         "words_in_small_store": in_chunk * max(-size, 0),
-        "rare_words_matched": math.log1p(float(specific @ held)),
+        "rare_words_matched": math.log1p(float(rareness @ held)),
         "words_unknown": unknown_share * same_language,
         "words_unknown_in_large_store": unknown_share * same_language * max(size, 0),
         "name_unknown": is_name_unknown,
@@ -82,9 +79,8 @@ def confidence_features(candidate: Candidate, others: Sequence[Candidate]) -> di
         "both_japanese": both_japanese,  # the embedder puts any two Japanese texts closer than two English ones
         "both_japanese_words": both_japanese * in_memory,
         "both_japanese_name_missing": both_japanese * is_name_missing,
-        "in_another_project": float(matches.has_home and not is_home),
+        "in_another_project": float(matches.has_home and not candidate.is_at_home),
         "store_size": size,
-        "routine_cosine": matches.routine_cosine,
         "points_at_conversation": float(subquery.points_back),
     }
     if not matches.has_vector[position]:
@@ -96,10 +92,11 @@ def _lead(candidate: Candidate, others: Sequence[Candidate]) -> float:
     """By what the texts earn. With nothing to compare with, it counts as half the longest."""
     if not others:
         return _LONGEST_LEAD / 2
-    return float(np.clip(_earned(candidate) - _earned(others[0]), -_LONGEST_LEAD, _LONGEST_LEAD))
+    return float(np.clip(earned(candidate) - earned(others[0]), -_LONGEST_LEAD, _LONGEST_LEAD))
 
 
-def _earned(candidate: Candidate) -> float:
+def earned(candidate: Candidate) -> float:
+    """The part of its score that its text earns."""
     return sum(share for signal, share in candidate.signals.items() if signal not in _PREFERENCES)
 
 
@@ -115,16 +112,13 @@ def assess(entries: Sequence[Entry], weights: Weights) -> Assessment:
     live = [entry for entry in entries if not entry.dropped]
     if not live:
         return Assessment(-math.inf, {entry.memory.id: -math.inf for entry in entries})
-    best = max(live, key=_score_when_current)
+    best = max(live, key=lambda entry: (not entry.other_version, _score_when_current(entry)))
     features = confidence_features(best.candidate, distinct_others(best, entries))
     by_meaning = "cosine" in features
     on_topic = weighted_sum(features, weights.topic if by_meaning else weights.topic_by_words)
     if by_meaning and (logits := [entry.logit for entry in live[:READ_FOR_TOPIC] if entry.logit is not None]):
         on_topic = weighted_sum(reranked_topic_features(on_topic, logits), weights.topic_reranked)
-    in_ticket = best.candidate.matches.in_callers_ticket
-    benefit = (
-        weights.preferences["callers_ticket"] if in_ticket is not None and in_ticket[best.candidate.position] else 0
-    )
+    benefit = weights.preferences["callers_ticket"] * best.candidate.is_in_callers_ticket
     floor = max(_at_least(entry, weights) for entry in live[:_JUDGED])
     judged = weighted_sum(features, weights.confidence if by_meaning else weights.confidence_by_words)
     judged = max(judged + benefit, floor)
@@ -134,6 +128,9 @@ def assess(entries: Sequence[Entry], weights: Weights) -> Assessment:
         + weights.sharpness * entry.candidate.signals.get("feedback", 0)
         for entry in entries
     }
+    for entry in entries:
+        if entry.other_version:
+            answers[entry.memory.id] = min(answers[entry.memory.id], log_odds(weights.thresholds["other_version"]))
     return Assessment(max(on_topic + benefit, floor), answers)
 
 
@@ -152,6 +149,8 @@ def _at_least(entry: Entry, weights: Weights) -> float:
     subquery = candidate.matches.subquery
     if candidate.identifiers & subquery.tickets or (candidate.identifiers and candidate.has_every_word):
         return log_odds(thresholds["exact_match"])
+    if entry.other_version and candidate.lacks_one_word:
+        return log_odds(thresholds["other_version"])
     if candidate.has_every_word and not subquery.points_back:
         return log_odds(thresholds["every_word"])
     return -math.inf

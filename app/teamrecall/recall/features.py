@@ -26,7 +26,6 @@ class Matches:
     subquery: SubQuery
     evidence: Evidence
     has_home: bool
-    routine_cosine: float
     starts: Ints  # by candidate: where its chunks begin
     ends: Ints
     chunk_cosine: Floats  # by chunk, as are the next two
@@ -44,7 +43,7 @@ class Matches:
         return np.asarray(np.add.reduceat(by_chunk, self.starts, axis=-1))
 
 
-def match(subquery: SubQuery, found: Evidence, *, has_home: bool = False, routine_cosine: float = 0) -> Matches:
+def match(subquery: SubQuery, found: Evidence, *, has_home: bool = False) -> Matches:
     starts = np.searchsorted(found.owner, np.arange(len(found.keys)))
     present = np.maximum(found.counts > 0, np.float32(SYNONYM) * (found.synonym_counts > 0))
     presence = share(present, found.chunk_idf)
@@ -54,7 +53,6 @@ def match(subquery: SubQuery, found: Evidence, *, has_home: bool = False, routin
         subquery=subquery,
         evidence=found,
         has_home=has_home,
-        routine_cosine=routine_cosine,
         starts=starts,
         ends=np.append(starts[1:], len(found.chunks)),
         chunk_cosine=np.where(embedded, found.cosine, by_words),

@@ -79,6 +79,8 @@ def status_warnings(
         warnings.append(words.superseded)
     elif lineage.status:
         warnings.append(words.out_of_force.format(status=lineage.status))
+    elif metadata.kind in ("archive", "finished"):
+        warnings.append(getattr(words, metadata.kind))
     names = [f"{other.title} (id: {other.id})" for other in amendments] or list(map(reference_name, lineage.amended_by))
     warnings += [words.amended.format(name=name) for name in names[:3]]
     if metadata.expires and metadata.is_expired(clock.now()):

@@ -13,8 +13,8 @@ from teamrecall.index.chunks import Chunk, IndexedBlock
 from teamrecall.language.markdown.blocks import Block, is_bold_label
 from teamrecall.language.scripts import weight
 from teamrecall.recall.query import SubQuery
-from teamrecall.recall.routine import routine_terms
 
+_EVERYDAY = 0.5  # of the IDF of a query's rarest word; a commoner word names no rejected option
 _OUTCOME = re.compile(
     r"(?i)decision|solution|\bfix|resol|conclusion|root cause|\bcause|statement|\brule|lesson|prevention|recommend"
     r"|workaround|outcome|決定|結論|方針|解決|対策|対応|原因|理由|ルール|採用"
@@ -74,7 +74,7 @@ def passages_of(
         for (_, indexed), value in zip(blocks, coverage, strict=True)
         if indexed.block.kind == "heading"
     }
-    everyday = {row for row, concept in enumerate(subquery.concepts) if concept.term in routine_terms()}
+    everyday = {row for row, idf in enumerate(idfs) if idf < _EVERYDAY * max(idfs)}
     outside_options = in_title.union(
         everyday, *(rows for (_, indexed), rows in zip(blocks, held, strict=True) if not indexed.block.option)
     )

@@ -22,6 +22,7 @@ _LATEST_CHUNKS = 6  # are read too, where a memory was appended to
 _SHORT_HISTORY = 2  # later sections
 _SAME_MATTER = 0.5  # of the best passage's words
 _CONTEXT_LINE = 4  # characters around a heading or other line of context
+_FOR_A_LATER_HIT = 220  # characters that each hit after the first gets at least, if there is room
 _WORTH_CUTTING = 60  # characters; with less room than this, a passage is left out
 
 
@@ -131,19 +132,30 @@ def choose(
 
     if weighed and weighed[0]:
         best = weighed[0][0]
-        if not take(0, best, "the likeliest in the best memory") and (cut := _cut_to_fit(best, choice)):
+        if not take(0, best, "the likeliest in the best memory") and (
+            cut := _cut_to_fit(best, choice.cost(0, best), choice.room)
+        ):
             take(0, cut, "the likeliest in the best memory, cut to fit")
         for quote in weighed[0] if sizes[0] <= SHORT_NOTE else ():
             take(0, quote, "a short note comes whole")
-    offers = [
+    spare = min(choice.room // 2, _FOR_A_LATER_HIT * (len(weighed) - 1))
+    choice.room -= spare
+    by_worth = [
         (shares[hit] * quote.chance / choice.cost(hit, quote), hit, quote)
         for hit, quotes in enumerate(weighed)
         for quote in quotes
         if shares[hit] * quote.chance >= worth_quoting * len(quote.passage.block.text)
     ]
-    for _, hit, quote in sorted(offers, key=lambda offer: -offer[0]):
+    for _, hit, quote in sorted(by_worth, key=lambda each: -each[0]):
         if shares[hit] * quote.chance >= worth_quoting * choice.cost(hit, quote):
             take(hit, quote, "likely enough for its length")
+    choice.room += spare
+    bare = [hit for hit, quotes in enumerate(weighed) if quotes and not choice.quotes[hit]]
+    for number, hit in enumerate(bare):
+        most = min(_FOR_A_LATER_HIT, choice.room // (len(bare) - number))
+        for quote in weighed[hit]:
+            if (cut := _cut_to_fit(quote, choice.cost(hit, quote), most)) and take(hit, cut, "a hit says something"):
+                break
     return [list(quotes.values()) for quotes in choice.quotes]
 
 
@@ -165,10 +177,12 @@ def _contradicts(later: Quote, earlier: Quote) -> bool:
     return bool(differences(sentences(earlier.passage.block.text), sentences(later.passage.block.text)))
 
 
-def _cut_to_fit(quote: Quote, choice: _Choice) -> Quote | None:
+def _cut_to_fit(quote: Quote, cost: int, most: int) -> Quote | None:
     """Its first sentences. Code and table rows are left out rather than cut."""
     block = quote.passage.block
-    room = len(block.text) - (choice.cost(0, quote) - choice.room) - 1
+    if cost <= most:
+        return quote
+    room = len(block.text) - (cost - most) - 1
     if not block.is_prose or room < _WORTH_CUTTING:
         return None
     text = block.text[: max((end for _, end in sentence_spans(block.text) if end <= room), default=room)]

@@ -13,6 +13,8 @@ from teamrecall.language.terms import terms, tickets
 
 LONGEST_SHORT_QUERY = 400  # up to this weight, a query is taken whole
 _MOST_TERMS = 32
+_FEW_WORDS = 1
+_AN_OPTION = re.compile(r"[a-z]|\d\d?")
 _SMALL_TALK = frozenset(
     terms(
         """ok okay yes yeah yep sure please thanks thank go ahead continue proceed keep going carry right good great
@@ -51,7 +53,7 @@ _MACHINE_LINE = re.compile(
     r"|(?:def|class|import|from|return|const|let|var|func|fn) |[\w.]+(?:Error|Exception)\b)"
     r"|^(?:\t| {2,})[^-*\s]|[{};]\s*$| = |=>"
 )
-_COMPLAINT = re.compile(r"(?i)error|exception|fail|fatal|panic|denied|refused|timed? ?out|エラー|失敗")
+COMPLAINT = re.compile(r"(?i)error|exception|fail|fatal|panic|denied|refused|timed? ?out|エラー|失敗")
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,12 @@ class SubQuery:
     @cached_property
     def asks_what_is_left(self) -> bool:
         return bool(_ASKS_WHAT_IS_LEFT.search(self.text))
+
+
+def has_a_subject(prompt: str, *, is_a_reply: bool) -> bool:
+    """A lone letter or number picks an option. In a reply, "implement it" has its subject in what came before."""
+    own = {term for term in terms(prompt) if term not in _SMALL_TALK and not _AN_OPTION.fullmatch(term)}
+    return len(own) > (_FEW_WORDS if is_a_reply and _POINTS_BACK.search(prompt) else 0)
 
 
 def subqueries(query: str, glossary: Glossary, idfs: Callable[[Iterable[str]], dict[str, float]]) -> list[SubQuery]:
@@ -154,7 +162,7 @@ def _groups(prose: list[str]) -> list[str]:
 def _telling_lines(pasted: list[str], idfs: Callable[[Iterable[str]], dict[str, float]]) -> str:
     """The complaints, or else the lines with the rarest words that the store knows; without times and repeats."""
     shapes = {re.sub(r"\d+", "", line): re.sub(r"^[\[\d:/.,TZ\] +-]+", "", line)[:300] for line in pasted if line}
-    lines = [line for line in shapes.values() if _COMPLAINT.search(line)] or list(shapes.values())
+    lines = [line for line in shapes.values() if COMPLAINT.search(line)] or list(shapes.values())
     words = {line: set(terms(line)) for line in lines[:20] + lines[-20:]}
     known = idfs(set().union(*words.values())) if words else {}
     return "\n".join(sorted(words, key=lambda line: -sum(known.get(term, 0) for term in words[line]))[:2])

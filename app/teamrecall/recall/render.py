@@ -69,6 +69,8 @@ def render(framed: Frame, quotes: Sequence[list[Quote]], budget: int, words: Wor
     kept = [list(each) for each in quotes[: len(framed.digests)]]
     while True:
         digests = [replace(digest, quotes=each) for digest, each in zip(framed.digests, kept, strict=True)]
+        while len(digests) > 1 and digests[-1].positions and not digests[-1].quotes:  # a bare title says nothing
+            digests.pop()
         text = replace(framed, digests=digests).text(words)
         if len(text) <= budget or not any(kept):
             return truncate(text, budget)

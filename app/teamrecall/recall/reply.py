@@ -14,7 +14,9 @@ from teamrecall.memory.model import Metadata, new_id
 from teamrecall.recall import render
 from teamrecall.recall.freshness import age_warnings, as_seen, status_warnings
 from teamrecall.recall.later import Later, later_than
-from teamrecall.recall.passages import Quote, choose, is_read_whole, read_passages, weigh
+from teamrecall.recall.marks import is_told_whole, mark_of, marks_of
+from teamrecall.recall.passages import SHORT_NOTE, Quote, choose, is_read_whole, read_passages, weigh
+from teamrecall.recall.periods import is_missed
 from teamrecall.recall.pipeline import Ranked, Retrieved
 from teamrecall.recall.shapes import (
     Explanation,
@@ -32,6 +34,7 @@ from teamrecall.recall.wording import Words, words_in
 from teamrecall_shared.text import iso, truncate
 
 BUDGET_OF_A_HIT = 600  # characters
+_BUDGET_UNASKED = 1200  # with the words that a hook puts around it, a quote stays within 1,400
 _MOST_KEY_POINTS = 5
 _MOST_REPLACED_NAMED = 3
 _FEATURES_EXPLAINED = 3
@@ -49,14 +52,15 @@ class Replier:
         """With a reranker, it also reads the hits' best chunks."""
         request, selection, recall_id = self.request, ranked.selection, new_id()
         words = words_in(retrieved.matches[0].subquery.japanese if retrieved.matches else is_japanese(request.query))
-        shown = [entry for entry in selection.hits if self._was_shown(entry.memory)]
+        shown = [entry for entry in selection.hits if is_told_whole(entry.memory, request.shown)]
         hits = [entry for entry in selection.hits if entry not in shown]
-        notice = None if meaning == "ready" else getattr(words, meaning)
+        incomplete = None if meaning == "ready" else getattr(words, meaning)
+        remarks = self._remarks(retrieved, selection.hits, words)
         later = later_than(self.view, hits, ranked.entries, self.weights, self.clock.now())
         warnings = [self._warnings(entry, ranked, later[entry.memory.id], words) for entry in hits]
         passages = [read_passages(self.view, entry, entry is hits[0], reranker) for entry in hits]
         table = self.weights.passages_deep if reranker else self.weights.passages
-        weighed = [weigh(each, table, self.weights) for each in passages]
+        weighed = [self._untold(weigh(each, table, self.weights)) for each in passages]
 
         digests = [
             render.Digest(
@@ -72,11 +76,14 @@ class Replier:
         ]
         is_old = any(entry.memory.age_days(self.clock.now()) > self.stale_days for entry in hits)
         age_note = words.stale_once.format(days=self.stale_days) if is_old else None
-        notes = list(filter(None, [notice, age_note]))
-        budget = request.budget or BUDGET_OF_A_HIT * request.limit
-        opening = f"{words.weak_reply}\n" if selection.is_weak and budget > 2 * len(words.weak_reply) else ""
+        notes = list(filter(None, [incomplete, age_note]))
+        budget = request.budget or (_BUDGET_UNASKED if request.origin == "hook" else BUDGET_OF_A_HIT * request.limit)
+        opening = "".join(f"{line}\n" for line in [words.weak_reply] * selection.is_weak + remarks)
+        opening = opening if budget > 2 * len(opening) else ""
         framed = render.frame(digests, notes, recall_id, budget - len(opening), words)
         quotes = self._quotes(hits, ranked, weighed, later, room=budget - len(opening) - len(framed.text(words)))
+
+        text = opening + render.render(framed, quotes, budget - len(opening), words) if hits else ""
 
         candidates = max(retrieved.considered, len(hits))
         dropped = selection.dropped | {entry.memory.id: "already shown" for entry in shown}
@@ -92,16 +99,42 @@ class Replier:
                 shortlisted=min(max(SHORTLIST, request.limit), len(ranked.entries), candidates),
                 returned=len(hits),
             ),
-            text=opening + render.render(framed, quotes, budget - len(opening), words) if hits else "",
+            text=text,
+            told=self._told(hits, weighed, quotes, text) if request.origin == "hook" else [],
             meaning=meaning,
-            notice=notice,
+            notice=" ".join(filter(None, [*remarks, incomplete])) or None,
             age_note=age_note,
             explain=self._explain(ranked, dict(zip(hits, quotes, strict=True)), dropped) if request.explain else None,
             silence=self._why_silent(retrieved, ranked) if request.explain and not hits else None,
         )
 
-    def _was_shown(self, memory: Metadata) -> bool:
-        return bool({memory.id, f"{memory.id}@{iso(memory.updated)}"}.intersection(self.request.shown))
+    def _remarks(self, retrieved: Retrieved, hits: list[Entry], words: Words) -> list[str]:
+        """On how the query was read."""
+        remarks = [words.respelled.format(typed=typed, meant=meant) for typed, meant in retrieved.respelled.items()]
+        if period := retrieved.period:
+            days = " – ".join(dict.fromkeys(map(str, (period.first, period.last))))
+            if retrieved.listed == 0:
+                remarks.append(words.nothing_then.format(period=days))
+            elif retrieved.listed and retrieved.listed > len(hits):
+                remarks.append(words.more_then.format(count=retrieved.listed, period=days))
+            elif is_missed(period, [hit.memory for hit in hits], self.clock):
+                remarks.append(words.nothing_on_this_then.format(period=days))
+        return remarks
+
+    def _untold(self, quotes: list[Quote]) -> list[Quote]:
+        shown = set(self.request.shown)
+        return [quote for quote in quotes if mark_of(quote.passage.block) not in shown] if shown else quotes
+
+    def _told(self, hits: list[Entry], weighed: list[list[Quote]], quotes: list[list[Quote]], text: str) -> list[str]:
+        """A passage that was cut to fit counts as told."""
+        told = []
+        for entry, all_its, chosen in zip(hits, weighed, quotes, strict=True):
+            said = {quote.passage.position for quote in chosen if quote.passage.block.text in text}
+            blocks = [quote.passage.block for quote in all_its if quote.passage.position in said]
+            told += marks_of(
+                entry.memory, blocks, is_whole=entry.memory.size <= SHORT_NOTE and len(said) == len(all_its)
+            )
+        return told
 
     def _quotes(
         self, hits: list[Entry], ranked: Ranked, weighed: list[list[Quote]], later: dict[str, list[Later]], room: int
@@ -149,6 +182,7 @@ class Replier:
     def _warnings(self, entry: Entry, ranked: Ranked, later: list[Later], words: Words) -> list[str]:
         amendments, report = self.view.amendments(entry.memory), as_seen(self.view, entry.report)
         warnings = status_warnings(entry.memory, entry.standing, amendments, report, self.clock, words)
+        warnings += [words.other_version.format(name=entry.other_version)] if entry.other_version else []
         warnings += [words.replaces.format(id=older) for older in entry.replaces[:_MOST_REPLACED_NAMED]]
         for pair in ranked.selection.disagreeing:
             for other in (each.memory for each in pair if entry in pair and each is not entry):
@@ -230,7 +264,7 @@ class Replier:
 
     def _why_silent(self, retrieved: Retrieved, ranked: Ranked) -> str | None:
         if retrieved.is_small_talk:
-            return "the query is small talk, or a routine prompt"
+            return "the query is small talk"
         if ranked.selection.hits:
             return "every hit was already shown"
         if all(entry.dropped for entry in ranked.entries):

@@ -54,6 +54,20 @@ class Candidate:
         return bool(self.matches.chunk_presence[self.own_chunks].max() >= SYNONYM - 1e-3)
 
     @property
+    def is_at_home(self) -> bool:
+        """In the caller's project."""
+        return self.matches.has_home and bool(self.matches.evidence.boosted[0][self.position])
+
+    @property
+    def is_in_callers_ticket(self) -> bool:
+        in_ticket = self.matches.in_callers_ticket
+        return in_ticket is not None and bool(in_ticket[self.position])
+
+    @property
+    def lacks_one_word(self) -> bool:
+        return int(np.count_nonzero(self.matches.held[:, self.position] == 0)) == 1
+
+    @property
     def found_by(self) -> list[str]:
         matches = self.matches
         ways = ["words"] if matches.held[:, self.position].any() else []

@@ -24,26 +24,23 @@ class Selection:
     silence: str | None = None  # why there are no hits
 
 
-def _why_silent(assessment: Assessment, best: float, from_hook: bool, weights: Weights) -> str | None:
-    """A hook interrupts, so it needs more confidence, and is never weak."""
+def _why_silent(assessment: Assessment, best: float, weights: Weights) -> str | None:
     on_topic, confidence = probability(assessment.on_topic), probability(best)
     if on_topic < (needed := weights.thresholds["off_topic_below"]):
         return f"the chance that any memory is on this topic is {on_topic:.2f}, and a recall needs {needed:.2f}"
-    if confidence < (needed := weights.thresholds["hook_needs" if from_hook else "silent_below"]):
-        return f"the best memory's confidence is {confidence:.2f}, and this recall needs {needed:.2f}"
+    if confidence < (needed := weights.thresholds["silent_below"]):
+        return f"the best memory's confidence is {confidence:.2f}, and a recall needs {needed:.2f}"
     return None
 
 
-def select(
-    entries: Sequence[Entry], assessment: Assessment, limit: int, from_hook: bool, weights: Weights
-) -> Selection:
+def select(entries: Sequence[Entry], assessment: Assessment, limit: int, weights: Weights) -> Selection:
     thresholds, odds = weights.thresholds, assessment.answers
     dropped = {entry.memory.id: entry.dropped for entry in entries if entry.dropped}
     live = [entry for entry in entries if not entry.dropped]
     best = max((odds[entry.memory.id] for entry in live), default=float("-inf"))
-    if silence := _why_silent(assessment, best, from_hook, weights):
+    if silence := _why_silent(assessment, best, weights):
         return Selection([], False, dropped | {entry.memory.id: DOES_NOT_FIT for entry in live}, [], silence)
-    furthest = weights.sharpness * thresholds["far_behind_hook" if from_hook else "far_behind"]
+    furthest = weights.sharpness * thresholds["far_behind"]
     hits: list[Entry] = []
     disagreeing = []
     for entry in live:
@@ -52,12 +49,12 @@ def select(
         if len(hits) >= limit:
             dropped[entry.memory.id] = "over the limit"
         elif best - odds[entry.memory.id] > furthest and (
-            from_hook or not entry.candidate.has_every_word or "feedback" in entry.candidate.signals
+            not entry.candidate.has_every_word or "feedback" in entry.candidate.signals
         ):
             dropped[entry.memory.id] = "far behind the best hit"
         elif any(entry.is_copy_of(hit) and entry.standing.superseded == hit.standing.superseded for hit in hits):
             dropped[entry.memory.id] = "a near-copy of a better hit"
-        elif opponent := _opponent(
+        elif opponent := opponent_of(
             entry, [other for other in live if other not in hits and other.memory.id not in dropped], weights
         ):
             hits += sorted([entry, opponent], key=lambda each: each.recency, reverse=True)
@@ -68,7 +65,7 @@ def select(
     return Selection(hits[:limit], best < log_odds(thresholds["weak_below"]), dropped, disagreeing)
 
 
-def _opponent(entry: Entry, others: list[Entry], weights: Weights) -> Entry | None:
+def opponent_of(entry: Entry, others: list[Entry], weights: Weights) -> Entry | None:
     """The newest equally good entry that disagrees with it."""
     rivals = [
         other

@@ -6,11 +6,12 @@ from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from teamrecall.clock import Clock
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.index import Index
-from teamrecall.index.updater import IndexUpdater
+from teamrecall.index.updater import IndexUpdater, Meaning
 from teamrecall.index.view import View
 from teamrecall.language.glossary import Glossary
 from teamrecall.language.models.interfaces import Reranker
@@ -29,6 +30,24 @@ from teamrecall.recall.weights import shipped
 _LOGGED_OF_A_QUERY = 4000  # characters; more than is kept, so that a secret at the cut is still recognised
 
 
+class Answer(NamedTuple):
+    reply: RecallReply
+    hits: list[Metadata]  # with those that were offered
+    had_hits: bool  # before those already shown were left out
+    offered: dict[str, list[str]]  # by id, the marks of the passages that each was offered for
+
+
+def answer_question(pipeline: Pipeline, replier: Replier, meaning: Meaning) -> Answer:
+    view, request = replier.view, replier.request
+    retrieved = pipeline.retrieve(view, request, pipeline.scope_of(view, request))
+    ranked = pipeline.rank(view, request, retrieved)
+    with pipeline.reranking(True) if request.depth == "deep" else nullcontext() as reranker:
+        reply = replier.reply(retrieved, ranked, meaning, reranker)
+    returned = {hit.id for hit in reply.hits}
+    hits = [entry.memory for entry in ranked.selection.hits if entry.memory.id in returned]
+    return Answer(reply, hits, bool(ranked.selection.hits), {})
+
+
 @dataclass
 class Recaller:
     index: Index
@@ -40,6 +59,7 @@ class Recaller:
     clock: Clock
     stale_days: int
     scheduler: Scheduler
+    answer_prompt: Callable[[Pipeline, Replier, Meaning], Answer]  # for a hook, which asks nothing
 
     def recall(self, request: RecallRequest, caller: Caller, *, logged: bool = True) -> RecallReply:
         return self.submit(request, caller, logged=logged).result()
@@ -51,7 +71,7 @@ class Recaller:
     def _recall(self, request: RecallRequest, caller: Caller, logged: bool, began: float) -> RecallReply:
         caller.require("read")
         with self.index.view(caller) as view:
-            reply, hits, had_hits = self._answer(view, request)
+            reply, hits, had_hits, offered = self._answer(view, request)
             project = request.project or (request.near.project if request.near else None)
             is_private = logged and gives_away_private(view, project, hits)
         if logged:
@@ -69,28 +89,22 @@ class Recaller:
                     work_unit=request.near.work_unit if request.near else None,
                     phase=near.phase or request.phase,
                     hits=hits,
+                    offered=offered,
                     is_private=is_private,
                     had_hits=had_hits,
-                    chars=len(reply.text),
+                    chars=len(reply.text) + sum(len(offer.line) for offer in reply.offers),
                     milliseconds=(time.perf_counter() - began) * 1000,
                 )
             )
         return reply
 
-    def _answer(self, view: View, request: RecallRequest) -> tuple[RecallReply, list[Metadata], bool]:
-        """The reply, its hits, and whether there were any before those already shown were left out."""
+    def _answer(self, view: View, request: RecallRequest) -> Answer:
         meaning = self.updater.meaning
         pipeline = Pipeline(
             self.models, self.updater.embedder, self._reranking, self.glossary(), self.flags, self.clock, shipped()
         )
-        retrieved = pipeline.retrieve(view, request, pipeline.scope_of(view, request))
-        ranked = pipeline.rank(view, request, retrieved)
-        replier = Replier(view, request, shipped(), self.clock, self.stale_days)
-        with self._reranking(insist=True) if request.depth == "deep" else nullcontext() as reranker:
-            reply = replier.reply(retrieved, ranked, meaning, reranker)
-        returned = {hit.id for hit in reply.hits}
-        hits = [entry.memory for entry in ranked.selection.hits if entry.memory.id in returned]
-        return reply, hits, bool(ranked.selection.hits)
+        answer = self.answer_prompt if request.origin == "hook" else answer_question
+        return answer(pipeline, Replier(view, request, shipped(), self.clock, self.stale_days), meaning)
 
     @contextmanager
     def _reranking(self, insist: bool) -> Iterator[Reranker | None]:

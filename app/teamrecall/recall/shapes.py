@@ -5,12 +5,14 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from teamrecall.clock import Clock
-from teamrecall.fields import Axes, MemoryType, Name, Names, Paths, Query, moment
+from teamrecall.fields import Axes, MemoryType, Name, Names, Paths, Query, Request, moment
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.updater import Meaning
 from teamrecall.memory.aliases import Aliases
 from teamrecall.memory.model import Metadata
 from teamrecall_shared.text import iso
+
+MOST_SHOWN = 500
 
 
 class Filters(Axes):
@@ -42,16 +44,32 @@ class RecallOptions(Filters):
     caller: Name | None = Field(default=None, description="Who asks, where there are no tokens.")
     session: Name | None = None
     origin: Literal["agent", "hook", "person"] = "agent"
-    shown: Names = Field(
-        default=[], description="Hits to leave out as already shown: `id`, or `id@updated` for one version."
+    shown: list[Name] = Field(
+        default=[],
+        max_length=MOST_SHOWN,
+        description="What to leave out as already shown: `id`, `id@updated` for one version, or a reply's `told`.",
     )
     paths: Paths = Field(default=[], description="Memories about these files are preferred.")
     style: Literal["hint", "instruct", "inject"] | None = None
 
 
+class Conversation(Request):
+    """What a prompt's hook knows of the conversation. None of it is stored."""
+
+    turn: int = Field(default=0, ge=0, description="How many prompts the person typed before this one.")
+    last_words: str = Field(default="", max_length=2000, description="The end of the agent's last reply.")
+    said_before: list[Name] = Field(
+        default=[], max_length=500, description="The words of the prompt and of `last_words` that came up earlier."
+    )
+    documents: list[Name] = Field(default=[], max_length=100, description="Paths of those that the agent has already.")
+
+
 class RecallRequest(RecallOptions):
     query: Query
     near: Axes | None = Field(default=None, description="The caller's own axes: a preference, not a filter.")
+    conversation: Conversation | None = Field(
+        default=None, description="With the origin `hook`. Only a request that has it is given `offers`."
+    )
 
 
 class Placed(BaseModel):
@@ -131,13 +149,21 @@ class Explanation(BaseModel):
     passages: list[PassageExplanation]
 
 
+class Offer(BaseModel):
+    id: str
+    title: str
+    line: str = Field(description="Enough to judge whether to open it. It ends with the id.")
+
+
 class RecallReply(BaseModel):
     recall_id: str
     hits: list[Hit]
     funnel: Funnel
     text: str
+    offers: list[Offer] = Field(default=[], description="For a hook: notes that may help, for the agent to judge.")
+    told: list[str] = Field(default=[], description="For a hook: to add to `shown` in this conversation.")
     meaning: Meaning
-    notice: str | None = Field(description="Why the search was less than complete.")
+    notice: str | None = Field(description="How the query was read, or why the search was less than complete.")
     age_note: str | None = Field(default=None, description="The line of `text` that warns of age.")
     explain: list[Explanation] | None = None
     silence: str | None = Field(default=None, description="With `explain`: why there are no hits.")

@@ -11,6 +11,7 @@ from teamrecall.language.terms import tickets
 from teamrecall.memory.model import Metadata
 from teamrecall.memory.ties import MOST_QUESTIONS
 from teamrecall.recall.freshness import Standing, standings
+from teamrecall.recall.other_versions import other_version
 from teamrecall.recall.score import Candidate
 from teamrecall.recall.weights import Weights
 from teamrecall.state.flags import Report
@@ -30,6 +31,7 @@ class Entry:
     is_heir: bool = False  # it stands in for a superseded memory, and was not found itself
     replaces: tuple[str, ...] = ()
     report: Report | None = None  # that it is outdated
+    other_version: str | None = None  # what it is about, where the query names another version of that
     logit: float | None = None  # the reranker's
     dropped: str | None = None
 
@@ -126,16 +128,21 @@ def demoted(
     now: datetime,
     weights: Weights,
 ) -> list[Entry]:
-    """For being out of date, and for having been called irrelevant."""
+    """For being out of date or about another version, and for having been called irrelevant."""
     result = []
     for entry in entries:
         memory, signals = entry.memory, {}
-        if memory.id in reports or entry.standing.superseded or memory.lineage.status or memory.is_expired(now):
+        version = other_version(entry.candidate, f"{memory.title}\n{entry.matched.text}")
+        is_outdated = memory.id in reports or entry.standing.superseded or memory.lineage.status
+        if is_outdated or memory.is_expired(now) or version:
             signals["outdated"] = weights.preferences["outdated"]
+        elif memory.kind in ("archive", "finished"):
+            signals["outdated"] = weights.preferences[memory.kind]
         if memory.id in feedback:
             signals["feedback"] = feedback[memory.id]
         if signals:
-            entry = replace(entry, candidate=entry.candidate.with_signals(**signals), report=reports.get(memory.id))
+            candidate = entry.candidate.with_signals(**signals)
+            entry = replace(entry, candidate=candidate, report=reports.get(memory.id), other_version=version)
         result.append(entry)
     return in_order(result)
 

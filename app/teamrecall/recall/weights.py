@@ -24,6 +24,9 @@ class Weights:
     confidence_by_words: Table
     passages: Table
     passages_deep: Table
+    prompt: Table
+    prompt_by_words: Table
+    voices: Table
     related: Table
     related_by_question: Table
     append: Table

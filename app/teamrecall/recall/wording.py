@@ -20,6 +20,13 @@ class Words(NamedTuple):
     superseded_by: str
     superseded_by_unknown: str
     out_of_force: str
+    archive: str
+    finished: str
+    other_version: str
+    respelled: str
+    nothing_then: str
+    nothing_on_this_then: str
+    more_then: str
     amended: str
     expired: str
     flagged: str
@@ -55,6 +62,13 @@ ENGLISH = Words(
     superseded_by="Superseded by {id}.",
     superseded_by_unknown="Superseded by a note that is not in the store ({name}).",
     out_of_force="No longer in force, or never was: its status is {status}.",
+    archive="Archived; it may no longer hold.",
+    finished="A finished plan or task list; it may not say how things are now.",
+    other_version="It is about {name}, not the version asked for.",
+    respelled="No note has “{typed}”; these are for “{meant}”.",
+    nothing_then="Nothing is dated {period}.",
+    nothing_on_this_then="Nothing on this is dated {period}; these notes are of other times.",
+    more_then="{count} notes are dated {period}; these are the latest.",
     amended="Partly superseded by {name}.",
     expired="Expired on {day}.",
     flagged="Reported as outdated.",
@@ -90,6 +104,13 @@ JAPANESE = Words(
     superseded_by="{id} に置き換えられました。",
     superseded_by_unknown="置き換え済みです。後継（{name}）はストアにありません。",
     out_of_force="有効ではありません（ステータス: {status}）。",
+    archive="アーカイブ済みです。今は当てはまらないかもしれません。",
+    finished="完了した計画またはタスク一覧です。現状とは違うかもしれません。",
+    other_version="質問とは別のバージョン（{name}）についての記憶です。",
+    respelled="「{typed}」を含む記憶がないため、「{meant}」で検索しました。",
+    nothing_then="{period} の記憶はありません。",
+    nothing_on_this_then="これについて {period} の記憶はありません。以下は別の時期のものです。",
+    more_then="{period} の記憶は {count} 件あります。以下は新しいものです。",
     amended="一部は {name} に置き換えられました。",
     expired="{day} に期限切れになりました。",
     flagged="内容が古いと報告されています。",

@@ -14,6 +14,9 @@ LATENCY_BOUNDS = (5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)  # ms
 STYLES = ("hint", "instruct", "inject")
 DIRECTIONS = ("own", "horizontal", "vertical", "diagonal", "unknown")
 MOMENTS = ("start", "subagent", "file", "failure", "reminder")
+SPEAKING_MOMENTS = ("prompt", "start", "subagent", "file", "failure")
+VOICES = ("quote", "offer")
+OUTCOMES = ("told", "opened", "used", "irrelevant")
 ACTIONS = ("created", "appended", "duplicate")
 COUNTERS = (
     *("recalls", "deliberate", "deliberate_silent", "hooks", "hooks_silent", "chars", "full_chars"),
@@ -21,6 +24,8 @@ COUNTERS = (
     *ACTIONS,
     *(f"{style}_{outcome}" for style in STYLES for outcome in ("shown", "reused")),
     *(f"{moment}_{outcome}" for moment in MOMENTS for outcome in ("shown", "reused")),
+    *(f"{moment}_{voice}_{outcome}" for moment in SPEAKING_MOMENTS for voice in VOICES for outcome in OUTCOMES),
+    *(f"{moment}_chars" for moment in SPEAKING_MOMENTS),
     *DIRECTIONS,
     *(f"within_{bound}_ms" for bound in LATENCY_BOUNDS),
 )
@@ -81,6 +86,7 @@ recalls = Table(
     Column("is_gap", Boolean, nullable=False),
     Column("verdict", Text),  # the account that was counted towards the top-3 rate
     Column("moment", Text, nullable=False, server_default=""),
+    Column("offered", Text),  # those of `hits` that a hook only named, each with the marks of its relevant passages
     Index("recalls_by_session", "session", "at"),
     Index("recalls_by_gap", "is_gap", "at"),
     Index("recalls_with_text", "at", sqlite_where=_HAS_TEXT, postgresql_where=_HAS_TEXT),

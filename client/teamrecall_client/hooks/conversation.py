@@ -12,6 +12,7 @@ from teamrecall_client import home, locations
 from teamrecall_client.hooks.watching import SHOWN
 
 _KEPT_SECONDS = 14 * 86400
+_PROMPTS = "prompts"  # a byte for each
 _SAME_EVENT_SECONDS = 2  # a hook that is installed twice runs twice at once
 
 
@@ -53,6 +54,12 @@ class Conversation:
             marker.touch()
             return True
         return False
+
+    def count_prompt(self) -> int:
+        """How many came before this one."""
+        with (self.folder / _PROMPTS).open("ab") as file:
+            file.write(b".")
+            return file.tell() - 1
 
     def shown(self) -> list[str]:
         file = self._context / SHOWN

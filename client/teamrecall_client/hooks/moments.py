@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-import re
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 from teamrecall_client import context, drift, home, queue
 from teamrecall_client.errors import Refused
 from teamrecall_client.hooks import watching
+from teamrecall_client.hooks.hearing import conversation_of
+from teamrecall_client.hooks.transcript import read_transcript
 from teamrecall_client.hooks.turn import Turn
+from teamrecall_client.hooks.typed import typed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +23,6 @@ if TYPE_CHECKING:
 _GIT_SECONDS = 0.25
 _HALF_A_QUERY = 9000  # characters
 _LONGEST_PATH = 200  # bytes
-_GEMINI_CONTEXT = re.compile(r"\A\s*<hook_context>.*</hook_context>", re.DOTALL)
 
 
 def _in_background(*words: str) -> None:
@@ -36,7 +38,8 @@ def _refresh_decisions(older_than: float) -> None:
 
 def _is_news(turn: Turn, reply: Any) -> bool:
     """Also checks the hits' files against the checkout."""
-    if not turn.conversation.add_shown([f"{hit['id'][:150]}@{hit['updated']}" for hit in reply["hits"]]):
+    whole = [f"{hit['id'][:150]}@{hit['updated']}" for hit in reply["hits"]]  # for a server that gives no marks
+    if not turn.conversation.add_shown(reply.get("told") or whole):
         return False
     drift.check_hits(reply, turn.workspace, turn.axes["project"], _GIT_SECONDS)
     return True
@@ -79,14 +82,21 @@ def queue_notices(is_reachable: bool) -> list[str]:
 def at_prompt(turn: Turn) -> str:
     _refresh_decisions(older_than=home.DECISIONS_GO_STALE)
     (turn.conversation.folder / watching.WATCH_LIST).unlink(missing_ok=True)
-    prompt = _GEMINI_CONTEXT.sub("", turn.event["prompt"]).strip()
-    is_typed = prompt and not prompt.startswith(context.MACHINE_MADE) and turn.event.get("source") != "system"
-    if not is_typed or turn.is_switched_off:
+    prompt = "" if turn.event.get("source") == "system" else typed(turn.event["prompt"])
+    if not prompt or turn.is_switched_off:
         return ""
+    transcript = read_transcript(turn.event.get("transcript_path"))
+    conversation = conversation_of(prompt, transcript, turn.conversation.count_prompt(), turn.in_repository)
     if len(prompt) > 2 * _HALF_A_QUERY:
         prompt = f"{prompt[:_HALF_A_QUERY]}\n{prompt[-_HALF_A_QUERY:]}"
     style = home.setting("style") if home.setting("style") in context.STYLES else context.STYLES[0]
-    reply = turn.client.recall(prompt, origin="hook", depth="fast", style=style, **turn.asking(100))
+    ask = partial(turn.client.recall, prompt, origin="hook", depth="fast", style=style)
+    try:
+        reply = ask(conversation=conversation, **turn.asking(500))
+    except Refused as refusal:
+        if "conversation: unknown field" not in str(refusal):
+            raise
+        reply = ask(**turn.asking(100))  # a server from before the three voices
     if queue.waiting():
         _in_background("flush")
     return context.for_prompt(reply, style) if _is_news(turn, reply) else ""

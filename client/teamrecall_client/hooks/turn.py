@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from pathlib import Path
 
 from teamrecall_client.api import Client
 from teamrecall_client.hooks.conversation import Conversation
@@ -34,6 +35,9 @@ class Turn:
     @property
     def is_switched_off(self) -> bool:
         return self.moment in self.workspace.switched_off()
+
+    def in_repository(self, path: str) -> str | None:
+        return self.workspace.relative(Path(self.event.get("cwd") or ".", path))
 
     def asking(self, most_shown: int) -> dict[str, Any]:
         """The fields that every request of a hook has."""

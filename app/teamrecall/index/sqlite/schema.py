@@ -16,7 +16,7 @@ from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import AXES, Place
 from teamrecall.memory.ties import Ties
 
-VERSION = f"5 {terms.VERSION}"
+VERSION = f"6 {terms.VERSION}"
 SEPARATOR = "\x1f"
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 _TOKENIZER = "ascii tokenchars '" + terms.JOINERS.replace("'", "''") + "'"
@@ -115,13 +115,16 @@ def metadata_column(metadata: Metadata) -> str:
         moments,
         metadata.lineage,
         metadata.ties,
+        metadata.kind,
+        metadata.origin,
     ]
     return json.dumps(facts, ensure_ascii=False)
 
 
 @lru_cache(10_000)  # the same memories come up again and again
 def metadata_from(memory_id: str, path: str, column: str) -> Metadata:
-    title, summary, tags, kind, supersedes, version, size, appends, place, moments, lineage, ties = json.loads(column)
+    title, summary, tags, memory_type, supersedes, version, size, appends, *rest = json.loads(column)
+    place, moments, lineage, ties, kind, origin = rest
     created, updated, verified, expires = moments
     return Metadata(
         id=memory_id,
@@ -129,7 +132,7 @@ def metadata_from(memory_id: str, path: str, column: str) -> Metadata:
         title=title,
         summary=summary,
         tags=tags,
-        type=kind,
+        type=memory_type,
         place=Place(*place),
         created=from_seconds(created),
         updated=from_seconds(updated),
@@ -141,4 +144,6 @@ def metadata_from(memory_id: str, path: str, column: str) -> Metadata:
         appends=appends,
         lineage=Lineage(*lineage),
         ties=Ties(*ties),
+        kind=kind,
+        origin=origin,
     )

@@ -40,6 +40,7 @@ _GENERIC_HEADING = re.compile(
 )
 _ONE_VALUE = re.compile(r"[!-~]{1,80}(?<![.!?])")
 _SUMMARY_LABEL = re.compile(r"(?i)^(?:statement|summary|tl;dr|description|概要|要約) ?[:：] ?")
+_HAS_WORDS = re.compile(r"[^\W_]")  # a ruled line or a merge's `=======` has none
 _MDX_IMPORT = re.compile(r"import .+ from ['\"]")
 _NOTION_ID = re.compile(r" [0-9a-f]{32}$")
 _TYPED_AS_A_TITLE = re.compile(f"[ {WIDE}]")
@@ -59,6 +60,10 @@ def opening_blocks(text: str) -> tuple[Block, ...]:
 def heading_key(heading: str) -> str:
     """Without its number, emoji and colon."""
     return _SECTION_NUMBER.sub("", fold(heading)).rstrip(": ")
+
+
+def is_generic_heading(heading: str) -> bool:
+    return bool(_GENERIC_HEADING.fullmatch(heading_key(heading)))
 
 
 def facts(opening: Sequence[Block]) -> list[Fact]:
@@ -97,7 +102,7 @@ def _in_row(row: Block, is_first: bool) -> Iterator[Fact]:
 def own_heading(opening: Sequence[Block]) -> str:
     """The heading that comes before any real prose."""
     for block in opening:
-        if block.kind == "heading":
+        if block.kind == "heading" and _HAS_WORDS.search(block.plain):
             return block.plain
         if _prose_of(block):
             break
@@ -107,7 +112,8 @@ def own_heading(opening: Sequence[Block]) -> str:
 def headline(text: str) -> str:
     """The title that a text gets when nobody gave one: its first heading or sentence."""
     opening = opening_blocks(text)
-    first = own_heading(opening) or _first_sentence(opening) or (opening[0].plain if opening else "")
+    worded = (block.plain for block in opening if _HAS_WORDS.search(block.plain))
+    first = own_heading(opening) or _first_sentence(opening) or next(worded, opening[0].plain if opening else "")
     return shorten(first, TITLE_WEIGHT).rstrip("。.:：")
 
 
@@ -118,7 +124,7 @@ def file_title(path: str) -> str:
 def title_of(text: str, name: str) -> str:
     """Its own heading; else a file name that was typed as a title; else its first sentence."""
     heading = own_heading(opening_blocks(text))
-    if heading and not _GENERIC_HEADING.fullmatch(heading_key(heading)):
+    if heading and not is_generic_heading(heading):
         return headline(text)
     if name and (heading or _TYPED_AS_A_TITLE.search(name)):
         return name
@@ -158,7 +164,7 @@ def _prose_of(block: Block, is_choosy: bool = True) -> list[str]:
     """Its sentences. A choosy reader passes over metadata, labels, tables of contents and callouts."""
     if not block.is_prose or (block.headings and heading_key(block.headings[-1]) in STATUS + CREATED):
         return []
-    lines = block.plain[:_OPENING].split("\n")
+    lines = [line for line in block.plain[:_OPENING].split("\n") if _HAS_WORDS.search(line)]
     if is_choosy:
         is_decision = any(_DECISION.fullmatch(heading_key(heading)) for heading in block.headings)
         if block.is_aside or (is_bold_label(block.text) and not is_decision):

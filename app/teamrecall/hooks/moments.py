@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from teamrecall.clock import Clock
 from teamrecall.fields import Axes, Name, Paths, Request
+from teamrecall.hooks.known_errors import holding
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.index import Index
 from teamrecall.index.view import View
@@ -19,13 +20,12 @@ from teamrecall.metrics.flags import Flags
 from teamrecall.metrics.log import EventLog
 from teamrecall.reading.brief import BriefRequest, Briefs
 from teamrecall.reading.excerpts import Blocks, blocks_of, excerpt, words_for
-from teamrecall.reading.known_errors import holding
 from teamrecall.reading.rules import Rule, rules_of, within_budget
 from teamrecall.recall.freshness import Standing, as_seen, current, standings, status_warnings
 from teamrecall.recall.later import is_unsettled
+from teamrecall.recall.marks import is_told_whole, mark_of, marks_of, version_of
 from teamrecall.recall.service import gives_away_private
-from teamrecall.recall.shapes import Placed, placed
-from teamrecall_shared.text import iso
+from teamrecall.recall.shapes import MOST_SHOWN, Placed, placed
 
 _MOST_ABOUT_A_FILE, _MOST_ABOUT_AN_ERROR = 3, 2
 _ROOM = 900  # characters of one memory; a shorter one comes whole
@@ -41,7 +41,9 @@ class MomentRequest(Request):
     near: Axes = Axes()
     paths: Paths = Field(default=[], description="With `file`.")
     error: str = Field(default="", max_length=2000, description="With `failure`: the telling lines.")
-    shown: list[Name] = Field(default=[], max_length=500, description="To leave out: `id`, or `id@updated`.")
+    shown: list[Name] = Field(
+        default=[], max_length=MOST_SHOWN, description="To leave out: `id`, `id@updated`, or a reply's `told`."
+    )
     session: Name | None = None
     caller: Name | None = None
 
@@ -55,6 +57,7 @@ class MomentReply(BaseModel):
     recall_id: str
     text: str = Field(description="Empty where there is nothing to say.")
     hits: list[Told] = Field(description="The memories that `text` quotes, in its order.")
+    told: list[str] = Field(description="To add to `shown` in this conversation.")
 
 
 class WatchList(BaseModel):
@@ -66,15 +69,18 @@ class WatchList(BaseModel):
     )
 
 
+class _Note(NamedTuple):
+    memory: Metadata
+    blocks: Blocks  # from the one at which the quote should begin
+    remarks: Sequence[str] = ()
+
+
 class _Said(NamedTuple):
     quoted: list[tuple[Metadata, str]]
     opening: Sequence[str] = ()
     ending: Sequence[str] = ()
     named: Sequence[str] = ()  # ids that `ending` tells of
-
-
-def _version(memory: Metadata) -> str:
-    return f"{memory.id[:150]}@{iso(memory.updated)}"
+    told: Sequence[str] = ()  # marks
 
 
 @dataclass
@@ -112,13 +118,14 @@ class Moments:
                     work_unit=near.work_unit,
                     phase=near.phase,
                     hits=told,
+                    offered={memory.id: [] for memory in told if memory not in quoted},
                     is_private=is_private,
                     chars=len(text),
                     milliseconds=0,
                 )
             )
         hits = [Told(**placed(each, self.clock), commit=each.ties.commit, paths=each.ties.paths) for each in quoted]
-        return MomentReply(recall_id=recall_id, text=text, hits=hits)
+        return MomentReply(recall_id=recall_id, text=text, hits=hits, told=list(said.told))
 
     def rules(self, project: str, caller: Caller) -> list[Rule]:
         caller.require("read")
@@ -132,7 +139,9 @@ class Moments:
             rules = [rule for rule in rules_of(view, project, self.clock.now()) if rule.applies_to]
         return WatchList(
             paths=paths[:_MOST_WATCHED],
-            rules={_version(rule.memory): [each for glob in rule.applies_to for each in clues(glob)] for rule in rules},
+            rules={
+                version_of(rule.memory): [each for glob in rule.applies_to for each in clues(glob)] for rule in rules
+            },
         )
 
     def _at_start(self, view: View, request: MomentRequest) -> _Said:
@@ -149,7 +158,7 @@ class Moments:
         given = [(memory, self._with_warnings(view, memory, text)) for memory, text in fitted.given]
         opening = [words.rules] if given else []
         ending = [words.rules_left_out.format(ids=left_out)] if left_out else []
-        return _Said(given, opening, ending)
+        return _Said(given, opening, ending, told=[version_of(memory) for memory, _ in given])
 
     def _of_files(self, view: View, request: MomentRequest) -> _Said:
         project, now = request.near.project or "general", self.clock.now()
@@ -170,15 +179,17 @@ class Moments:
         for memory in sorted(about, key=lambda memory: len(memory.ties.paths))[:_MOST_ABOUT_A_FILE]:
             blocks = blocks_of(view, memory)
             citing = [at for at, (_, block) in enumerate(blocks) if any(path in block.text for path in request.paths)]
-            notes.append((memory, self._note(view, memory, blocks[citing[0] :] if citing else blocks, blocks)))
-        return said._replace(quoted=said.quoted + notes, opening=[] if notes else said.opening)
+            notes.append(_Note(memory, blocks if memory.size <= _ROOM or not citing else blocks[citing[0] :]))
+        of_notes = self._notes(view, notes, request)
+        opening = [] if of_notes.quoted else said.opening
+        return said._replace(quoted=said.quoted + of_notes.quoted, opening=opening, told=[*said.told, *of_notes.told])
 
     def _of_error(self, view: View, request: MomentRequest) -> _Said:
         now, project = self.clock.now(), request.near.project or "general"
         home = Scope({"project": view.caller.aliases.keys("project", project)})
         found = holding(view, request.error, Scope(unexpired_at=now), [home])
         standing = standings(view, [memory for memory, _ in found])
-        notes: dict[str, tuple[Metadata, str]] = {}
+        notes: dict[str, _Note] = {}
         for memory, chunk in found:
             heir = standing[memory.id].successor if standing[memory.id].superseded else memory
             if heir and not (heir.is_expired(now) or heir.lineage.status):
@@ -187,12 +198,21 @@ class Moments:
                 start = next((at for at, (its, _) in enumerate(blocks) if its.text == chunk.text), 0)
                 elsewhere = [] if heir.place.keys.project in home.axes["project"] else [heir.place.project]
                 remarks = [words_for([heir]).other_project.format(name=name) for name in elsewhere]
-                notes.setdefault(heir.id, (heir, self._note(view, heir, blocks[start:], blocks, remarks)))
-        return _Said([note for note in list(notes.values())[:_MOST_ABOUT_AN_ERROR] if _unseen([note[0]], request)])
+                notes.setdefault(heir.id, _Note(heir, blocks if heir.size <= _ROOM else blocks[start:], remarks))
+        return self._notes(view, list(notes.values())[:_MOST_ABOUT_AN_ERROR], request)
 
-    def _note(self, view: View, memory: Metadata, part: Blocks, whole: Blocks, remarks: Sequence[str] = ()) -> str:
-        text = excerpt(memory, whole if memory.size <= _ROOM else part, 2 * _ROOM, self.clock)
-        return self._with_warnings(view, memory, text, remarks)
+    def _notes(self, view: View, notes: list[_Note], request: MomentRequest) -> _Said:
+        """Without those whose first passage was told already."""
+        quoted, told = [], []
+        for memory, blocks, remarks in notes:
+            is_short = memory.size <= _ROOM
+            was_begun = bool(blocks) and not is_short and mark_of(blocks[0][1]) in request.shown
+            if not was_begun and not is_told_whole(memory, request.shown):
+                text = excerpt(memory, blocks, 2 * _ROOM, self.clock)
+                quoted.append((memory, self._with_warnings(view, memory, text, remarks)))
+                said = [block for at, (_, block) in enumerate(blocks) if at == 0 or block.text in text]
+                told += marks_of(memory, said, is_whole=is_short)
+        return _Said(quoted, told=told)
 
     def _with_warnings(self, view: View, memory: Metadata, text: str, remarks: Sequence[str] = ()) -> str:
         words, report = words_for([memory]), as_seen(view, self.flags.among([memory]).get(memory.id))
@@ -204,4 +224,4 @@ class Moments:
 
 
 def _unseen(memories: list[Metadata], request: MomentRequest) -> list[Metadata]:
-    return [memory for memory in memories if memory.id not in request.shown and _version(memory) not in request.shown]
+    return [memory for memory in memories if not is_told_whole(memory, request.shown)]

@@ -1,0 +1,39 @@
+"""An offer's line, by which an agent judges a note without opening it, and the passages that it gets if it does."""
+
+from collections.abc import Sequence
+
+from teamrecall.language.markdown.about import heading_key, is_generic_heading
+from teamrecall.language.sentences import shorten
+from teamrecall.memory.model import Metadata
+from teamrecall.recall.marks import mark_of
+from teamrecall.recall.passages import Quote
+from teamrecall.recall.shapes import Offer
+
+_LINE, _TITLE, _HEADING = 100, 48, 30  # weights, in which a Japanese character counts for more
+_ROOM_FOR_PASSAGES = 1500  # characters
+
+
+def offer_of(memory: Metadata, quotes: Sequence[Quote]) -> Offer:
+    """Its title, and what it says that bears on the prompt. `quotes` are its passages, the likeliest first."""
+    block = quotes[0].passage.block if quotes else None
+    # A later section may have corrected the passage, and the summary is of the latest.
+    gist = block.plain if block and not memory.appends else memory.summary
+    if not gist or gist.startswith(memory.title.rstrip("…")):
+        text = gist or memory.title
+    else:
+        heading = block.headings[-1] if block and block.headings and not memory.appends else ""
+        is_telling = heading and heading_key(heading) != heading_key(memory.title) and not is_generic_heading(heading)
+        under = f" › {shorten(heading, _HEADING)}" if is_telling else ""
+        text = f"{shorten(memory.title, _TITLE)}{under}: {gist}"
+    line = shorten(" ".join(text.split()), _LINE)
+    return Offer(id=memory.id, title=memory.title, line=f"{line} (id: {memory.id})")
+
+
+def marks_to_open_with(quotes: Sequence[Quote]) -> list[str]:
+    marks, room = list[str](), _ROOM_FOR_PASSAGES
+    for quote in quotes:
+        room -= len(quote.passage.block.text)
+        if marks and room < 0:
+            break
+        marks.append(mark_of(quote.passage.block))
+    return marks

@@ -1,0 +1,86 @@
+"""Each note's chance of helping with a prompt: a fitted one, raised where the note is plainly the answer."""
+
+from collections.abc import Sequence
+
+from teamrecall.hooks.prompt_features import prompt_features
+from teamrecall.hooks.prompt_search import Found
+from teamrecall.index.engine.search import CANDIDATES
+from teamrecall.recall.confidence import assess, distinct_others, earned
+from teamrecall.recall.score import rank
+from teamrecall.recall.shortlist import Entry
+from teamrecall.recall.weights import Weights, probability, weighted_sum
+
+_JUDGED = 8  # of the project's candidates
+_ABOUT_ONE_THING = 1500  # characters; a saved note is mostly shorter, and a document longer
+_MOST_HOLDING_EVERY_WORD = 2  # where more notes hold every word of a prompt, that tells none of them apart
+
+
+def _judged(entries: Sequence[Entry]) -> list[Entry]:
+    live = [entry for entry in entries if not entry.dropped]
+    return [entry for at, entry in enumerate(live) if not any(map(entry.is_copy_of, live[:at]))][:_JUDGED]
+
+
+def features_of(found: Found, entries: Sequence[Entry], weights: Weights) -> dict[Entry, dict[str, float]]:
+    context = found.in_context
+    ranked = rank(context.matches, context.boosts, weights, CANDIDATES) if context else []
+    scores = {candidate.key: earned(candidate) for candidate in ranked}
+
+    def in_context(entry: Entry) -> float:
+        return scores.get(entry.candidate.key, min(scores.values())) if scores else earned(entry.candidate)
+
+    return {
+        entry: prompt_features(entry, distinct_others(entry, entries), found.heard, in_context(entry), weights)
+        for entry in _judged(entries)
+    }
+
+
+def fitted_chance(entry: Entry, features: dict[str, float], weights: Weights) -> float:
+    table = weights.prompt if "cosine_over_background" in features else weights.prompt_by_words
+    in_ticket = weights.preferences["prompt_in_ticket"] * entry.candidate.is_in_callers_ticket
+    dismissed = weights.sharpness * entry.candidate.signals.get("feedback", 0)
+    return probability(weighted_sum(features, table) + in_ticket + dismissed)
+
+
+def plain_answers(found: Found, entries: Sequence[Entry], weights: Weights) -> dict[Entry, float]:
+    """With the confidence that a deliberate recall would have.
+
+    The fitted chance knows work on long documents. A direct question, or a short note on the very thing, is surer.
+    """
+    judged, thresholds = _judged(entries), weights.thresholds
+    if found.heard.merely_assents or not judged:
+        return {}
+    answers = assess(entries, weights).answers
+    is_rare = sum(entry.candidate.has_every_word for entry in judged) <= _MOST_HOLDING_EVERY_WORD
+    plain = {}
+    for entry in judged:
+        candidate, confidence = entry.candidate, probability(answers[entry.memory.id])
+        is_short = entry.memory.size <= _ABOUT_ONE_THING
+        stands_alone = not candidate.matches.subquery.points_back
+        is_sure = confidence >= thresholds["plain_answer"] and (
+            is_short or (found.heard.is_a_question and stands_alone)
+        )
+        is_named = candidate.has_every_word and is_rare and stands_alone and (is_short or found.heard.is_a_question)
+        is_cited = is_short and bool(candidate.identifiers & candidate.matches.subquery.tickets)
+        if is_sure or ((is_named or is_cited) and confidence >= thresholds["weak_below"]):
+            plain[entry] = confidence
+    return plain
+
+
+def chances_of(found: Found, entries: Sequence[Entry], weights: Weights) -> dict[Entry, float]:
+    """`entries` are the shortlist of `found.at_home`."""
+    if found.at_home.listed is not None:
+        return dict.fromkeys(_judged(entries), weights.thresholds["exact_match"])
+    plain = plain_answers(found, entries, weights)
+    return {
+        entry: max(fitted_chance(entry, features, weights), plain.get(entry, 0))
+        for entry, features in features_of(found, entries, weights).items()
+    }
+
+
+def answer_elsewhere(entries: Sequence[Entry], weights: Weights) -> dict[Entry, float]:
+    """The best of all projects' `entries`, if it is another project's and plainly the answer."""
+    best = next(iter(_judged(entries)), None)
+    if not best or best.candidate.is_at_home or best.candidate.matches.subquery.points_back:
+        return {}
+    confidence = probability(assess(entries, weights).answers[best.memory.id])
+    return {best: confidence} if confidence >= weights.thresholds["plain_answer_elsewhere"] else {}

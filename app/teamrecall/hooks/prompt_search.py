@@ -1,0 +1,40 @@
+"""The searches that a prompt sets off. The main one stays within the caller's project, so that words are as rare as
+they are there."""
+
+from dataclasses import dataclass, replace
+
+from teamrecall.hooks.hearing import Heard, hear
+from teamrecall.index.engine.catalog import Scope
+from teamrecall.index.view import View
+from teamrecall.recall.pipeline import Pipeline, Retrieved
+from teamrecall.recall.shapes import Conversation, RecallRequest
+
+_EVERYONES = "general"  # the project of what belongs to none
+
+
+@dataclass(frozen=True)
+class Found:
+    heard: Heard
+    at_home: Retrieved  # for the subject, within the caller's project and everyone's
+    in_context: Retrieved | None  # the same, for the prompt with the agent's last words
+    anywhere: Retrieved | None  # for the subject, in every project
+
+
+def search_for_prompt(pipeline: Pipeline, view: View, request: RecallRequest, scope: Scope) -> Found:
+    project = request.project or (request.near.project if request.near else None) or ""
+    heard = hear(request.query, project, request.conversation or Conversation())
+    home, near = scope, request.near and request.near.model_copy(update={"project": None})
+    if project and not request.project:
+        projects = view.caller.aliases.keys("project", project) | {_EVERYONES}
+        home = replace(scope, axes=scope.axes | {"project": projects})
+
+    def at_home(text: str) -> Retrieved:
+        return pipeline.retrieve(view, request.model_copy(update={"query": text, "near": near}), home)
+
+    subject = at_home(heard.subject)
+    in_context = at_home(heard.in_context) if heard.in_context and subject.matches else None
+    anywhere = None
+    # Work is done in this project. Only a question or an error may have its answer in another.
+    if home != scope and (heard.is_a_question or heard.is_a_complaint) and subject.listed is None:
+        anywhere = pipeline.retrieve(view, request.model_copy(update={"query": heard.subject}), scope)
+    return Found(heard, subject, in_context, anywhere)

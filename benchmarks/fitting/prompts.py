@@ -1,0 +1,231 @@
+"""Fits a note's chance of helping with a prompt, and the bars of the three voices, on conversations.
+
+Every choice is made on predictions for projects that the weights had not seen.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.conversations import Heard, Talk, Turn, conversation_figures
+from benchmarks.fitting.examples import fold_of
+from benchmarks.fitting.regression import fit_logistic
+from benchmarks.fitting.sets import LabelledSet
+from benchmarks.quality import is_prompt
+from teamrecall.hooks.prompt_chances import features_of, plain_answers
+from teamrecall.hooks.prompt_search import Found, search_for_prompt
+from teamrecall.hooks.prompts import agent_has, answer_found
+from teamrecall.hooks.voices import Bars, Prospect, choose_voices
+from teamrecall.memory.caller import Caller
+from teamrecall.recall.reply import Replier
+from teamrecall.recall.shapes import RecallRequest
+from teamrecall.recall.weights import Table, Weights, probability, shipped, weighted_sum
+from teamrecall_client.context import for_prompt
+from teamrecall_client.hooks.hearing import conversation_of
+from teamrecall_client.hooks.transcript import Transcript
+from teamrecall_client.hooks.typed import typed
+
+_RIDGE = 0.01
+_MODEL_WRITTEN = 0.3  # of a real prompt's weight
+_UP, _DOWN = 1, -1
+_SIGNS = {
+    **dict.fromkeys(("confidence", "score_in_context", "cosine_over_background", "rare_words", "new_words"), _UP),
+    **dict.fromkeys(("words_in_title", "name_matched", "rule_or_lesson"), _UP),
+    **dict.fromkeys(("prompt_points_back", "prompt_mentions_a_file", "prompt_merely_assents", "turn"), _DOWN),
+    "plan_pitch_or_archive": _DOWN,
+}
+# The bars are the lowest that keep to these, each with some room for other teams' conversations.
+_LEAST_PRECISION, _MOST_DISTRACTED = 0.62, 0.035
+_MOST_OFFERED, _MOST_CHARACTERS, _LEAST_ROUTINE_SILENT = 0.85, 220, 0.87
+_QUOTE_BARS = np.arange(0.25, 0.8, 0.01).round(2).tolist()
+_OFFER_BARS = np.arange(0.1, 0.5, 0.02).round(2).tolist()
+_LINE_BARS = (0.02, 0.03, 0.04, 0.05, 0.07)
+_A_QUOTE, _AN_OFFER, _A_LINE = 800, 165, 112  # characters, about
+
+
+@dataclass(frozen=True, eq=False)
+class Prompt:
+    turn: Turn
+    request: RecallRequest | None  # None where the person typed nothing
+    found: Found | None
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """A conversation, with each prompt's searches."""
+
+    set: LabelledSet
+    project: str
+    prompts: list[Prompt]
+    by_words: bool
+
+    @property
+    def is_real(self) -> bool:
+        return bool(self.set.talks)
+
+    @property
+    def fold(self) -> int:
+        return fold_of(self.project, self.set.projects)
+
+
+class Judged(NamedTuple):
+    id: str
+    features: dict[str, float]
+    at_least: float  # where it is plainly the answer
+
+
+def _talks_of(labelled: LabelledSet) -> list[Talk]:
+    """A set without conversations may have prompts that each open one."""
+    return labelled.talks or [
+        Talk(
+            query["near"], [Turn(query["query"], "", frozenset(query["wanted"]), query.get("answers", []), frozenset())]
+        )
+        for query in labelled.queries
+        if is_prompt(query) and query.get("near")
+    ]
+
+
+def replays_of(labelled: LabelledSet) -> Iterator[Replay]:
+    for by_words, talk in product((False, True), _talks_of(labelled)):
+        pipeline, transcript, prompts = labelled.pipeline(shipped(), by_words=by_words), Transcript(), []
+        for turn in talk.turns:
+            request = found = None
+            if text := typed(turn.prompt):
+                conversation = conversation_of(text, transcript, 0, lambda path: path)
+                fields = {"query": text[:18_000], "near": {"project": talk.project}, "conversation": conversation}
+                request = RecallRequest.model_validate(fields | {"origin": "hook"})
+                with labelled.services.index.view(Caller()) as view:
+                    found = search_for_prompt(pipeline, view, request, pipeline.scope_of(view, request))
+            prompts.append(Prompt(turn, request, found))
+            transcript.add_prompt(turn.prompt)
+            transcript.add_reply(turn.reply)
+        yield Replay(labelled, talk.project, prompts, by_words)
+
+
+def judged_notes(replays: Sequence[Replay], weights: Weights) -> dict[Prompt, list[Judged]]:
+    notes: dict[Prompt, list[Judged]] = {}
+    for replay in replays:
+        with replay.set.services.index.view(Caller()) as view:
+            for prompt in replay.prompts:
+                notes[prompt] = []
+                if prompt.request and prompt.found:
+                    entries = replay.set.pipeline(weights).shortlist(view, prompt.request, prompt.found.at_home)
+                    plain = plain_answers(prompt.found, entries, weights)
+                    notes[prompt] = [
+                        Judged(entry.memory.id, features, plain.get(entry, 0))
+                        for entry, features in features_of(prompt.found, entries, weights).items()
+                        if not agent_has(entry.memory, prompt.request)
+                    ]
+    return notes
+
+
+def fit_table(replays: Sequence[Replay], notes: dict[Prompt, list[Judged]], without: str = "") -> dict[str, float]:
+    """A harmless note is neither a help nor a distraction, so it teaches nothing."""
+    rows, labels, counts = [], [], []
+    for replay in replays:
+        for prompt in replay.prompts:
+            for note in notes[prompt]:
+                has_all = replay.by_words or "cosine_over_background" in note.features
+                if has_all and (note.id in prompt.turn.wanted or note.id not in prompt.turn.fine):
+                    rows.append({name: value for name, value in note.features.items() if name != without})
+                    labels.append(note.id in prompt.turn.wanted)
+                    counts.append(1 if replay.is_real else _MODEL_WRITTEN)
+    return fit_logistic(rows, labels, counts, _RIDGE, _SIGNS)
+
+
+def held_out_chances(
+    replays: Sequence[Replay], notes: dict[Prompt, list[Judged]], without: str = ""
+) -> dict[Prompt, dict[str, float]]:
+    """Each by weights that were fitted without its project."""
+    chances = {}
+    for fold in {replay.fold for replay in replays}:
+        table = fit_table([replay for replay in replays if replay.fold != fold] or replays, notes, without)
+        for prompt in (prompt for replay in replays if replay.fold == fold for prompt in replay.prompts):
+            chances[prompt] = {note.id: _chance(note, table) for note in notes[prompt]}
+    return chances
+
+
+def _chance(note: Judged, table: Table) -> float:
+    return max(probability(weighted_sum(note.features, table)), note.at_least)
+
+
+def _estimate(replays: Sequence[Replay], chances: dict[Prompt, dict[str, float]], bars: Bars) -> dict[str, float]:
+    """Without reading passages, so it is quick enough to try every bar."""
+    heard: list[list[Heard]] = []
+    for replay in replays:
+        named: set[str] = set()
+        heard.append([])
+        for prompt in replay.prompts:
+            prospects = [Prospect(name, chance, is_named=name in named) for name, chance in chances[prompt].items()]
+            quoted, offered = choose_voices(prospects, bars)
+            named.update(quoted, offered)
+            length = _A_QUOTE * bool(quoted) + _AN_OFFER * bool(offered) + _A_LINE * len(offered)
+            heard[-1].append(Heard(prompt.turn, quoted, offered, " " * length))
+    return conversation_figures(heard)
+
+
+def choose_bars(replays: Sequence[Replay], chances: dict[Prompt, dict[str, float]]) -> Bars:
+    real, written = ([replay for replay in replays if replay.is_real == kind] for kind in (True, False))
+
+    def is_precise(bar: float) -> bool:
+        found = _estimate(real, chances, Bars(bar, 1, 1))
+        return found["precision"] >= _LEAST_PRECISION and found["distracted"] <= _MOST_DISTRACTED
+
+    def reach(bars: Bars) -> float:
+        found = _estimate(real, chances, bars)
+        is_brief = found["notes_offered"] <= _MOST_OFFERED and found["chars"] <= _MOST_CHARACTERS
+        is_quiet = not written or _estimate(written, chances, bars)["silent_where_unneeded"] >= _LEAST_ROUTINE_SILENT
+        return found["reached"] if is_brief and is_quiet else bars.offer - 1
+
+    quote = next(filter(is_precise, _QUOTE_BARS), _QUOTE_BARS[-1])
+    return max((Bars(quote, offer, line) for offer, line in product(_OFFER_BARS, _LINE_BARS)), key=reach)
+
+
+def fit_prompts(replays: Sequence[Replay], weights: Weights) -> Weights:
+    """`weights` are fitted already for all that comes before."""
+    notes = judged_notes(replays, weights)
+    by_meaning, by_words = ([replay for replay in replays if replay.by_words == kind] for kind in (False, True))
+    bars = choose_bars(by_meaning, held_out_chances(by_meaning, notes))
+    voices = {**weights.voices, **{f"prompt_{name}": bar for name, bar in bars._asdict().items()}}
+    tables = fit_table(by_meaning, notes), fit_table(by_words, notes)
+    return replace(weights, prompt=tables[0], prompt_by_words=tables[1], voices=voices)
+
+
+def what_features_earn(replays: Sequence[Replay], weights: Weights) -> dict[str, float]:
+    """By how much the log loss on held-out projects rises without each. One that earns nothing should go."""
+    replays = [replay for replay in replays if not replay.by_words]
+    notes = judged_notes(replays, weights)
+
+    def loss(without: str) -> float:
+        chances = held_out_chances(replays, notes, without)
+        return -sum(
+            float(np.log(chance if name in prompt.turn.wanted else 1 - chance + 1e-6))
+            for replay in replays
+            for prompt in replay.prompts
+            for name, chance in chances[prompt].items()
+            if replay.is_real and (name in prompt.turn.wanted or name not in prompt.turn.fine)
+        )
+
+    with_all = loss("")
+    return {name: loss(name) - with_all for name in weights.prompt if name != "bias"}
+
+
+def replayed(replay: Replay, weights: Weights) -> list[Heard]:
+    """Through the server's own stages, and in the hook's own words."""
+    services, pipeline = replay.set.services, replay.set.pipeline(weights, by_words=replay.by_words)
+    heard, shown = [], list[str]()
+    for prompt in replay.prompts:
+        if not (prompt.request and prompt.found):
+            heard.append(Heard(prompt.turn, [], [], ""))
+            continue
+        with services.index.view(Caller()) as view:
+            request = prompt.request.model_copy(update={"shown": list(shown)})
+            replier = Replier(view, request, weights, services.clock, services.settings.stale_days)
+            reply = answer_found(prompt.found, pipeline, replier, "ready").reply
+        shown += reply.told
+        text = for_prompt(reply.model_dump(), "inject")  # type: ignore[arg-type]
+        heard.append(Heard(prompt.turn, [hit.id for hit in reply.hits], [offer.id for offer in reply.offers], text))
+    return heard
