@@ -44,7 +44,7 @@ TOOLS: list[dict[str, Any]] = [
     ),
     _tool(
         "read",
-        "Read a whole memory. Pass the `recall_id` that found it.",
+        "Read a whole memory. Pass the `recall_id` that found or offered it.",
         "id",
         "recall_id caller",
         reads=True,

@@ -18,7 +18,10 @@ from teamrecall_client.hooks.typed import typed
         ('<teammate-message teammate_id="a">Refunds are done</teammate-message>', ""),
         ("<task-notification>cut off before its end", ""),
         ("<command-message>review</command-message>\n<command-name>/review</command-name>\nReview the diff.", ""),
-        ("<command-name>/fix</command-name>\n<command-args>the refund bug</command-args>\nFix it well.", "the refund bug"),
+        (
+            "<command-name>/fix</command-name>\n<command-args>the refund bug</command-args>\nFix it well.",
+            "the refund bug",
+        ),
         ("/fix the refund bug", "the refund bug"),
         ("/usr/bin/env fails", "/usr/bin/env fails"),
         ('why? <pasted_content id="1">KeyError: 3</pasted_content>', "why? KeyError: 3"),

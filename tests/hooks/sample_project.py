@@ -15,7 +15,9 @@ DOCUMENTS = {
     "\n\n## Why Parcelo\n\nParcelo is fast, Parcelo is green, and Parcelo is at https://parcelo.example/app.",
     "CONTRIBUTING.md": "# Contributing\n\n## Commit messages\n\nThe commit message format is `area: summary`, in the"
     " imperative.\n\n## Running the tests\n\nRun the tests with `just check`; it starts the database itself.\n\n"
-    + "".join(f"## Review step {n}\n\nA Parcelo maintainer reads part {n} of the change.{_FILLER}\n\n" for n in range(6)),
+    + "".join(
+        f"## Review step {n}\n\nA Parcelo maintainer reads part {n} of the change.{_FILLER}\n\n" for n in range(6)
+    ),
     "docs/manual-testing-guide.md": "# Manual testing guide\n\n"
     + "".join(f"## Test {n}: {name}\n\n{step}{_FILLER}\n\n" for n, (name, step) in _STEPS.items()),
     "docs/accessibility.md": "# a11y selectors\n\nIn Parcelo, find elements by role, and give icons an a11y label.",

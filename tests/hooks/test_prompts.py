@@ -11,7 +11,9 @@ from tests.support import Person, Server, call_tool, eventually
 
 OFFER = re.compile(r"(?s)<teamrecall-offer>.*</teamrecall-offer>")
 SESSIONS = itertools.count()
-PLAN = "Next I would handle the carriers' tracking webhooks, and update each shipment and e-mail the customer from them."
+PLAN = (
+    "Next I would handle the carriers' tracking webhooks, and update each shipment and e-mail the customer from them."
+)
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +52,9 @@ class Talk:
 
 
 def named(server, text):
-    sources = [server.get(f"/memories/{each}", origin="person").get("source", "") for each in re.findall(r"\bid: (\w+)", text)]
+    sources = [
+        server.get(f"/memories/{each}", origin="person").get("source", "") for each in re.findall(r"\bid: (\w+)", text)
+    ]
     return [source.rpartition("/")[2].removesuffix(".md") for source in sources]
 
 
@@ -106,7 +110,9 @@ def test_an_offer_is_judged_by_its_line_opened_at_its_passage_and_counted_apart(
         call_tool(server.url, None, "read", id=memory_id, recall_id=recall_id),
         sato.run("show", memory_id, "--recall-id", recall_id),
     ):
-        assert opened.index("rotate the phone") < opened.index("The note from its start") < opened.rindex("demo courier")
+        assert (
+            opened.index("rotate the phone") < opened.index("The note from its start") < opened.rindex("demo courier")
+        )
     assert "The note from its start" not in call_tool(server.url, None, "read", id=memory_id)
     server.post("/feedback", recall_id=recall_id, memory_id=memory_id, verdict="irrelevant", caller="kato")
     after = server.get("/stats")["unasked"]["prompt"]

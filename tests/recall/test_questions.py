@@ -18,7 +18,9 @@ def store(tmp_path_factory, models):
             team.note(name, f"# Gateway outage\n\nThe gateway had an outage because {cause}.", created=day)
         team.note("old-ja", "# 在庫APIの障害\n\n在庫APIの障害の原因はメモリ不足だった。", created="2026-03-28")
         team.note("new-ja", "在庫APIが停止した。障害はDNSの設定ミスによる。", created="2026-10-09")
-        team.note("june", "# Deploy failed\n\nThe deploy failed because a migration locked a table.", created="2026-06-09")
+        team.note(
+            "june", "# Deploy failed\n\nThe deploy failed because a migration locked a table.", created="2026-06-09"
+        )
         team.note("font", "# Invoice font\n\nInvoices are now printed in Noto Sans.", created="2026-10-13")
         team.note("badge", "# Visitor badges\n\nVisitors collect their badges at the desk.", created="2026-10-13")
         undated = {
@@ -115,7 +117,10 @@ def test_a_negation_finds_the_other_note_too(store, query):
 
 @pytest.mark.parametrize(
     ("query", "ahead", "behind", "mark"),
-    [("how are backups taken", "current", "archived", "Archived"), ("add tracing spans", "tracing", "ticked", "finished")],
+    [
+        ("how are backups taken", "current", "archived", "Archived"),
+        ("add tracing spans", "tracing", "ticked", "finished"),
+    ],
 )
 def test_an_archive_or_a_ticked_list_is_behind_and_marked(store, query, ahead, behind, mark):
     hits = {hit["id"]: hit for hit in store.recall(query)["hits"]}
