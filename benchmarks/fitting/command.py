@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import tomlkit
 
 from benchmarks.conversations import conversation_figures
@@ -15,7 +17,7 @@ from benchmarks.quality import Outcome, figures, is_prompt, outcome_of
 from teamrecall.config import Settings
 from teamrecall.memory.caller import Caller
 from teamrecall.recall.reply import Replier
-from teamrecall.recall.weights import FILE, Table, Weights, shipped
+from teamrecall.recall.weights import FILE, Weights, shipped
 
 _NOT_FITTED_HERE = ("preferences", "thresholds", "related", "related_by_question", "append")
 _DIGITS = 4
@@ -95,9 +97,9 @@ def write_table(weights: Weights, sets: Sequence[LabelledSet]) -> None:
     store_tables("fitted", record, tables)
 
 
-def store_tables(record_name: str, record: Mapping[str, object], tables: Mapping[str, Table]) -> None:
+def store_tables(record_name: str, record: Mapping[str, object], tables: Mapping[str, Mapping[str, Any]]) -> None:
     document = tomlkit.parse(FILE.read_text(encoding="utf-8"))
     document[record_name] = record
     for name, table in tables.items():
-        document[name] = {feature: rounded for feature in table if (rounded := round(table[feature], _DIGITS))}
+        document[name] = {key: kept for key, value in table.items() if (kept := np.round(value, _DIGITS).tolist())}
     FILE.write_text(tomlkit.dumps(document), encoding="utf-8")

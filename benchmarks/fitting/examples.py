@@ -30,6 +30,7 @@ _CONDITIONS = {
     "by words, in a small store": 0.5,
     "by words, in a small store without the answer": 0.3,
 }
+_CONVERSATIONS = 0.3  # of another set's weight; with more, their long prompts pull the ranking away from questions
 _ON_TOPIC = ("near-miss", "routine")  # kinds of query without an answer
 _SMALL_STORES = (3, 10, 10, 30, 100)
 _MOST_VARIED = 200  # queries of a set; the others are asked only as labelled
@@ -65,7 +66,7 @@ def examples_of(labelled: LabelledSet, foreign: Sequence[Row]) -> Iterator[Examp
     chance = random.Random(0)
     projects = labelled.projects
     has_near = any("near" in query for query in labelled.queries)
-    weight = 1 / max(len(labelled.queries), _MOST_VARIED // 2)
+    weight = (_CONVERSATIONS if labelled.talks else 1) / max(len(labelled.queries), _MOST_VARIED // 2)
     varied = set(chance.sample(range(len(labelled.queries)), min(_MOST_VARIED + 50 * has_near, len(labelled.queries))))
     for number, query in enumerate(labelled.queries):
         project = query.get("near") or query.get("project")

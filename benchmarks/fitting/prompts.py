@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.conversations import Heard, Talk, Turn, conversation_figures
-from benchmarks.fitting.examples import fold_of
+from benchmarks.fitting.examples import FOLDS, fold_of
 from benchmarks.fitting.regression import fit_logistic
 from benchmarks.fitting.sets import LabelledSet
 from benchmarks.quality import is_prompt
@@ -28,22 +28,20 @@ from teamrecall_client.hooks.hearing import conversation_of
 from teamrecall_client.hooks.transcript import Transcript
 from teamrecall_client.hooks.typed import typed
 
-_RIDGE = 0.01
-_MODEL_WRITTEN = 0.3  # of a real prompt's weight
+_RIDGE, _RIDGE_OF_NEED = 0.003, 1.0
 _UP, _DOWN = 1, -1
 _SIGNS = {
     **dict.fromkeys(("confidence", "score_in_context", "cosine_over_background", "rare_words", "new_words"), _UP),
-    **dict.fromkeys(("words_in_title", "name_matched", "rule_or_lesson"), _UP),
-    **dict.fromkeys(("prompt_points_back", "prompt_mentions_a_file", "prompt_merely_assents", "turn"), _DOWN),
-    "plan_pitch_or_archive": _DOWN,
+    **dict.fromkeys(("prompt_merely_assents", "turn", "plan_pitch_or_archive"), _DOWN),
+    "need": _UP,
 }
-# The bars are the lowest that keep to these, each with some room for other teams' conversations.
-_LEAST_PRECISION, _MOST_DISTRACTED = 0.62, 0.035
-_MOST_OFFERED, _MOST_CHARACTERS, _LEAST_ROUTINE_SILENT = 0.85, 220, 0.87
+# The bars are the lowest that keep to these.
+_LEAST_PRECISION, _MOST_DISTRACTED = 0.65, 0.035
+_MOST_OFFERED, _MOST_CHARACTERS, _LEAST_ROUTINE_SILENT = 0.9, 230, 0.85
 _QUOTE_BARS = np.arange(0.25, 0.8, 0.01).round(2).tolist()
-_OFFER_BARS = np.arange(0.1, 0.5, 0.02).round(2).tolist()
-_LINE_BARS = (0.02, 0.03, 0.04, 0.05, 0.07)
-_A_QUOTE, _AN_OFFER, _A_LINE = 800, 165, 112  # characters, about
+_OFFER_BARS = np.arange(0.1, 0.5, 0.01).round(2).tolist()
+_LINE_BAR = 0.02  # once an offer is made, one more line costs little
+_A_QUOTE, _AN_OFFER, _A_LINE = 850, 140, 105  # characters, about
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,9 +103,28 @@ def replays_of(labelled: LabelledSet) -> Iterator[Replay]:
         yield Replay(labelled, talk.project, prompts, by_words)
 
 
-def judged_notes(replays: Sequence[Replay], weights: Weights) -> dict[Prompt, list[Judged]]:
+def fit_need(replays: Sequence[Replay]) -> dict[str, list[float]]:
+    """The direction, among prompts' vectors, in which a note is more often wanted."""
+    rows = [
+        (prompt.found.vector, bool(prompt.turn.wanted))
+        for replay in replays
+        for prompt in replay.prompts
+        if prompt.found and prompt.found.vector is not None
+    ]
+    if not rows:
+        return {"direction": []}
+    vectors, is_wanted = (np.array(column, float) for column in zip(*rows, strict=True))
+    penalty = _RIDGE_OF_NEED * np.eye(vectors.shape[1])
+    direction = np.linalg.solve(vectors.T @ vectors + penalty, vectors.T @ (is_wanted - is_wanted.mean()))
+    return {"direction": direction.round(3).tolist()}
+
+
+def judged_notes(replays: Sequence[Replay], fitted: Weights) -> dict[Prompt, list[Judged]]:
+    """A prompt's `need` is from the other projects, or the table would trust it more than it deserves."""
     notes: dict[Prompt, list[Judged]] = {}
+    needs = {fold: fit_need([each for each in replays if each.fold != fold]) for fold in range(FOLDS)}
     for replay in replays:
+        weights = replace(fitted, need=needs[replay.fold])
         with replay.set.services.index.view(Caller()) as view:
             for prompt in replay.prompts:
                 notes[prompt] = []
@@ -124,7 +141,7 @@ def judged_notes(replays: Sequence[Replay], weights: Weights) -> dict[Prompt, li
 
 def fit_table(replays: Sequence[Replay], notes: dict[Prompt, list[Judged]], without: str = "") -> dict[str, float]:
     """A harmless note is neither a help nor a distraction, so it teaches nothing."""
-    rows, labels, counts = [], [], []
+    rows, labels = [], []
     for replay in replays:
         for prompt in replay.prompts:
             for note in notes[prompt]:
@@ -132,8 +149,7 @@ def fit_table(replays: Sequence[Replay], notes: dict[Prompt, list[Judged]], with
                 if has_all and (note.id in prompt.turn.wanted or note.id not in prompt.turn.fine):
                     rows.append({name: value for name, value in note.features.items() if name != without})
                     labels.append(note.id in prompt.turn.wanted)
-                    counts.append(1 if replay.is_real else _MODEL_WRITTEN)
-    return fit_logistic(rows, labels, counts, _RIDGE, _SIGNS)
+    return fit_logistic(rows, labels, [1] * len(rows), _RIDGE, _SIGNS)
 
 
 def held_out_chances(
@@ -174,14 +190,15 @@ def choose_bars(replays: Sequence[Replay], chances: dict[Prompt, dict[str, float
         found = _estimate(real, chances, Bars(bar, 1, 1))
         return found["precision"] >= _LEAST_PRECISION and found["distracted"] <= _MOST_DISTRACTED
 
-    def reach(bars: Bars) -> float:
+    def is_sparing(bars: Bars) -> bool:
         found = _estimate(real, chances, bars)
         is_brief = found["notes_offered"] <= _MOST_OFFERED and found["chars"] <= _MOST_CHARACTERS
         is_quiet = not written or _estimate(written, chances, bars)["silent_where_unneeded"] >= _LEAST_ROUTINE_SILENT
-        return found["reached"] if is_brief and is_quiet else bars.offer - 1
+        return is_brief and is_quiet
 
     quote = next(filter(is_precise, _QUOTE_BARS), _QUOTE_BARS[-1])
-    return max((Bars(quote, offer, line) for offer, line in product(_OFFER_BARS, _LINE_BARS)), key=reach)
+    tried = [Bars(quote, offer, _LINE_BAR) for offer in _OFFER_BARS]
+    return next(filter(is_sparing, tried), tried[-1])
 
 
 def fit_prompts(replays: Sequence[Replay], weights: Weights) -> Weights:
@@ -191,7 +208,7 @@ def fit_prompts(replays: Sequence[Replay], weights: Weights) -> Weights:
     bars = choose_bars(by_meaning, held_out_chances(by_meaning, notes))
     voices = {**weights.voices, **{f"prompt_{name}": bar for name, bar in bars._asdict().items()}}
     tables = fit_table(by_meaning, notes), fit_table(by_words, notes)
-    return replace(weights, prompt=tables[0], prompt_by_words=tables[1], voices=voices)
+    return replace(weights, prompt=tables[0], prompt_by_words=tables[1], need=fit_need(by_meaning), voices=voices)
 
 
 def what_features_earn(replays: Sequence[Replay], weights: Weights) -> dict[str, float]:

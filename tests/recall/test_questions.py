@@ -25,7 +25,7 @@ def store(tmp_path_factory, models):
         team.note("badge", "# Visitor badges\n\nVisitors collect their badges at the desk.", created="2026-10-13")
         undated = {
             "rails": "# Rails 7.2 upgrade\n\nThe upgrade to Rails 7.2 needed a new cache format.",
-            "node-18": "# Node 18 build\n\nThe build on Node 18 needs the legacy OpenSSL provider. Node builds are slow.",
+            "node-18": "# Node 18 build\n\nThe build on Node 18 needs the old OpenSSL provider. Node builds are slow.",
             "node-22": "Node 22 builds without flags.",
             "people": "Ask Núñez about billing, and Köhler about the firewall.",
             "k8s": "We run the batch jobs on Kubernetes.",

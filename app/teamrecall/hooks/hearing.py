@@ -9,11 +9,11 @@ from teamrecall.recall.shapes import Conversation
 
 _OF_EACH = 200  # characters of the prompt's start, and of the reply's end, that are read together
 _URL = re.compile(r"\b[a-z]{2,10}://[!-~]+|\bwww\.[!-~]+|\bgit@[!-~]+")
-_MENTIONS_A_FILE = re.compile(r"(?<![\w.])@[\w./]|#file:")
 _QUESTION = re.compile(
     r"(?i)(?:[?？]|ですか|ますか|教えて(?:ください)?)\W*$|^\W*(?:what|how|which|where|when|why|who)\b"
 )
 _REQUEST = re.compile(r"(?i)\b(?:can|could|would|will) (?:you|we)\b|くれ|もらえ|いただけ")
+_A_MESSAGE = re.compile(r"[:：`\"「\n]|[A-Z]\w*[A-Z\d_]")  # "fix the errors" has no quotation, label or code
 _LONGEST_QUESTION = 200  # characters
 
 
@@ -24,9 +24,8 @@ class Heard:
     merely_assents: bool  # as "implement it" does; the agent's last words are then the subject
     known_terms: frozenset[str]  # that the conversation had before the subject
     turn: int
-    mentions_a_file: bool
     is_a_question: bool  # one short question, and no request for work
-    is_a_complaint: bool  # a short one, of an error
+    quotes_an_error: bool  # and says little else
 
 
 def _without_own_name(text: str, project: str) -> str:
@@ -45,13 +44,13 @@ def hear(prompt: str, project: str, conversation: Conversation) -> Heard:
     earlier = frozenset(terms(" ".join(conversation.said_before)))
     stands_alone = has_a_subject(own, is_a_reply=bool(last_words))
     is_a_question = len(prompt) <= _LONGEST_QUESTION and _QUESTION.search(prompt) and not _REQUEST.search(prompt)
+    quotes_an_error = len(prompt) <= LONGEST_SHORT_QUERY and COMPLAINT.search(prompt) and _A_MESSAGE.search(own)
     return Heard(
         subject=own if stands_alone else in_context,
         in_context=in_context if stands_alone else "",
         merely_assents=not stands_alone,
         known_terms=earlier.union(terms(last_words)) if stands_alone else earlier,
         turn=conversation.turn,
-        mentions_a_file=bool(_MENTIONS_A_FILE.search(prompt)),
         is_a_question=stands_alone and bool(is_a_question),
-        is_a_complaint=stands_alone and len(prompt) <= LONGEST_SHORT_QUERY and bool(COMPLAINT.search(prompt)),
+        quotes_an_error=stands_alone and bool(quotes_an_error),
     )

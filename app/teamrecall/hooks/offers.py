@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 
 from teamrecall.language.markdown.about import heading_key, is_generic_heading
+from teamrecall.language.scripts import weight
 from teamrecall.language.sentences import shorten
 from teamrecall.memory.model import Metadata
 from teamrecall.recall.marks import mark_of
 from teamrecall.recall.passages import Quote
 from teamrecall.recall.shapes import Offer
 
-_LINE, _TITLE, _HEADING = 100, 48, 30  # weights, in which a Japanese character counts for more
+_LINE, _HEADING = 95, 30  # weights, in which a Japanese character counts for more
+_SAYS_ENOUGH = 65  # the weight of a title that needs no passage
 _ROOM_FOR_PASSAGES = 1500  # characters
 
 
@@ -17,15 +19,17 @@ def offer_of(memory: Metadata, quotes: Sequence[Quote]) -> Offer:
     """Its title, and what it says that bears on the prompt. `quotes` are its passages, the likeliest first."""
     block = quotes[0].passage.block if quotes else None
     # A later section may have corrected the passage, and the summary is of the latest.
-    gist = block.plain if block and not memory.appends else memory.summary
-    if not gist or gist.startswith(memory.title.rstrip("…")):
-        text = gist or memory.title
+    gist = block.text.replace("**", "") if block and not memory.appends else memory.summary
+    if gist.startswith(memory.title.rstrip("…")):
+        text = gist
+    elif not gist or weight(memory.title) >= _SAYS_ENOUGH:
+        text = memory.title
     else:
         heading = block.headings[-1] if block and block.headings and not memory.appends else ""
         is_telling = heading and heading_key(heading) != heading_key(memory.title) and not is_generic_heading(heading)
         under = f" › {shorten(heading, _HEADING)}" if is_telling else ""
-        text = f"{shorten(memory.title, _TITLE)}{under}: {gist}"
-    line = shorten(" ".join(text.split()), _LINE)
+        text = f"{memory.title}{under}: {gist}"
+    line = shorten(text, _LINE)
     return Offer(id=memory.id, title=memory.title, line=f"{line} (id: {memory.id})")
 
 

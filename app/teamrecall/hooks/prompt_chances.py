@@ -11,7 +11,7 @@ from teamrecall.recall.shortlist import Entry
 from teamrecall.recall.weights import Weights, probability, weighted_sum
 
 _JUDGED = 8  # of the project's candidates
-_ABOUT_ONE_THING = 1500  # characters; a saved note is mostly shorter, and a document longer
+_ABOUT_ONE_THING = 1500  # characters of a saved note
 _MOST_HOLDING_EVERY_WORD = 2  # where more notes hold every word of a prompt, that tells none of them apart
 
 
@@ -29,7 +29,7 @@ def features_of(found: Found, entries: Sequence[Entry], weights: Weights) -> dic
         return scores.get(entry.candidate.key, min(scores.values())) if scores else earned(entry.candidate)
 
     return {
-        entry: prompt_features(entry, distinct_others(entry, entries), found.heard, in_context(entry), weights)
+        entry: prompt_features(entry, distinct_others(entry, entries), found, in_context(entry), weights)
         for entry in _judged(entries)
     }
 
@@ -44,7 +44,7 @@ def fitted_chance(entry: Entry, features: dict[str, float], weights: Weights) ->
 def plain_answers(found: Found, entries: Sequence[Entry], weights: Weights) -> dict[Entry, float]:
     """With the confidence that a deliberate recall would have.
 
-    The fitted chance knows work on long documents. A direct question, or a short note on the very thing, is surer.
+    The fitted chance knows work on documents. A direct question, or a short note saved on the very thing, is surer.
     """
     judged, thresholds = _judged(entries), weights.thresholds
     if found.heard.merely_assents or not judged:
@@ -54,7 +54,7 @@ def plain_answers(found: Found, entries: Sequence[Entry], weights: Weights) -> d
     plain = {}
     for entry in judged:
         candidate, confidence = entry.candidate, probability(answers[entry.memory.id])
-        is_short = entry.memory.size <= _ABOUT_ONE_THING
+        is_short = entry.memory.size <= _ABOUT_ONE_THING and entry.memory.origin == entry.memory.path
         stands_alone = not candidate.matches.subquery.points_back
         is_sure = confidence >= thresholds["plain_answer"] and (
             is_short or (found.heard.is_a_question and stands_alone)

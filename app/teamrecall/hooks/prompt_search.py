@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from teamrecall.hooks.hearing import Heard, hear
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.view import View
+from teamrecall.language.models.interfaces import Floats
+from teamrecall.language.models.loading import is_default
 from teamrecall.recall.pipeline import Pipeline, Retrieved
 from teamrecall.recall.shapes import Conversation, RecallRequest
 
@@ -18,6 +20,7 @@ class Found:
     at_home: Retrieved  # for the subject, within the caller's project and everyone's
     in_context: Retrieved | None  # the same, for the prompt with the agent's last words
     anywhere: Retrieved | None  # for the subject, in every project
+    vector: Floats | None  # the subject's, if it is from the embedder that the weights were fitted with
 
 
 def search_for_prompt(pipeline: Pipeline, view: View, request: RecallRequest, scope: Scope) -> Found:
@@ -35,6 +38,7 @@ def search_for_prompt(pipeline: Pipeline, view: View, request: RecallRequest, sc
     in_context = at_home(heard.in_context) if heard.in_context and subject.matches else None
     anywhere = None
     # Work is done in this project. Only a question or an error may have its answer in another.
-    if home != scope and (heard.is_a_question or heard.is_a_complaint) and subject.listed is None:
+    if home != scope and (heard.is_a_question or heard.quotes_an_error) and subject.listed is None:
         anywhere = pipeline.retrieve(view, request.model_copy(update={"query": heard.subject}), scope)
-    return Found(heard, subject, in_context, anywhere)
+    is_fitted = subject.matches and pipeline.embedder and is_default(pipeline.embedder)
+    return Found(heard, subject, in_context, anywhere, subject.matches[0].vector if is_fitted else None)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from teamrecall.recall.weights import Table
 
 MOST_QUOTED, MOST_OFFERED = 2, 4
+_CLOSE_BEHIND = 0.7  # of a quoted note's chance; which of two such notes helps is a toss-up, so both are quoted
 
 
 class Bars(NamedTuple):
@@ -38,7 +39,9 @@ class Voices(NamedTuple):
 
 def choose_voices(prospects: Sequence[Prospect], bars: Bars) -> Voices:
     untold = sorted((each for each in prospects if not each.is_told), key=lambda each: -each.chance)
-    quoted = [each for each in untold if each.chance >= bars.quote and each.may_be_quoted][:MOST_QUOTED]
+    quotable = [each for each in untold if each.may_be_quoted][:MOST_QUOTED]
+    best = quotable[0].chance if quotable else 0
+    quoted = [each for each in quotable if best >= bars.quote and each.chance >= _CLOSE_BEHIND * best]
     offered = [each for each in untold if each.chance >= bars.line and not each.is_named and each not in quoted]
     offered = offered[:MOST_OFFERED]
     if 1 - math.prod(1 - each.chance for each in offered) < bars.offer:

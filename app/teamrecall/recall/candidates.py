@@ -48,4 +48,4 @@ def retrieve(
     in_ticket = next(
         (mask for boost, mask in zip(boosts, found.boosted, strict=True) if boost.axis == "work_unit"), None
     )
-    return replace(match(subquery, found, has_home=has_home), in_callers_ticket=in_ticket)
+    return replace(match(subquery, found, has_home=has_home), in_callers_ticket=in_ticket, vector=vector)

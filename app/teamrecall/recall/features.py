@@ -35,6 +35,7 @@ class Matches:
     has_vector: Mask  # by candidate, as are the next two
     same_language: Mask
     in_callers_ticket: Mask | None = None
+    vector: Floats | None = None  # the sub-query's
 
     def best(self, by_chunk: Floats) -> Floats:
         return np.asarray(np.maximum.reduceat(by_chunk, self.starts, axis=-1))

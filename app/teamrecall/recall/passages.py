@@ -22,7 +22,7 @@ _LATEST_CHUNKS = 6  # are read too, where a memory was appended to
 _SHORT_HISTORY = 2  # later sections
 _SAME_MATTER = 0.5  # of the best passage's words
 _CONTEXT_LINE = 4  # characters around a heading or other line of context
-_FOR_A_LATER_HIT = 220  # characters that each hit after the first gets at least, if there is room
+_FOR_A_LATER_HIT = 220  # characters of the room that is left, for a hit that has no passage yet
 _WORTH_CUTTING = 60  # characters; with less room than this, a passage is left out
 
 
@@ -138,8 +138,6 @@ def choose(
             take(0, cut, "the likeliest in the best memory, cut to fit")
         for quote in weighed[0] if sizes[0] <= SHORT_NOTE else ():
             take(0, quote, "a short note comes whole")
-    spare = min(choice.room // 2, _FOR_A_LATER_HIT * (len(weighed) - 1))
-    choice.room -= spare
     by_worth = [
         (shares[hit] * quote.chance / choice.cost(hit, quote), hit, quote)
         for hit, quotes in enumerate(weighed)
@@ -149,7 +147,6 @@ def choose(
     for _, hit, quote in sorted(by_worth, key=lambda each: -each[0]):
         if shares[hit] * quote.chance >= worth_quoting * choice.cost(hit, quote):
             take(hit, quote, "likely enough for its length")
-    choice.room += spare
     bare = [hit for hit, quotes in enumerate(weighed) if quotes and not choice.quotes[hit]]
     for number, hit in enumerate(bare):
         most = min(_FOR_A_LATER_HIT, choice.room // (len(bare) - number))

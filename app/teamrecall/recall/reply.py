@@ -34,7 +34,7 @@ from teamrecall.recall.wording import Words, words_in
 from teamrecall_shared.text import iso, truncate
 
 BUDGET_OF_A_HIT = 600  # characters
-_BUDGET_UNASKED = 1200  # with the words that a hook puts around it, a quote stays within 1,400
+_BUDGET_UNASKED = 950  # a quote that does not help costs the agent all of this
 _MOST_KEY_POINTS = 5
 _MOST_REPLACED_NAMED = 3
 _FEATURES_EXPLAINED = 3

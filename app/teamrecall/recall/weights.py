@@ -2,7 +2,7 @@
 
 import math
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -26,6 +26,7 @@ class Weights:
     passages_deep: Table
     prompt: Table
     prompt_by_words: Table
+    need: Mapping[str, Sequence[float]]
     voices: Table
     related: Table
     related_by_question: Table

@@ -78,6 +78,10 @@ def loading_job(models: Models, settings: Settings, on_embedder: Callable[[Embed
     return Job("models", step, retry_seconds=(5, 1800), wait_on_stop=False)
 
 
+def is_default(embedder: Embedder) -> bool:
+    return embedder.signature.startswith(fingerprint(DEFAULT_EMBEDDER))
+
+
 def stretch_of(embedder: Embedder, name: str) -> float:
     """Models differ widely in how far apart they put unrelated texts; this factor evens that out."""
     if name == DEFAULT_EMBEDDER:
