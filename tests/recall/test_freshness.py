@@ -65,8 +65,8 @@ def test_of_two_equal_hits_that_disagree_the_newer_leads_and_both_warn(team, val
     older, newer = (team.save(f"決済APIは最大{n}回までリトライする。", owner=f"owner{n}")["id"] for n in values)
     hits = team.recall("決済APIのリトライ回数")["hits"]
     assert [hit["id"] for hit in hits] == [newer, older]
-    assert older in hits[0]["warnings"][0]
-    assert newer in hits[1]["warnings"][0]
+    assert older in hits[0]["warnings"][-1]
+    assert newer in hits[1]["warnings"][-1]
 
 
 def test_age_never_beats_a_better_answer_and_is_said_once(team):

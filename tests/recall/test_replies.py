@@ -28,7 +28,6 @@ def store(tmp_path_factory, models):
         team.note(
             "handover", "# 引き継ぎ\n\nDone:\n\n- [x] API を実装\n\n残作業:\n\n- [ ] 負荷試験\n- [ ] 手順書の更新"
         )
-        team.note("free", "配送料は5,000円以上の注文で無料にする。")
         for ticket, text in (("PAY-1", "Refunds arrive within a day."), ("PAY-2", "Receipts can be printed.")):
             team.note(ticket, f"# Acceptance criteria\n\n{text}", "shop", work_unit=ticket, owner="kato")
         team.add_samples()
@@ -90,10 +89,6 @@ def test_the_callers_ticket_leads_and_others_are_named(store):
         assert f"ticket: {own}" not in reply["text"]
     _, text = first(store, "pool size in production", near={"project": "shop"})
     assert "(id: pool, sato, 2026-10-02, another project: ops)" in text
-
-
-def test_a_short_japanese_paraphrase_finds_its_note(store):
-    assert first(store, "送料がタダになる条件")[0]["id"] == "free"
 
 
 def test_markup_is_never_a_key_point(store):

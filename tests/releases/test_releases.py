@@ -63,7 +63,7 @@ def test_a_break_would_be_noticed(release):
     new = copy.deepcopy(old)
     schemas = new["openapi"]["components"]["schemas"]
     del schemas["Hit"]["properties"]["title"]
-    schemas["SaveRequest"]["required"].append("project")
+    schemas["SaveRequest"].setdefault("required", []).append("project")
     del new["teamrecall"]["commands"]["save"]["flags"]["--private"]
     new["settings"].remove("TEAMRECALL_STYLE")
     new["mcp"]["save"]["properties"]["visibility"]["enum"].remove("private")

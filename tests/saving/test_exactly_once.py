@@ -133,6 +133,7 @@ def test_an_edit_in_the_very_moment_of_the_rename_is_kept(plain, monkeypatch, ty
     assert "typed line." in "".join(file.read_text() for file in plain.store.rglob("*.md"))
 
 
+@pytest.mark.files_only
 @pytest.mark.parametrize("leaves_mount_point", [True, False])
 def test_a_store_that_is_away_takes_no_save_and_keeps_its_vectors(team, tmp_path, leaves_mount_point):
     saved = team.save("Guests may bring dogs.")

@@ -36,7 +36,7 @@ def features_of(found: Found, entries: Sequence[Entry], weights: Weights) -> dic
 
 def fitted_chance(entry: Entry, features: dict[str, float], weights: Weights) -> float:
     table = weights.prompt if "cosine_over_background" in features else weights.prompt_by_words
-    in_ticket = weights.preferences["prompt_in_ticket"] * entry.candidate.is_in_callers_ticket
+    in_ticket = weights.preferences["callers_ticket"] * entry.candidate.is_in_callers_ticket
     dismissed = weights.sharpness * entry.candidate.signals.get("feedback", 0)
     return probability(weighted_sum(features, table) + in_ticket + dismissed)
 
@@ -63,6 +63,8 @@ def plain_answers(found: Found, entries: Sequence[Entry], weights: Weights) -> d
         is_cited = is_short and bool(candidate.identifiers & candidate.matches.subquery.tickets)
         if is_sure or ((is_named or is_cited) and confidence >= thresholds["weak_below"]):
             plain[entry] = confidence
+        elif is_named and found.heard.is_a_question and len(candidate.matches.subquery.concepts) > 1:
+            plain[entry] = thresholds["every_word"]  # though another note is closer in meaning
     return plain
 
 

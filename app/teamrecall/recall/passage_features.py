@@ -12,9 +12,11 @@ from functools import lru_cache
 from teamrecall.index.chunks import Chunk, IndexedBlock
 from teamrecall.language.markdown.blocks import Block, is_bold_label
 from teamrecall.language.scripts import weight
+from teamrecall.language.terms import terms
 from teamrecall.recall.query import SubQuery
 
 _EVERYDAY = 0.5  # of the IDF of a query's rarest word; a commoner word names no rejected option
+_CHOOSING = frozenset(terms("use choose pick adopt prefer 使う 使用 採用 選ぶ 選択"))  # nor does a word for choosing
 _OUTCOME = re.compile(
     r"(?i)decision|solution|\bfix|resol|conclusion|root cause|\bcause|statement|\brule|lesson|prevention|recommend"
     r"|workaround|outcome|決定|結論|方針|解決|対策|対応|原因|理由|ルール|採用"
@@ -75,6 +77,7 @@ def passages_of(
         if indexed.block.kind == "heading"
     }
     everyday = {row for row, idf in enumerate(idfs) if idf < _EVERYDAY * max(idfs)}
+    everyday |= {row for row, concept in enumerate(subquery.concepts) if concept.term in _CHOOSING}
     outside_options = in_title.union(
         everyday, *(rows for (_, indexed), rows in zip(blocks, held, strict=True) if not indexed.block.option)
     )

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 
 # Programs wrap what they add in tags with a compound name, such as <ide_opened_file> or <teammate-message>.
-_OPENING_TAG = re.compile(r"(?:^|(?<=>))[ \t]*<([a-z]+(?:[_-][a-z]+)+)(?:\s[^<>]{0,300})?>", re.MULTILINE)
+_OPENING_TAG = re.compile(
+    r"(?:(?:^|(?<=>))[ \t]*|(?=<pasted_content))<([a-z]+(?:[_-][a-z]+)+)(?:\s[^<>]{0,300})?>", re.MULTILINE
+)
 _THE_PERSONS_OWN = ("pasted_content", "user_query", "user_request", "command-args")
 _MACHINE_MADE = (
     *("<task-notification", "<system-reminder", "<cross-session-message", "<teammate-message", "<local-command-"),
