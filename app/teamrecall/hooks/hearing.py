@@ -42,7 +42,7 @@ def hear(prompt: str, project: str, conversation: Conversation) -> Heard:
     last_words = _without_own_name(conversation.last_words, project)
     in_context = f"{own[:_OF_EACH]} {last_words[-_OF_EACH:]}" if last_words else ""
     earlier = frozenset(terms(" ".join(conversation.said_before)))
-    stands_alone = has_a_subject(own, is_a_reply=bool(last_words))
+    stands_alone = has_a_subject(own)
     is_a_question = len(prompt) <= _LONGEST_QUESTION and _QUESTION.search(prompt) and not _REQUEST.search(prompt)
     quotes_an_error = len(prompt) <= LONGEST_SHORT_QUERY and COMPLAINT.search(prompt) and _A_MESSAGE.search(own)
     return Heard(

@@ -104,10 +104,10 @@ class SubQuery:
         return bool(_ASKS_WHAT_IS_LEFT.search(self.text))
 
 
-def has_a_subject(prompt: str, *, is_a_reply: bool) -> bool:
-    """A lone letter or number picks an option. In a reply, "implement it" has its subject in what came before."""
+def has_a_subject(prompt: str) -> bool:
+    """A lone letter or number picks an option. "Implement it" has its subject in what came before."""
     own = {term for term in terms(prompt) if term not in _SMALL_TALK and not _AN_OPTION.fullmatch(term)}
-    return len(own) > (_FEW_WORDS if is_a_reply and _POINTS_BACK.search(prompt) else 0)
+    return len(own) > (_FEW_WORDS if _POINTS_BACK.search(prompt) else 0)
 
 
 def subqueries(query: str, glossary: Glossary, idfs: Callable[[Iterable[str]], dict[str, float]]) -> list[SubQuery]:
