@@ -12,13 +12,13 @@ from teamrecall_shared.secret_rules import RULES, SECRET_WORD, Rule, compiled
 _JUDGED = 80  # characters of a value; its start says enough
 _BEFORE_A_NAME = 16  # characters that may change what the name means, as in `existingSecret`
 
-_PLACEHOLDER = compiled(
+_PLACEHOLDER = (
     r"(?i)^(?:[<{\[(]|\$[{(]|%[({a-z_]{1,40}[%)}]|%s$)|(?-i:^\$+[A-Z_][A-Z0-9_]*\W*$|^\$[a-z][a-z_A-Z]*\d?\W*$)"
     r"|redacted|your[_ -]|xxxx|\.\.\.|\*\*\*"
     r"|^(?:x+|\?|pass(?:word)?|secret|token|none|null|true|false|undefined|required|optional)\W*$"
 )
 # Names that say something about a secret, or that only sound like one.
-_NOT_ITS_VALUE = compiled(
+_NOT_ITS_VALUE = (
     r"(?i)(?:existing|page|next|continuation|pagination|cursor|sync|max|min|design|cancellation|input|output|total"
     r"|ページ|デザイン|入力|出力)\\?[_ -]?(?:token|secret|トークン)"
     r"|(?:passw(?:or)?d|pwd|secret|token|key|_pass)(?:s(?![a-z])|iz|ar[yi]|less|\\?[_-]?(?:file|path|dir|name|ids?|ur[il]|endpoint|env"
@@ -26,8 +26,8 @@ _NOT_ITS_VALUE = compiled(
     r"|prefix|stdin|store|manager|provider|algorithm|reset|rotation|usage|size|format|mode|lifetime|address|rate))"
     r"|(?:password|secret)key\Z(?<=passwordkey)"
 )
-_PASSWORD = compiled(r"(?i)pass|pw|パス|暗証")
-_CODE = compiled(
+_PASSWORD = r"(?i)pass|pw|パス|暗証"
+_CODE = (
     r"^[A-Za-z_][\w.:]*[(\[<]|^[A-Za-z_]\w*(?:(?:\.|::)[A-Za-z_][A-Za-z_-]*\d?)+\W*$|^[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\W*$"
     r"|^[/~.\\]|://|^arn:|^(?:&?u?int|[uif]|float|bytes|varchar|char)\d{1,3}\W*$"
 )
@@ -35,18 +35,16 @@ _METHOD = (
     r"(?:(?:[hre]s|sha-?|aes-?|base|utf-?|argon|oauth|pbkdf|uuid-?v?)\d{1,5}(?:url|[a-z]{0,2})"
     r"|ps(?:256|384|512)|md5|rsa-?(?:2048|3072|4096)|ed25519|chacha20|poly1305)"
 )
-_MEASURE = compiled(  # or the name of a method, such as HMAC-SHA256
+_MEASURE = (  # or the name of a method, such as HMAC-SHA256
     rf"(?i)(?:[\d.,:/_%~+-]++[a-z]{{0,7}}|(?:(?:hmac|scram|ecdsa|hkdf|{_METHOD})[-/+]){{0,3}}{_METHOD}"
     r"(?:[-/+](?:gcm|cbc|ctr|siv|oaep|pss|encoded|signed|hashed|encrypted)){0,2})\W*"
 )
-_NAME_OF_ONE = compiled(r"(?i)^1password|^[\w-]+[_-](?:token|secrets?|key|password|credentials)\W*$")
-_JOINED_WORDS = compiled(
-    r"(?:[a-z]{2,}|k8s|s3|v\d)(?:[_/-](?:[a-z]{2,}|k8s|s3|v?\d))+|(?:[A-Z]?[a-z]{2,}){2,}|X-[\w-]+"
-)
-_UUID = compiled(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\W*")
-_SECRET_WORD = compiled(SECRET_WORD, re.IGNORECASE)
-_TABLE_RULE = compiled(r"\|?[ :]*+-[ :|-]*+")
-_CELL = compiled(r"[ `*]*+([!-~]{4,}?)[`*]{0,3} *+")
+_NAME_OF_ONE = r"(?i)^1password|^[\w-]+[_-](?:token|secrets?|key|password|credentials)\W*$"
+_JOINED_WORDS = r"(?:[a-z]{2,}|k8s|s3|v\d)(?:[_/-](?:[a-z]{2,}|k8s|s3|v?\d))+|(?:[A-Z]?[a-z]{2,}){2,}|X-[\w-]+"
+_UUID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\W*"
+_SECRET_WORD = f"(?i){SECRET_WORD}"
+_TABLE_RULE = r"\|?[ :]*+-[ :|-]*+"
+_CELL = r"[ `*]*+([!-~]{4,}?)[`*]{0,3} *+"
 
 
 class Secret(NamedTuple):
@@ -57,28 +55,28 @@ class Secret(NamedTuple):
 
 def _looks_secret(name: str, value: str, *, quoted: bool, is_prose: bool) -> bool:
     """Whether what follows a word such as `password` is one, rather than prose or code."""
-    is_password = bool(_PASSWORD.search(name))
+    is_password = bool(compiled(_PASSWORD).search(name))
     is_pin = is_password and len(value) >= 8 and value[0].isdigit()
-    if _CODE.search(value) or (_MEASURE.fullmatch(value) and not is_pin):
+    if compiled(_CODE).search(value) or (compiled(_MEASURE).fullmatch(value) and not is_pin):
         return False
     if " " in value:
         return is_password and not is_prose and "phrase" in name.lower()
-    if (is_prose or not quoted) and (len(value) < 6 or _NAME_OF_ONE.search(value)):
+    if (is_prose or not quoted) and (len(value) < 6 or compiled(_NAME_OF_ONE).search(value)):
         return False
-    if _UUID.fullmatch(value) and not re.search("(?i)api|access|auth|secret|pass|bearer", name):
+    if compiled(_UUID).fullmatch(value) and not re.search("(?i)api|access|auth|secret|pass|bearer", name):
         return False
     words = value if is_password else re.sub(r"[_-]\d{1,4}$", "", value)
-    if _JOINED_WORDS.fullmatch(words) and (is_prose or not (quoted and is_password)):
+    if compiled(_JOINED_WORDS).fullmatch(words) and (is_prose or not (quoted and is_password)):
         return False
     if re.search(r"\d|[!@#$%^*+]\w", value) or len(re.findall("[a-z][A-Z]", value)) > 3:
         return True
     # Letters alone count only as a quoted value that is assigned. A token of letters is a lexer's more often than not.
     shortest = 20 if "token" in name.lower() else 8
-    return quoted and not is_prose and len(value) >= shortest and not _SECRET_WORD.search(value)
+    return quoted and not is_prose and len(value) >= shortest and not compiled(_SECRET_WORD).search(value)
 
 
 def _by_rule(rule: Rule, text: str) -> Iterator[Secret]:
-    for match in rule.pattern.finditer(text):
+    for match in compiled(rule.pattern, re.ASCII).finditer(text):
         groups = match.groupdict()
         group = next(name for name in ("secret", "quoted", "bare") if groups.get(name))
         value = match[group].rstrip(".:)") if group == "bare" else match[group]
@@ -86,10 +84,10 @@ def _by_rule(rule: Rule, text: str) -> Iterator[Secret]:
         if groups.get("name"):
             name = text[max(0, match.start("name") - _BEFORE_A_NAME) : match.end("name")].rpartition("\n")[2]
             name = re.split(r"[^\w\\ -]", name)[-1]
-            if _NOT_ITS_VALUE.search(name):
+            if compiled(_NOT_ITS_VALUE).search(name):
                 continue
         is_random = group == "secret" and rule.kind not in ("password", "url_password")
-        if not is_random and _PLACEHOLDER.search(value[:_JUDGED]):
+        if not is_random and compiled(_PLACEHOLDER).search(value[:_JUDGED]):
             continue
         if group == "secret" or _looks_secret(name, value[:_JUDGED], quoted=group == "quoted", is_prose=rule.is_prose):
             yield Secret(match.start(group), match.start(group) + len(value), rule.kind)
@@ -105,15 +103,15 @@ def _in_table_columns(text: str) -> Iterator[Secret]:
     for line in text.split("\n"):
         if "|" not in line:
             columns = {}
-        elif _TABLE_RULE.fullmatch(line.strip()):
+        elif compiled(_TABLE_RULE).fullmatch(line.strip()):
             headers = enumerate(cell.strip(" *`") for cell in previous.split("|"))
             columns = {number: name for number, name in headers if _is_secret_header(name)}
         elif columns:
             at = start
             for number, cell in enumerate(line.split("|")):
-                if number in columns and len(cell) < 500 and (found := _CELL.fullmatch(cell)):
+                if number in columns and len(cell) < 500 and (found := compiled(_CELL).fullmatch(cell)):
                     value = found[1][:_JUDGED]
-                    if not _PLACEHOLDER.search(value) and _looks_secret(
+                    if not compiled(_PLACEHOLDER).search(value) and _looks_secret(
                         columns[number], value, quoted=False, is_prose=True
                     ):
                         yield Secret(at + found.start(1), at + found.end(1), "password")
@@ -123,12 +121,19 @@ def _in_table_columns(text: str) -> Iterator[Secret]:
 
 
 def _is_secret_header(name: str) -> bool:
-    return len(name) < 40 and bool(_SECRET_WORD.search(name)) and not _NOT_ITS_VALUE.search(name.replace(" ", "_"))
+    return (
+        len(name) < 40
+        and bool(compiled(_SECRET_WORD).search(name))
+        and not compiled(_NOT_ITS_VALUE).search(name.replace(" ", "_"))
+    )
 
 
 def find_secrets(text: str) -> Iterator[Secret]:
     """In order, and without overlaps."""
-    found = [secret for rule in RULES for secret in _by_rule(rule, text)] + list(_in_table_columns(text))
+    clues = {clue for clue in {rule.clue for rule in RULES} if compiled(clue).search(text)}
+    found = [secret for rule in RULES if rule.clue in clues for secret in _by_rule(rule, text)] + list(
+        _in_table_columns(text)
+    )
     reached = 0
     for secret in sorted(found, key=lambda secret: secret.start):
         if secret.start >= reached:
