@@ -15,7 +15,7 @@ from benchmarks.fitting.examples import FOLDS, fold_of
 from benchmarks.fitting.regression import fit_logistic
 from benchmarks.fitting.sets import LabelledSet
 from benchmarks.quality import is_prompt
-from teamrecall.hooks.prompt_chances import features_of, plain_answers
+from teamrecall.hooks.prompt_chances import features_of, in_context, plain_answers
 from teamrecall.hooks.prompt_search import Found, search_for_prompt
 from teamrecall.hooks.prompts import agent_has, answer_found
 from teamrecall.hooks.voices import Bars, Prospect, choose_voices
@@ -97,6 +97,7 @@ def replays_of(labelled: LabelledSet) -> Iterator[Replay]:
                 request = RecallRequest.model_validate(fields | {"origin": "hook"})
                 with labelled.services.index.view(Caller()) as view:
                     found = search_for_prompt(pipeline, view, request, pipeline.scope_of(view, request))
+                    found.in_context()  # while the view is open
             prompts.append(Prompt(turn, request, found))
             transcript.add_prompt(turn.prompt)
             transcript.add_reply(turn.reply)
@@ -131,9 +132,10 @@ def judged_notes(replays: Sequence[Replay], fitted: Weights) -> dict[Prompt, lis
                 if prompt.request and prompt.found:
                     entries = replay.set.pipeline(weights).shortlist(view, prompt.request, prompt.found.at_home)
                     plain = plain_answers(prompt.found, entries, weights)
+                    judged = in_context(features_of(prompt.found, entries, weights), prompt.found, weights)
                     notes[prompt] = [
                         Judged(entry.memory.id, features, plain.get(entry, 0))
-                        for entry, features in features_of(prompt.found, entries, weights).items()
+                        for entry, features in judged.items()
                         if not agent_has(entry.memory, prompt.request)
                     ]
     return notes

@@ -1,6 +1,9 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from teamrecall_shared.redaction import redact
+from teamrecall_shared.secret_rules import _PREFIXED
 
 # Made-up values, put together here so that scanners do not take this file for a leak.
 NOISE = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
@@ -114,3 +117,11 @@ def test_no_secret_reaches_the_disk_or_the_log(server):
     report = server.run("doctor", status=1)
     assert "typed.md:2: holds a secret (aws_access_key)" in report
     assert AWS not in report + server.run("doctor", "--fix") + file.read_text()
+
+
+@pytest.mark.parametrize("kind", _PREFIXED)
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.data())
+def test_no_published_prefix_is_passed_over_for_lack_of_its_clue(kind, data):
+    secret = data.draw(st.from_regex(_PREFIXED[kind], fullmatch=True, alphabet=st.characters(codec="ascii")))
+    assert redact(secret)[1]

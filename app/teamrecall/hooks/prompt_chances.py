@@ -4,12 +4,16 @@ from collections.abc import Sequence
 
 from teamrecall.hooks.prompt_features import prompt_features
 from teamrecall.hooks.prompt_search import Found
+from teamrecall.hooks.voices import Bars, chance_of_any
 from teamrecall.index.engine.search import CANDIDATES
 from teamrecall.recall.confidence import assess, distinct_others, earned
 from teamrecall.recall.score import rank
 from teamrecall.recall.shortlist import Entry
 from teamrecall.recall.weights import Weights, probability, weighted_sum
 
+Features = dict[Entry, dict[str, float]]
+
+_CONTEXT_MAY_ADD = 0.1  # to a score
 _JUDGED = 8  # of the project's candidates
 _ABOUT_ONE_THING = 1500  # characters of a saved note
 _MOST_HOLDING_EVERY_WORD = 2  # where more notes hold every word of a prompt, that tells none of them apart
@@ -20,18 +24,30 @@ def _judged(entries: Sequence[Entry]) -> list[Entry]:
     return [entry for at, entry in enumerate(live) if not any(map(entry.is_copy_of, live[:at]))][:_JUDGED]
 
 
-def features_of(found: Found, entries: Sequence[Entry], weights: Weights) -> dict[Entry, dict[str, float]]:
-    context = found.in_context
-    ranked = rank(context.matches, context.boosts, weights, CANDIDATES) if context else []
-    scores = {candidate.key: earned(candidate) for candidate in ranked}
-
-    def in_context(entry: Entry) -> float:
-        return scores.get(entry.candidate.key, min(scores.values())) if scores else earned(entry.candidate)
-
+def features_of(found: Found, entries: Sequence[Entry], weights: Weights) -> Features:
     return {
-        entry: prompt_features(entry, distinct_others(entry, entries), found, in_context(entry), weights)
-        for entry in _judged(entries)
+        entry: prompt_features(entry, distinct_others(entry, entries), found, weights) for entry in _judged(entries)
     }
+
+
+def in_context(features: Features, found: Found, weights: Weights) -> Features:
+    context = found.in_context()
+    ranked = rank(context.matches, context.boosts, weights, CANDIDATES) if context else []
+    if not (scores := {candidate.key: earned(candidate) for candidate in ranked}):
+        return features
+    lowest = min(scores.values())
+    return {
+        entry: its | {"score_in_context": scores.get(entry.candidate.key, lowest)} for entry, its in features.items()
+    }
+
+
+def _may_speak(features: Features, weights: Weights) -> bool:
+    """Most prompts are far from an offer whatever the agent said, and are spared the second search."""
+    hoped = (
+        fitted_chance(entry, its | {"score_in_context": its["score_in_context"] + _CONTEXT_MAY_ADD}, weights)
+        for entry, its in features.items()
+    )
+    return chance_of_any(hoped) >= Bars.of("prompt", weights.voices).offer
 
 
 def fitted_chance(entry: Entry, features: dict[str, float], weights: Weights) -> float:
@@ -73,10 +89,10 @@ def chances_of(found: Found, entries: Sequence[Entry], weights: Weights) -> dict
     if found.at_home.listed is not None:
         return dict.fromkeys(_judged(entries), weights.thresholds["exact_match"])
     plain = plain_answers(found, entries, weights)
-    return {
-        entry: max(fitted_chance(entry, features, weights), plain.get(entry, 0))
-        for entry, features in features_of(found, entries, weights).items()
-    }
+    features = features_of(found, entries, weights)
+    if _may_speak(features, weights):
+        features = in_context(features, found, weights)
+    return {entry: max(fitted_chance(entry, its, weights), plain.get(entry, 0)) for entry, its in features.items()}
 
 
 def answer_elsewhere(entries: Sequence[Entry], weights: Weights) -> dict[Entry, float]:

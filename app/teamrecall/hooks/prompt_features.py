@@ -6,7 +6,7 @@ import numpy as np
 
 from teamrecall.hooks.prompt_search import Found
 from teamrecall.index.engine.search import idf
-from teamrecall.recall.confidence import confidence_features
+from teamrecall.recall.confidence import confidence_features, earned
 from teamrecall.recall.score import Candidate
 from teamrecall.recall.shortlist import Entry
 from teamrecall.recall.weights import Weights, weighted_sum
@@ -21,9 +21,7 @@ def _need(found: Found, weights: Weights) -> float:
     return float(found.vector @ np.array(direction)) if found.vector is not None and direction else 0.0
 
 
-def prompt_features(
-    entry: Entry, rivals: list[Candidate], found: Found, score_in_context: float, weights: Weights
-) -> dict[str, float]:
+def prompt_features(entry: Entry, rivals: list[Candidate], found: Found, weights: Weights) -> dict[str, float]:
     """The search was within the project, so a word that is all over it has no rareness."""
     candidate, memory, heard = entry.candidate, entry.memory, found.heard
     matches, evidence = candidate.matches, candidate.matches.evidence
@@ -37,7 +35,7 @@ def prompt_features(
     features = {
         "bias": 1.0,
         "confidence": float(np.clip(confidence, *_CONFIDENCE_RANGE)),
-        "score_in_context": score_in_context,
+        "score_in_context": earned(candidate),  # until the agent's last words are searched for too
         "rare_words": math.log1p(float((rareness @ in_chunks).max())),
         "new_words": math.log1p(float((rareness * is_new @ in_chunks).max())),
         "prompt_length": math.log(np.clip(len(heard.subject), *_FITTED_LENGTHS)),

@@ -1,7 +1,9 @@
 """The searches that a prompt sets off. The main one stays within the caller's project, so that words are as rare as
 they are there."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 from teamrecall.hooks.hearing import Heard, hear
 from teamrecall.index.engine.catalog import Scope
@@ -18,7 +20,7 @@ _EVERYONES = "general"  # the project of what belongs to none
 class Found:
     heard: Heard
     at_home: Retrieved  # for the subject, within the caller's project and everyone's
-    in_context: Retrieved | None  # the same, for the prompt with the agent's last words
+    in_context: Callable[[], Retrieved | None]  # the same for the prompt with the agent's last words, once it is needed
     anywhere: Retrieved | None  # for the subject, in every project
     vector: Floats | None  # the subject's, if it is from the embedder that the weights were fitted with
 
@@ -35,7 +37,7 @@ def search_for_prompt(pipeline: Pipeline, view: View, request: RecallRequest, sc
         return pipeline.retrieve(view, request.model_copy(update={"query": text, "near": near}), home)
 
     subject = at_home(heard.subject)
-    in_context = at_home(heard.in_context) if heard.in_context and subject.matches else None
+    in_context = cache(lambda: at_home(heard.in_context) if heard.in_context and subject.matches else None)
     anywhere = None
     # Work is done in this project. Only a question or an error may have its answer in another.
     if home != scope and (heard.is_a_question or heard.quotes_an_error) and subject.listed is None:

@@ -1,7 +1,7 @@
 """The three voices: quote a note, offer it in a line, or keep silent. A moment gives each note's chance of helping."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from teamrecall.recall.weights import Table
@@ -37,6 +37,10 @@ class Voices(NamedTuple):
     offered: list[str]
 
 
+def chance_of_any(chances: Iterable[float]) -> float:
+    return 1 - math.prod(1 - chance for chance in chances)
+
+
 def choose_voices(prospects: Sequence[Prospect], bars: Bars) -> Voices:
     untold = sorted((each for each in prospects if not each.is_told), key=lambda each: -each.chance)
     quotable = [each for each in untold if each.may_be_quoted][:MOST_QUOTED]
@@ -44,6 +48,6 @@ def choose_voices(prospects: Sequence[Prospect], bars: Bars) -> Voices:
     quoted = [each for each in quotable if best >= bars.quote and each.chance >= _CLOSE_BEHIND * best]
     offered = [each for each in untold if each.chance >= bars.line and not each.is_named and each not in quoted]
     offered = offered[:MOST_OFFERED]
-    if 1 - math.prod(1 - each.chance for each in offered) < bars.offer:
+    if chance_of_any(each.chance for each in offered) < bars.offer:
         offered = []
     return Voices([each.id for each in quoted], [each.id for each in offered])
