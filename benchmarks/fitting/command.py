@@ -45,7 +45,7 @@ def show(title: str, outcomes: dict[Example, Outcome]) -> None:
 
 
 def show_replays(replays: Sequence[Replay], folds: Sequence[Weights]) -> None:
-    print("\nPrompts through the hook, cross-validated with the bars of the voices")
+    print("\nPrompts through the hook, with the bars of the voices cross-validated too")
     for name, by_words in dict.fromkeys((each.set.name, each.by_words) for each in replays):
         group = [each for each in replays if (each.set.name, each.by_words) == (name, by_words)]
         found = conversation_figures(replayed(each, folds[each.fold]) for each in group)

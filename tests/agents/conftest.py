@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from teamrecall_client.hooks.transcript import read_transcript
 from tests.agents.model import Model
 from tests.support import ROOT, Person
 
@@ -35,6 +36,11 @@ class Agent:
         self.model.script, self.model.heard = list(script), []
         self.printed = self.run(*words)
         return self.model.heard
+
+    def transcript(self, prompt):
+        """The longest record of the conversation that the program kept, as the prompt hook would read it."""
+        files = [file for file in self.person.folder.rglob("*.jsonl") if prompt in file.read_text()]
+        return read_transcript(str(max(files, key=lambda file: file.stat().st_size)))
 
     def in_terminal(self, words, *script, until):
         """What a person would have seen by the time that `until` is on the screen."""

@@ -57,6 +57,9 @@ def test_each_moment_reaches_the_model(claude):
     assert [first_with(text, heard) for text in texts] == [0, 0, 1, 2, 3]
     subagent = next(request for request in heard if "Count sheep" in request and "badgers dig?" not in request)
     assert "Never log" in subagent and "project=shop" in subagent
+    transcript = sato.transcript("Where do badgers dig?")
+    assert (transcript.prompts, transcript.files) == (["Where do badgers dig?"], [str(file)])
+    assert transcript.replies[-1] == "Done."
 
     sato.ask("/compact", flags=["--continue"])
     assert "Never log" in sato.ask("Go on.", flags=["--continue"])[0]

@@ -51,6 +51,8 @@ def test_hooks_and_tools_reach_the_model(agent, server, start):
     assert "Recorded." in heard[2]
     [hit] = server.recall("otters", token=sato.person.token)["hits"]
     assert (hit["project"], hit["owner"]) == ("shop", "sato")
+    transcript = sato.transcript(PROMPT)
+    assert (transcript.prompts, transcript.replies[-1]) == ([PROMPT], "Done.")
 
 
 @pytest.mark.parametrize(
@@ -68,3 +70,4 @@ def test_files_and_failures_bring_their_memories(agent, start, read, path, shell
     heard = sato.talk(start(sato), Call(read, {path: str(file)}), failing)
     assert ["Annotate each" in request for request in heard] == [False, True, True]
     assert ["bouncer is off" in request for request in heard] == [False, False, True]
+    assert set(sato.transcript(PROMPT).files) == {str(file)}
