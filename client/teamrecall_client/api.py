@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _ABOUT_THIS_REQUEST = (400, 403, 406, 413, 414, 415, 422, 431)  # a proxy's refusals that a later try would meet again
 _NEW_IN_A_SAVE = ("idempotency_key", "written_at", "questions", "commit", "paths")  # since the first release
+_NEWEST = ("fingerprints",)  # since the second
 
 
 def _timestamp(seconds: float) -> str:
@@ -46,21 +47,24 @@ class Client:
 
     def save(self, body: str, **fields: Any) -> Saved:
         """Sent with an idempotency key and the time. A server too old for such fields gets the save without them."""
-        fields = {**delivery_fields(), **fields, "body": body}
-        try:
-            reply: Saved = self.call("POST", "/save", **fields)
-        except Refused as refusal:
-            if not any(f"{name}: unknown field" in str(refusal) for name in _NEW_IN_A_SAVE):
-                raise
-            reply = self.call("POST", "/save", **{**fields, **dict.fromkeys(_NEW_IN_A_SAVE)})
+        reply: Saved = self._write("POST", "/save", {**delivery_fields(), **fields, "body": body}, _NEW_IN_A_SAVE)
         return reply
+
+    def _write(self, method: str, route: str, fields: dict[str, Any], optional: tuple[str, ...] = ()) -> Any:
+        try:
+            return self.call(method, route, **fields)
+        except Refused as refusal:
+            for lacking in (optional, _NEWEST):
+                if any(f"{name}: unknown field" in str(refusal) for name in lacking):
+                    return self.call(method, route, **{**fields, **dict.fromkeys(lacking + _NEWEST)})
+            raise
 
     def read(self, memory_id: str, **fields: Any) -> Memory:
         reply: Memory = self.call("GET", f"/memories/{quote(memory_id, safe='')}", **fields)
         return reply
 
     def update(self, memory_id: str, **fields: Any) -> Memory:
-        reply: Memory = self.call("PATCH", f"/memories/{quote(memory_id, safe='')}", **fields)
+        reply: Memory = self._write("PATCH", f"/memories/{quote(memory_id, safe='')}", fields)
         return reply
 
     def settle(self, memory_id: str, other_id: str, verdict: str, **fields: Any) -> Settled:

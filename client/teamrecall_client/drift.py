@@ -1,8 +1,4 @@
-"""Ties a memory to the code when it is saved, and says how that code has moved on when it is recalled.
-
-A stored path or commit is somebody's text. Git gets it on standard input, or after `--` as a literal path, or once it
-has proved to be hexadecimal.
-"""
+"""Ties a memory to its files as they are when it is saved, and says how they have moved on when it is recalled."""
 
 from __future__ import annotations
 
@@ -10,13 +6,17 @@ import os
 import re
 import time
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
+from teamrecall_client.checkout import Checkout, Commit, is_commit, is_plain_path
+from teamrecall_client.fingerprints import Fingerprint
 from teamrecall_client.place import Workspace
-from teamrecall_shared.git import GitError, run_git
+from teamrecall_shared.git import GitError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
     from teamrecall_client.shapes import Hit, Recalled
@@ -24,9 +24,8 @@ if TYPE_CHECKING:
 _MOST_PATHS = 20
 _MOST_CITED = 200  # words that look like a path
 _MOST_TOLD = 3  # for each hit
-_MUCH = 0.5  # of a file's lines
+_MOST_RENAMES = 10
 _SECONDS = 3.0
-_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}  # a partial clone would fetch what it lacks
 _WORD = re.compile(r"[A-Za-z0-9_.@+/-]{3,200}")
 _KANA = re.compile("[ぁ-ヿ]")
 _WORDING = {  # in English and in Japanese
@@ -45,58 +44,31 @@ _WORDING = {  # in English and in Japanese
 }
 
 
-class _Checkout:
-    """Each method raises GitError where git cannot tell, or the time is up."""
-
-    def __init__(self, root: Path, seconds: float) -> None:
-        self._root, self._deadline = root, time.monotonic() + seconds
-
-    def git(self, *words: str, feed: str = "") -> str:
-        left = self._deadline - time.monotonic()
-        if left <= 0:
-            raise GitError("the time is up")
-        return os.fsdecode(run_git(self._root, *words, feed=os.fsencode(feed), env=_OFFLINE, seconds=left))
-
-    def blobs(self, commit: str, paths: list[str]) -> dict[str, str]:
-        """Of those paths that are files in that commit."""
-        paths = [path for path in paths if path.isprintable() and not {".", "..", ""} & set(path.split("/"))]
-        lines = self.git("cat-file", "--batch-check", feed="".join(f"{commit}:{path}\n" for path in paths)).splitlines()
-        found = (re.fullmatch(r"([0-9a-f]+) blob \d+", line) for line in lines)
-        return {path: blob[1] for path, blob in zip(paths, found) if blob}
-
-    def last_commit(self, base: str, path: str) -> str:
-        return self.git("log", "-1", "--format=%h", f"{base}..HEAD", "--", f":(literal){path}").strip()
-
-    def new_name(self, commit: str, path: str) -> str | None:
-        fields = self.git("diff-tree", "-r", "-z", "-M", "--name-status", "--diff-filter=R", f"{commit}^", commit)
-        names = fields.split("\0")
-        return dict(zip(names[1::3], names[2::3])).get(path)
-
-    def differs_much(self, before: str, after: str) -> bool:
-        counts = self.git("diff", "--numstat", "--no-ext-diff", "--no-textconv", before, after).split()[:2]
-        lines = [int(count) for count in counts if count.isdecimal()]
-        return bool(lines) and max(lines) >= _MUCH * self.git("cat-file", "blob", before).count("\n")
-
-
 def written_against(workspace: Workspace, folder: Path, text: str, named: list[str]) -> dict[str, Any]:
-    """A save's `commit` and `paths`: the files that are named, and those of the commit that the text cites."""
-    paths = [workspace.relative(folder / name) if os.path.lexists(folder / name) else name for name in named]
+    """A save's `commit`, its `paths`, which are the files that are named or cited, and their `fingerprints`."""
+    given = [workspace.relative(folder / name) if os.path.lexists(folder / name) else name for name in named]
+    paths = list(filter(None, given))
     fields: dict[str, Any] = {}
+    cited = list(dict.fromkeys(word.rstrip(".") for word in _WORD.findall(text) if "." in word[:-1] or "/" in word))
+    from_here = [workspace.relative(folder / word) for word in cited[:_MOST_CITED]]
     with suppress(GitError):
-        checkout = _Checkout(workspace.root, _SECONDS)
+        checkout = Checkout(workspace.root, _SECONDS)
+        files = checkout.files_among([*paths, *cited[:_MOST_CITED], *filter(None, from_here)])
+        paths += files
+        contents = {path: checkout.content(path) for path in list(dict.fromkeys(paths))[:_MOST_PATHS] if path in files}
+        taken = {path: str(Fingerprint.of(content, time.time())) for path, content in contents.items() if content}
+        fields |= {"fingerprints": taken} if taken else {}
         fields["commit"] = checkout.git("rev-parse", "--verify", "HEAD").strip()
-        cited = list(dict.fromkeys(word.rstrip(".") for word in _WORD.findall(text) if "." in word[:-1] or "/" in word))
-        from_here = [workspace.relative(folder / word) for word in cited[:_MOST_CITED]]
-        paths += checkout.blobs("HEAD", [*cited[:_MOST_CITED], *filter(None, from_here)])
-    return {**fields, "paths": list(dict.fromkeys(filter(None, paths)))[:_MOST_PATHS] or None}
+    return {**fields, "paths": list(dict.fromkeys(paths))[:_MOST_PATHS] or None}
 
 
 def check_hits(reply: Recalled, workspace: Workspace, project: str | None, seconds: float = _SECONDS) -> None:
     """Adds a warning for each cited file that moved on, and takes out the warning of age where none did."""
-    checkout, lines = _Checkout(workspace.root, seconds), reply["text"].split("\n")
+    checkout, lines = Checkout(workspace.root, seconds), reply["text"].split("\n")
     for number, hit in enumerate(reply["hits"], 1):
         # Only a commit can show that another project's memory is about this repository.
-        if not hit.get("paths") or not (hit["commit"] or hit["project"].casefold() == (project or "").casefold()):
+        is_ours, commit = hit["project"].casefold() == (project or "").casefold(), hit.get("commit") or ""
+        if not hit.get("paths") or not (is_ours or (is_commit(commit) and checkout.is_ancestor(commit, "HEAD"))):
             continue
         try:
             warnings, is_untouched = _moved(checkout, hit, is_japanese=bool(_KANA.search(reply["text"])))
@@ -115,27 +87,62 @@ def check_hits(reply: Recalled, workspace: Workspace, project: str | None, secon
     reply["text"] = "\n".join(lines)
 
 
-def _moved(checkout: _Checkout, hit: Hit, is_japanese: bool) -> tuple[list[str], bool]:
-    """The warnings, and whether its files are known to be untouched. Without a commit, the day stands in for one."""
-    base = hit["commit"] or checkout.git("rev-list", "-1", "--first-parent", f"--before={hit['updated']}", "HEAD")
-    base = base.strip()
-    if not re.fullmatch("[0-9a-fA-F]{7,64}", base):
-        return [], False
-    then = checkout.blobs(base, hit["paths"])
-    if not then:
-        return [], False
-    checkout.git("merge-base", "--is-ancestor", base, "HEAD")
-    now = checkout.blobs("HEAD", list(then))
-    warnings = []
-    for path, blob in then.items():
-        if path not in now:
-            commit = checkout.last_commit(base, path)
-            to = checkout.new_name(commit, path)
-            warnings.append(
-                _WORDING["renamed" if to else "deleted"][is_japanese].format(path=path, to=to, commit=commit)
-            )
-        elif now[path] != blob and hit["commit"] and checkout.differs_much(blob, now[path]):
-            warnings.append(_WORDING["changed"][is_japanese].format(path=path, commit=checkout.last_commit(base, path)))
+def _moved(checkout: Checkout, hit: Hit, is_japanese: bool) -> tuple[list[str], bool]:
+    """The warnings, and whether its files are known to be untouched."""
+    warnings, untouched = [], []
+    is_exact = bool(hit["commit"] or hit.get("fingerprints"))
+    for path, then in _as_they_were(checkout, hit):
+        now = checkout.content(path)
+        untouched.append(now is not None and then.is_of(now))
+        has_moved = now is None or (is_exact and not untouched[-1] and then.differs_much_from(now))
+        last = checkout.last_commit(path) if has_moved else None
+        if not last or not _came_after(checkout, last, then, hit["commit"]):
+            continue
+        if now is not None:
+            warnings.append(_WORDING["changed"][is_japanese].format(path=path, commit=last.name))
+        elif gone := _followed(checkout, last, path):
+            wording = _WORDING["renamed" if gone[1] else "deleted"][is_japanese]
+            warnings.append(wording.format(path=path, commit=gone[0].name, to=gone[1]))
         if len(warnings) == _MOST_TOLD:
             break
-    return [" ".join(warning.split()) for warning in warnings], bool(hit["commit"]) and now == then
+    return [" ".join(each.split()) for each in warnings], is_exact and bool(untouched) and all(untouched)
+
+
+def _as_they_were(checkout: Checkout, hit: Hit) -> Iterator[tuple[str, Fingerprint]]:
+    """A file without a fingerprint is looked up in the memory's commit. Without that, the day stands in for one."""
+    base = hit["commit"]
+    for path in filter(is_plain_path, hit["paths"]):
+        if stored := Fingerprint.parse(hit.get("fingerprints", {}).get(path, "")):
+            yield path, stored
+            continue
+        if base is None:
+            base = checkout.git("rev-list", "-1", "--first-parent", f"--before={hit['updated']}", "HEAD").strip()
+        if is_commit(base) and (content := checkout.content_in(base, path)) is not None:
+            yield (
+                path,
+                Fingerprint.of(content, datetime.fromisoformat(hit["updated"].replace("Z", "+00:00")).timestamp()),
+            )
+
+
+def _came_after(checkout: Checkout, change: Commit, then: Fingerprint, saved_on: str | None) -> bool:
+    """If not, this checkout is behind the memory, which may be from a branch that is not merged yet."""
+    if saved_on and is_commit(saved_on):
+        if checkout.is_ancestor(change.name, saved_on):
+            return False
+        if checkout.is_ancestor(saved_on, change.name):
+            return True
+    return change.seconds >= then.taken
+
+
+def _followed(checkout: Checkout, commit: Commit, path: str) -> tuple[Commit, str | None] | None:
+    """The commit that last took the file away, and its name now. None where no commit did, as in a sparse checkout."""
+    found = None
+    for _ in range(_MOST_RENAMES):
+        is_gone, to = checkout.fate(commit, path)
+        if not is_gone:
+            break
+        found = commit, to
+        if not to or checkout.content(to) is not None or not (later := checkout.last_commit(to)):
+            break
+        commit, path = later, to
+    return found

@@ -36,6 +36,7 @@ class Hit(Placed):
     later: list[Later]
     commit: str | None
     paths: list[str]
+    fingerprints: dict[str, str]
     age_warning: str | None
 
 

@@ -1,5 +1,7 @@
 """A hit says when the files that it cites have moved on."""
 
+import shutil
+
 import pytest
 
 from tests.support import git
@@ -61,6 +63,63 @@ def test_a_small_change_an_unmerged_branch_and_a_shallow_clone_are_quiet(sato):
     git(sato.folder, "clone", "--depth=1", "--branch=side", sato.cwd.as_uri(), "shallow")
     sato.cwd = sato.folder / "shallow"
     assert found(sato)["hits"][0]["warnings"] == []
+
+
+def warnings(person):
+    return found(person)["hits"][0]["warnings"]
+
+
+def test_a_memory_from_a_squashed_branch_still_warns_in_a_clone_that_never_had_it(sato):
+    git(sato.cwd, "checkout", "-b", "side")
+    sato.file.write_text(CODE.replace("PLAN", "TIER"))
+    commit(sato)
+    sato.run("save", feed="The quota is read from billing/plans.py.")
+    git(sato.cwd, "checkout", "main")
+    assert warnings(sato) == []
+    git(sato.cwd, "merge", "--squash", "side")
+    commit(sato, "Squash")
+    git(sato.folder, "clone", "--single-branch", sato.cwd.as_uri(), "fresh")
+    shutil.copy(sato.cwd / ".git/config", sato.folder / "fresh/.git/config")
+    sato.cwd = sato.folder / "fresh"
+    assert warnings(sato) == []
+    (sato.cwd / "billing/plans.py").unlink()
+    deletion = commit(sato)
+    assert warnings(sato) == [f"billing/plans.py was deleted since, in commit {deletion}."]
+
+
+def test_files_are_tied_as_they_are_before_the_commit_and_an_ignored_one_is_not(sato):
+    sato.file.write_text("PLANS = load()\n")
+    for name, text in (("billing/new.py", CODE), (".gitignore", "local.env"), ("local.env", "PIN=1")):
+        (sato.cwd / name).write_text(text)
+    sato.run("save", feed="The quota moved from billing/plans.py to billing/new.py; see local.env.")
+    commit(sato)
+    [hit] = found(sato)["hits"]
+    assert (hit["warnings"], list(hit["fingerprints"])) == ([], ["billing/plans.py", "billing/new.py"])
+    (sato.cwd / "billing/new.py").write_text("pass\n")
+    commit(sato)
+    assert "billing/new.py has changed much" in warnings(sato)[0]
+
+
+def test_line_ends_change_nothing_and_two_renames_are_followed(sato):
+    sato.run("save", feed="The quota is read from billing/plans.py.")
+    sato.file.write_bytes(CODE.replace("\n", "\r\n").encode())
+    commit(sato)
+    assert warnings(sato) == []
+    for name in ("tiers", "limits"):
+        sato.file = sato.file.rename(sato.file.with_stem(name))
+        last = commit(sato)
+    assert warnings(sato) == [f"billing/plans.py was renamed to billing/limits.py since, in commit {last}."]
+
+
+def test_a_file_in_a_submodule_is_tied(sato):
+    git(sato.folder, "clone", sato.cwd.as_uri(), "library")
+    git(sato.cwd, "-c", "protocol.file.allow=always", "submodule", "add", str(sato.folder / "library"), "vendor")
+    commit(sato)
+    sato.run("save", feed="The quota is read from vendor/billing/plans.py.")
+    assert warnings(sato) == []
+    git(sato.cwd / "vendor", "mv", "billing/plans.py", "billing/tiers.py")
+    git(sato.cwd / "vendor", "commit", "-m", "Rename")
+    assert "renamed to vendor/billing/tiers.py" in warnings(sato)[0]
 
 
 def test_an_old_note_on_untouched_files_does_not_warn_of_its_age(sato, running):

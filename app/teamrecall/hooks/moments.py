@@ -51,6 +51,7 @@ class MomentRequest(Request):
 class Told(Placed):
     commit: str | None
     paths: list[str]
+    fingerprints: dict[str, str]
 
 
 class MomentReply(BaseModel):
@@ -124,7 +125,15 @@ class Moments:
                     milliseconds=0,
                 )
             )
-        hits = [Told(**placed(each, self.clock), commit=each.ties.commit, paths=each.ties.paths) for each in quoted]
+        hits = [
+            Told(
+                **placed(each, self.clock),
+                commit=each.ties.commit,
+                paths=each.ties.paths,
+                fingerprints=each.ties.fingerprints,
+            )
+            for each in quoted
+        ]
         return MomentReply(recall_id=recall_id, text=text, hits=hits, told=list(said.told))
 
     def rules(self, project: str, caller: Caller) -> list[Rule]:

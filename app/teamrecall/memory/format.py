@@ -21,7 +21,7 @@ from teamrecall.memory.kinds import kind_of
 from teamrecall.memory.model import TYPES, Memory, Problem, derived_id, digest
 from teamrecall.memory.place import AXES, Place
 from teamrecall.memory.sections import sections
-from teamrecall.memory.ties import COMMIT, MAY_CHANGE, MOST_QUESTIONS, SETTLEMENTS, Ties
+from teamrecall.memory.ties import COMMIT, FINGERPRINT, FINGERPRINTS, MAY_CHANGE, MOST_QUESTIONS, SETTLEMENTS, Ties
 from teamrecall_shared.text import iso
 
 KEYS = ("id", "title", "summary", "tags", "type", *AXES, "created", "updated", "verified", "expires", "supersedes")
@@ -141,6 +141,11 @@ def _may_link_or_tag(text: str) -> bool:
     return any(pattern.search(text) for pattern in _MAY_LINK_OR_TAG)
 
 
+def _fingerprints(value: Any) -> dict[str, str]:
+    pairs = list(value.items())[:MOST_PATHS] if isinstance(value, dict) else []
+    return {str(path): str(text) for path, text in pairs if re.fullmatch(FINGERPRINT, str(text))}
+
+
 def _ties(keys: dict[str, Any], body: str) -> Ties:
     commit = "".join(flatten(keys.get("commit")))
     ends = body if len(body) < 2 * _CITING_CHARACTERS else f"{body[:_CITING_CHARACTERS]} {body[-_CITING_CHARACTERS:]}"
@@ -148,6 +153,7 @@ def _ties(keys: dict[str, Any], body: str) -> Ties:
         questions=flatten(keys.get("questions"))[:MOST_QUESTIONS],
         commit=commit if re.fullmatch(COMMIT, commit) else None,
         paths=list(dict.fromkeys(flatten(keys.get("paths")) + cited_paths(ends)))[:MOST_PATHS],
+        fingerprints=_fingerprints(keys.get(FINGERPRINTS)),
         may_change=flatten(keys.get(MAY_CHANGE)),
         settlement_lines=flatten(keys.get(SETTLEMENTS)),
         pinned="".join(flatten(keys.get("pinned"))).lower() in ("true", "yes", "on"),

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from teamrecall.language.markdown.lineage import Lineage
 from teamrecall.memory.kinds import Kind
 from teamrecall.memory.place import Place
-from teamrecall.memory.ties import MAY_CHANGE, SETTLEMENTS, Ties
+from teamrecall.memory.ties import FINGERPRINTS, MAY_CHANGE, SETTLEMENTS, Ties
 
 TYPES = ("user", "feedback", "project", "reference", "decision")
 APPEND_TIMES = "appended_at"  # frontmatter keys that the server keeps for itself
@@ -20,7 +20,7 @@ MAY_SUPERSEDE = "may_supersede"  # false where the text's own "Supersedes …" c
 RETIRED = "retired"  # true where it expired because its source was deleted
 BOOKKEEPING_KEYS = (
     *("source", "imported_from", "import_state", "commit", "pinned", "applies_to"),
-    *(APPEND_TIMES, EARLIER_WORDING, MAY_SUPERSEDE, RETIRED, MAY_CHANGE, SETTLEMENTS),
+    *(APPEND_TIMES, EARLIER_WORDING, MAY_SUPERSEDE, RETIRED, MAY_CHANGE, SETTLEMENTS, FINGERPRINTS),
 )
 _ID_LENGTH = 12
 _ID_LETTERS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"

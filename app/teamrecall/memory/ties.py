@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 MAY_CHANGE = "may_change"  # the ids that its saves were shown as related
 SETTLEMENTS = "settlements"
+FINGERPRINTS = "fingerprints"
+FINGERPRINT = r"t[0-9a-f-]{1,300}"
 MOST_QUESTIONS = 5
 COMMIT = r"[0-9a-fA-F]{7,64}"
 
@@ -26,6 +28,7 @@ class Ties(NamedTuple):
     questions: list[str]
     commit: str | None
     paths: list[str]  # those given, and those cited in the text
+    fingerprints: dict[str, str]  # by path; only clients read them
     may_change: list[str]
     settlement_lines: list[str]
     pinned: bool

@@ -230,6 +230,7 @@ class Replier:
                 for each, excerpt in later
             ],
             commit=memory.ties.commit,
+            fingerprints=memory.ties.fingerprints,
             paths=memory.ties.paths,
             age_warning=next(iter(of_age), None),
         )

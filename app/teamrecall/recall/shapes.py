@@ -119,6 +119,7 @@ class Hit(Placed):
     later: list[LaterMemory] = Field(description="Newer memories that may change it, and are not settled with it.")
     commit: str | None
     paths: list[str]
+    fingerprints: dict[str, str] = Field(description="By path: for a client to compare with its checkout.")
     age_warning: str | None = Field(
         description="The one of `warnings` that a client may drop if `paths` are untouched."
     )

@@ -65,6 +65,9 @@ def after_append(memory: Memory, request: SaveRequest, author: str, *, is_latest
         keys["applies_to"] = list(dict.fromkeys(memory.ties.applies_to + request.applies_to))
     if request.commit and is_latest:
         keys["commit"] = request.commit
+    if request.fingerprints and is_latest:
+        earlier = {path: its for path, its in memory.ties.fingerprints.items() if path not in request.fingerprints}
+        keys["fingerprints"] = request.fingerprints | earlier
     return keys
 
 

@@ -23,7 +23,7 @@ from teamrecall.saving.placing import place_for
 from teamrecall.saving.shapes import Changes, without_secrets
 from teamrecall.saving.writer import MemoryWriter
 
-_AS_GIVEN = {"title", "summary", "tags", "type", "questions", "commit", "paths", "pinned", "applies_to"}
+_AS_GIVEN = {"title", "summary", "tags", "type", "questions", "commit", "paths", "fingerprints", "pinned", "applies_to"}
 
 
 @dataclass
@@ -62,6 +62,8 @@ class Editor:
 
     def _keys(self, view: View, memory: Memory, request: Changes, given: set[str], body: str | None) -> dict[str, Any]:
         keys = request.model_dump(include=given & _AS_GIVEN)
+        if "commit" in given and memory.ties.fingerprints:  # they were of the earlier commit
+            keys.setdefault("fingerprints", None)
         if "body" in given:
             if not body:
                 raise Invalid("body: a memory needs some text; use DELETE to remove it")

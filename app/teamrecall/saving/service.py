@@ -205,7 +205,7 @@ class Saver:
             "updated": now,
             "expires": save.expires,
             "supersedes": supersedes,
-            **request.model_dump(include={"questions", "commit", "paths", "pinned", "applies_to"}),
+            **request.model_dump(include={"questions", "commit", "paths", "fingerprints", "pinned", "applies_to"}),
             MAY_CHANGE: save.may_change(None),
         }
         if supersedes:

@@ -1,12 +1,12 @@
 """What saving and editing take and give."""
 
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field, model_validator
 
-from teamrecall.fields import Axes, Body, Globs, Line, MemoryType, Name, Names, Paths, Question, Request
+from teamrecall.fields import MOST_PATHS, Axes, Body, Globs, Line, MemoryType, Name, Names, Paths, Question, Request
 from teamrecall.language.decoding import decode_upload
-from teamrecall.memory.ties import COMMIT, MOST_QUESTIONS
+from teamrecall.memory.ties import COMMIT, FINGERPRINT, MOST_QUESTIONS
 from teamrecall_shared.redaction import redact
 
 Verdict = Literal["replaces", "repeats", "both_hold"]
@@ -27,6 +27,9 @@ class Described(Axes):
         default=None, pattern=f"^{COMMIT}$", description="The commit that it was written against."
     )
     paths: Paths | None = Field(default=None, description="The repository's files that it is about.")
+    fingerprints: dict[Name, Annotated[str, Field(pattern=f"^{FINGERPRINT}$")]] | None = Field(
+        default=None, max_length=MOST_PATHS, description="By path: what the command makes of each file's content."
+    )
     pinned: bool | None = Field(default=None, description="A rule, given at the start of each conversation.")
     applies_to: Globs | None = Field(default=None, description="A rule, given when an agent touches such a file.")
     caller: Name | None = Field(default=None, description="Who acts, where there are no tokens.")

@@ -16,7 +16,7 @@ from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import AXES, Place
 from teamrecall.memory.ties import Ties
 
-VERSION = f"6 {terms.VERSION}"
+VERSION = f"7 {terms.VERSION}"
 SEPARATOR = "\x1f"
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 _TOKENIZER = "ascii tokenchars '" + terms.JOINERS.replace("'", "''") + "'"
