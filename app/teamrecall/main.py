@@ -116,7 +116,7 @@ def wire(
         reader=reader,
         briefs=briefs,
         moments=Moments(index, briefs, flags, events, clock),
-        catching_up=CatchingUp(index, clock),
+        catching_up=CatchingUp(index, histories, clock),
         histories=histories,
         exporter=Exporter(index, reader, metrics, clock),
         saver=Saver(writer, index, updater, models, glossary, receipts, events, clock),

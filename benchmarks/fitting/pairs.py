@@ -1,6 +1,7 @@
 """`scripts/benchmark fit-pairs`: fits what a save is told of and joined to, on labelled pairs of notes.
 
-Each old note is planted among eight short unrelated notes, and again among hundreds of real ones.
+Each old note is planted among a few short unrelated notes, among hundreds of real ones, and inside a long document.
+It is also saved among the other pairs' old notes, where nothing should be shown.
 """
 
 import random
@@ -18,19 +19,27 @@ from benchmarks.quality import read_set
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.language.glossary import glossary_of
 from teamrecall.language.markdown.about import headline
+from teamrecall.language.scripts import is_japanese
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import digest
-from teamrecall.recall.weights import Weights, probability, shipped, weighted_sum
+from teamrecall.recall.weights import Weights, shipped
 from teamrecall.saving.neighbours import Neighbour, Probe, neighbours
 from teamrecall.saving.pair_features import append_features, related_features
-from teamrecall.saving.relating import why_append
+from teamrecall.saving.relating import margins, why_append
+from teamrecall.saving.replying import MOST_RELATED
+from teamrecall.saving.stakes import statement_at_stake, with_nearest_statements
 
 _JOINS = ("repeat", "extends", "replaces")
-_SHORT_NOTES, _REAL_NOTES = 8, 300
-_MOST_SHOWN = 5
+_SHORT_NOTES, _DOCUMENTS, _REAL_NOTES, _MOST_STRANGERS = 8, 30, 300, 20
+_TIMES_AMONG_STRANGERS = 2
+_LONG = range(3000, 9000)  # characters of a document to plant in
+_AMONG_FEW, _AMONG_MANY = "among 9 notes", "among 301 notes"
+_WEIGHT_OF_A_REPEAT = 0.3  # it is found anyway, and would drown what tells a replacement
 _RIDGE = 0.002
 _SIGNS = {
-    **dict.fromkeys(("cosine", "shared_words", "lead", "question_cosine", "question_words", "question_lead"), 1),
+    **dict.fromkeys(
+        ("cosine", "shared_words", "speaks_of_change", "question_cosine", "question_words", "question_lead"), 1
+    ),
     **dict.fromkeys(("crowding", "names_swapped"), -1),
 }
 _APPEND_SIGNS = {"cosine": 1, "names_swapped": -1, "words_around_swapped_names": -1, "changes_a_statement": 1}
@@ -42,28 +51,40 @@ class Meeting:
 
     pair: Row
     fold: int
+    setting: str
     size: int
     probe: Probe
     found: list[Neighbour]
+    by_statement: list[Neighbour]  # the same, each as near as its nearest statement
+    at_stake: str  # the old note's statement that would be shown
 
     def is_old(self, neighbour: Neighbour) -> bool:
-        return neighbour.metadata.id == f"{self.pair['id']}-old"
+        return neighbour.metadata.id in (f"{self.pair['id']}-old", f"{self.pair['id']}-inside")
 
     def rows(self) -> Iterator[tuple[dict[str, float], bool]]:
-        for neighbour in self.found:
-            yield related_features(self.probe, neighbour, self.found, self.size), self.is_old(neighbour)
+        for neighbour in self.by_statement:
+            yield related_features(self.probe, neighbour, self.by_statement, self.size), self.is_old(neighbour)
 
     def shown(self, weights: Weights) -> list[bool]:
         """For each note that it is told of, whether that is the old one."""
-        tables = [weights.related, weights.related_by_question] if self.probe.questions else [weights.related]
-        chances = [
-            (max(probability(weighted_sum(row, each)) for each in tables), is_old) for row, is_old in self.rows()
-        ]
-        likeliest = sorted(chances, reverse=True)[:_MOST_SHOWN]
-        return [is_old for chance, is_old in likeliest if chance >= weights.thresholds["related_from"]]
+        likeliest = sorted(((max(margins(row, weights)), is_old) for row, is_old in self.rows()), reverse=True)
+        return [is_old for margin, is_old in likeliest[:MOST_RELATED] if margin >= 0]
 
     def joined(self, weights: Weights) -> list[Neighbour]:
         return [each for each in self.found if why_append(self.probe, each, self.size, weights)][:1]
+
+
+def _inside_a_document(pair: Row, real: Sequence[Row], chance: random.Random) -> Row:
+    """As one more item of a list, in a real note of its language."""
+    while True:
+        host = chance.choice(real)
+        lines = host["body"].split("\n")
+        items = [
+            at for at, line in enumerate(lines) if line.startswith("- ") and "\n".join(lines[:at]).count("```") % 2 == 0
+        ]
+        if items and len(host["body"]) in _LONG and is_japanese(host["body"]) == is_japanese(pair["old"]):
+            lines.insert(chance.choice(items), f"- {pair['old']}")
+            return {"id": f"{pair['id']}-inside", "body": "\n".join(lines)}
 
 
 def meetings_of(pairs: Sequence[Row], notes: Path, keep_in: Path) -> list[Meeting]:
@@ -71,39 +92,54 @@ def meetings_of(pairs: Sequence[Row], notes: Path, keep_in: Path) -> list[Meetin
     paragraphs = {text for note in real for text in note["body"].split("\n\n")}
     short = sorted(text for text in paragraphs if 60 < len(text) < 300 and text[0].isalpha() and "\n" not in text)
     fillers = [{"id": f"short-{n}", "body": text} for n, text in enumerate(chance.sample(short, min(len(short), 400)))]
-    planted = [*fillers, *({"id": f"{pair['id']}-old", "body": pair["old"]} for pair in pairs)]
+    olds = [{"id": f"{pair['id']}-old", "body": pair["old"]} for pair in pairs]
+    documents = [_inside_a_document(pair, real, chance) for pair in pairs]
     models = cached_models(keep_in)
-    store = LabelledSet(notes, keep_in, models, planted)
+    store = LabelledSet(notes, keep_in, models, [*fillers, *olds, *documents])
     glossary, now = glossary_of(store.services.settings.memories_dir), store.services.clock.now()
+
+    def nearest(probe: Probe, among: Sequence[Row]) -> list[Neighbour]:
+        with store.services.index.view(Caller()) as view:
+            keys = tuple(store.keys[row["id"]] for row in among)
+            return neighbours(view, probe, Scope(keys=keys), models, glossary, now)
+
     meetings = []
-    for number, pair in enumerate(pairs):
+    for number, (pair, old, document) in enumerate(zip(pairs, olds, documents, strict=True)):
         for questions in [[], [pair["query"]]] if "query" in pair else [[]]:
             probe = Probe.of(headline(pair["new"]), pair["new"], models.embedder, questions)
-            with store.services.index.view(Caller()) as view:
-                # A pair may be written from a real project, whose notes are rightly related. They stay out.
-                nearest = neighbours(
-                    view, probe, Scope(keys=tuple(store.keys[row["id"]] for row in real)), models, glossary, now
-                )
-                own = {store.project_of[each.metadata.id] for each in nearest[:1]}
-                foreign = [row for row in real if store.project_of[row["id"]] not in own]
-                for pool, count in ((fillers, _SHORT_NOTES), (foreign, _REAL_NOTES)):
-                    others = chance.sample(pool, min(count, len(pool)))
-                    keys = tuple(store.keys[name] for name in [f"{pair['id']}-old", *(row["id"] for row in others)])
-                    found = neighbours(view, probe, Scope(keys=keys), models, glossary, now)
-                    meetings.append(Meeting(pair, number % FOLDS, len(keys), probe, found))
+            # A pair may be written from a real project, whose notes are rightly related. They stay out.
+            own = {store.project_of[each.metadata.id] for each in nearest(probe, real)[:1]}
+            foreign = [row for row in real if store.project_of[row["id"]] not in own]
+            settings = {
+                _AMONG_FEW: [old, *chance.sample(fillers, _SHORT_NOTES)],
+                _AMONG_MANY: [old, *chance.sample(foreign, min(_REAL_NOTES, len(foreign)))],
+                "inside one of 31 documents": [document, *chance.sample(foreign, min(_DOCUMENTS, len(foreign)))],
+            }
+            for setting, among in settings.items():
+                found = nearest(probe, among)
+                nearer = with_nearest_statements(probe, found, models.embedder, models)
+                holders = [each for each in found if each.metadata.id == document["id"]]
+                at_stake = statement_at_stake(probe, holders[0], models.embedder, models) if holders else None
+                shown = at_stake.text if at_stake else ""
+                meetings.append(Meeting(pair, number % FOLDS, setting, len(among), probe, found, nearer, shown))
+            probe = Probe.of(headline(pair["old"]), pair["old"], models.embedder, questions)
+            for _ in range(_TIMES_AMONG_STRANGERS):
+                among = chance.sample([row for row in olds if row is not old], chance.randint(1, _MOST_STRANGERS))
+                found = nearest(probe, among)
+                meetings.append(Meeting(pair, number % FOLDS, "among strangers", len(among), probe, found, found, ""))
     return meetings
 
 
 def _fit_related(meetings: Sequence[Meeting]) -> dict[str, float]:
     """A look-alike or an addition is worth a glance but need not be shown, so it teaches nothing."""
     labelled = [
-        (row, is_old and meeting.pair["label"] != "unrelated")
-        for meeting in meetings
+        (row, is_old and label != "unrelated", _WEIGHT_OF_A_REPEAT if is_old and label == "repeat" else 1.0)
+        for meeting, label in ((each, each.pair["label"]) for each in meetings)
         for row, is_old in meeting.rows()
-        if not (is_old and meeting.pair["label"] in ("sibling", "extends"))
+        if not (is_old and label in ("sibling", "extends"))
     ]
-    features, labels = zip(*labelled, strict=True)
-    return fit_logistic(features, labels, [1.0] * len(labels), _RIDGE, _SIGNS)
+    features, labels, row_weights = zip(*labelled, strict=True)
+    return fit_logistic(features, labels, row_weights, _RIDGE, _SIGNS)
 
 
 def fit(meetings: Sequence[Meeting]) -> Weights:
@@ -111,6 +147,7 @@ def fit(meetings: Sequence[Meeting]) -> Weights:
     olds = [
         (append_features(meeting.probe, neighbour), meeting.pair["label"] in _JOINS)
         for meeting in by_text
+        if meeting.setting in (_AMONG_FEW, _AMONG_MANY)
         for neighbour in filter(meeting.is_old, meeting.found)
     ]
     features, labels = zip(*olds, strict=True)
@@ -123,12 +160,14 @@ def fit(meetings: Sequence[Meeting]) -> Weights:
 
 
 def show(meetings: Sequence[Meeting], weights_for: Callable[[Meeting], Weights]) -> None:
-    for size in sorted({meeting.size for meeting in meetings}):
+    for setting in dict.fromkeys(meeting.setting for meeting in meetings):
         values: dict[str, list[float]] = {}
-        for meeting in (each for each in meetings if each.size == size):
+        for meeting in (each for each in meetings if each.setting == setting):
             label, weights = meeting.pair["label"], weights_for(meeting)
             shown, joined = meeting.shown(weights), meeting.joined(weights)
             found: dict[str, float] = {f"shown_{label}": any(shown), "other_notes_shown": shown.count(False)}
+            if meeting.at_stake and any(shown):
+                found["right_statement"] = meeting.at_stake in meeting.pair["old"]
             if meeting.probe.questions:
                 found = {f"{name}_by_question": value for name, value in found.items()}
             elif label in _JOINS:
@@ -137,7 +176,7 @@ def show(meetings: Sequence[Meeting], weights_for: Callable[[Meeting], Weights])
                 found["wrongly_joined"] = bool(joined)
             for name, value in found.items():
                 values.setdefault(name, []).append(value)
-        print(f"  among {size}:", *(f"{name}={statistics.fmean(each):.2f}" for name, each in sorted(values.items())))
+        print(f"  {setting}:", *(f"{name}={statistics.fmean(each):.2f}" for name, each in sorted(values.items())))
 
 
 def run(pairs_file: Path, notes: Path, keep_in: Path, write: bool) -> None:

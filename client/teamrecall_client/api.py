@@ -68,7 +68,7 @@ class Client:
         return reply
 
     def settle(self, memory_id: str, other_id: str, verdict: str, **fields: Any) -> Settled:
-        """The verdict is `replaces`, `repeats` or `both_hold`."""
+        """The verdict is `corrects`, with a `statement`, or `replaces`, `repeats` or `both_hold`."""
         reply: Settled = self.call("POST", "/settle", memory_id=memory_id, other_id=other_id, verdict=verdict, **fields)
         return reply
 

@@ -74,7 +74,10 @@ def _everyday(group: Any) -> None:
     command = _command(group, "settle", "commands.settle", "say how two memories stand to each other")
     command.add_argument("id")
     command.add_argument("other_id")
-    command.add_argument("verdict", choices=("replaces", "repeats", "both_hold"), help="what the first does")
+    command.add_argument(
+        "verdict", choices=("corrects", "replaces", "repeats", "both_hold"), help="what the first does"
+    )
+    command.add_argument("--statement", metavar="WORDS", help="with corrects: the other's words that are now untrue")
 
     _command(group, "undo", "commands.undo", "undo a settlement").add_argument("settlement_id")
 

@@ -13,7 +13,7 @@ from teamrecall_client.api import Client
 from teamrecall_client.context import MOMENTS
 from teamrecall_client.errors import ClientError
 from teamrecall_client.place import Workspace
-from teamrecall_shared.tools import passages_first
+from teamrecall_shared.tools import passages_first, related_lines
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -85,16 +85,13 @@ def save(options: Namespace) -> Result:
     saved = queue.save_or_add(fields)
     if saved["action"] == "queued":
         return saved, f"queued, to be sent later: {saved['reason']}"
-    lines = [f"{saved['action']} {saved['id']} {saved['path']}", saved["reason"], *saved.get("warnings", ())]
+    why = [] if saved["action"] == "created" and not options.dry_run else [saved["reason"]]
+    lines = [f"{saved['action']} {saved['id']} {saved['path']}", *why, *saved.get("warnings", ())]
     if saved["redacted"]:
         lines.append(f"Replaced secrets: {', '.join(saved['redacted'])}")
-    for other in saved["related"]:
-        lines.append(f"Related: {other['title']} ({other['id']}, {other['owner']})")
-        if other.get("excerpt"):
-            lines.append(f"  because {other['why']}. It says: {other['excerpt']!r}")
-        lines += [f"  differs: ours {pair['ours']!r}, theirs {pair['theirs']!r}" for pair in other["differs"]]
+    lines += related_lines(saved)
     if saved.get("advice"):
-        lines.append(f"Settle each on the same matter: teamrecall settle {saved['id']} ID replaces|repeats|both_hold")
+        lines.append(f"If yours makes one untrue: teamrecall settle {saved['id']} ID corrects --statement WORDS")
     return saved, "\n".join(lines)
 
 
@@ -111,8 +108,10 @@ def update(options: Namespace) -> Result:
 
 
 def settle(options: Namespace) -> Result:
-    settled = connected().settle(options.id, options.other_id, options.verdict, caller=here()["owner"])
-    return settled, f"Settled. To take it back: teamrecall undo {settled['settlement_id']}"
+    fields = given(options, "statement")
+    settled = connected().settle(options.id, options.other_id, options.verdict, caller=here()["owner"], **fields)
+    undoing = f"To take it back: teamrecall undo {settled['settlement_id']}"
+    return settled, " ".join(filter(None, ["Settled.", settled.get("notice"), undoing]))
 
 
 def undo(options: Namespace) -> Result:

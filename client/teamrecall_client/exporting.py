@@ -34,7 +34,10 @@ def _topic(memory: dict[str, Any], name: str) -> str:
     head = [f"name: {quoted(name[:-3])}", f"description: {quoted(memory['summary'] or memory['title'])}", "metadata:"]
     head += [f"  type: {kind}", f"  modified: {memory['updated']}", f"  teamrecall_id: {quoted(memory['id'])}"]
     origin = f"{memory['title']}: recorded by {memory['owner']} in teamrecall, as of {memory['updated'][:10]}."
-    return "\n".join(["---", *head, "---", origin, "", memory["body"], ""])
+    corrections = [
+        f"> Correction: {each['text']} This replaces: “{each['statement']}”" for each in memory.get("corrections", ())
+    ]
+    return "\n".join(["---", *head, "---", origin, *corrections, "", memory["body"], ""])
 
 
 class _Folder:

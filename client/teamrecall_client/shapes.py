@@ -27,6 +27,13 @@ class Later(TypedDict):
     excerpt: str
 
 
+class Correction(TypedDict):
+    text: str
+    id: str | None
+    statement: str
+    settlement_id: str | None
+
+
 class Hit(Placed):
     key_points: list[str]
     headings: list[str]
@@ -34,6 +41,7 @@ class Hit(Placed):
     confidence: float
     weak: bool
     later: list[Later]
+    corrections: list[Correction]
     commit: str | None
     paths: list[str]
     fingerprints: dict[str, str]
@@ -43,6 +51,7 @@ class Hit(Placed):
 class Memory(Placed):
     body: str
     relevant_passages: str | None
+    corrections: list[Correction]
     tags: list[str]
 
 
@@ -71,6 +80,7 @@ class Related(TypedDict):
     excerpt: str
     updated: str
     why: str
+    file: str | None
 
 
 class Saved(TypedDict):
@@ -89,6 +99,7 @@ class Settled(TypedDict):
     memory_id: str
     other_id: str
     verdict: str
+    notice: str | None
 
 
 class Brief(TypedDict):
@@ -97,7 +108,10 @@ class Brief(TypedDict):
 
 class Change(Placed):
     change: str
+    at: str
     replaces: list[dict[str, str]]
+    corrects: list[dict[str, str]]
+    spent: list[dict[str, str]]
 
 
 class Changes(TypedDict):

@@ -35,7 +35,7 @@ def test_a_design_on_main_reaches_the_implementer_on_the_tickets_branch(person, 
         )
         place = {"project": "shop", "work_unit": "PAY-128", "phase": "implementation"}
         told = call_tool(server.url, tokens["kato"], "save", body="決済APIのリトライは5回にした。", **place)
-        assert re.search(f"by sato.*differs.*5回.*{design}", told, re.DOTALL)
+        assert re.search(f"{design}.*sato.*differs in a number", told, re.DOTALL)
 
         server.run("token", "revoke", "kato")
         assert "rejected your token" in implementer.hook("SessionStart", "two", source="startup")["systemMessage"]

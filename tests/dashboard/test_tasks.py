@@ -33,13 +33,26 @@ def test_a_correction_is_settled_and_undone(page, site):
     follow(page, "New memory")
     page.get_by_label(TEXT).fill("The exporter retries 7 times.")
     press(page, "Save")
-    press(page.locator(".side", has_text="7 times"), "This supersedes the other")
+    press(page.locator(".side").first, "This supersedes the other")
     expect(page.get_by_role("status")).to_contain_text("Superseded")
     expect(page.locator("aside dl")).to_contain_text(re.compile("export.*lead.*design", re.DOTALL))
     assert site.get(f"/memories/{old}")["superseded_by"]
     press(page.locator(".note"), "Undo")
     expect(page.get_by_role("status")).to_have_text("Undone.")
     assert not site.get(f"/memories/{old}")["superseded_by"]
+
+
+def test_one_statement_is_corrected_marked_in_place_and_undone(page, site):
+    old = site.save("Labels print at 200 dpi. They are ordered on Mondays.", project="labels", owner="sato")["id"]
+    page.goto("/dashboard/new?project=labels")
+    page.get_by_label(TEXT).fill("Labels print at 300 dpi.")
+    press(page, "Save")
+    press(page.locator(".side").first, "Correct that statement")
+    page.goto(f"/dashboard/memory/{old}")
+    expect(page.locator(".prose ins")).to_contain_text("300 dpi")
+    expect(page.locator(".prose del")).to_have_text("Labels print at 200 dpi.")
+    press(page.locator("aside"), "Undo")
+    expect(page.locator(".prose del")).to_have_count(0)
 
 
 def test_typed_text_outlives_a_sign_in_and_an_error(page, site):

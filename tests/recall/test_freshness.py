@@ -82,7 +82,7 @@ def test_age_never_beats_a_better_answer_and_is_said_once(team):
     assert (verified["age_days"], verified["warnings"], verified["updated"]) == (0, [], "2025-10-13T15:00:00Z")
 
 
-@pytest.mark.parametrize("change", [{"verified": True}, {"tags": ["checked"]}])
+@pytest.mark.parametrize("change", [{"verified": True}, {"title": "Checked"}])
 def test_outdated_feedback_demotes_and_flags_until_the_memory_changes(team, change):
     older = team.save("The cache lives in Redis.", owner="sato")["id"]
     newer = team.save("The cache is warmed at start.", owner="kato")["id"]

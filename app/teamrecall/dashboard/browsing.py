@@ -1,5 +1,6 @@
 """Browse, What changed, and a memory's page."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -12,6 +13,7 @@ from teamrecall.fields import Name
 from teamrecall.memory.place import AXES
 from teamrecall.reading.changes import ChangesRequest
 from teamrecall.reading.shapes import ListRequest
+from teamrecall.recall.corrections import corrections_of
 
 router = APIRouter()
 _PAGE_SIZE = 30
@@ -76,15 +78,17 @@ def memory_page(request: Request, memory_id: str, services: Using, caller: Who) 
     reuse_count, reuses = services.metrics.reuses_of(memory.id, caller)
     with services.index.view(caller) as view:
         others = view.with_ids([*memory.supersedes, *(each.other_id for each in stored.ties.settlements)])
-    settled = {each.other_id: each for each in stored.ties.settlements}
+        corrections = corrections_of(view, stored, services.clock)
+    settled = [(others[each.other_id], each) for each in stored.ties.settlements if each.other_id in others]
+    linked = [(other, None) for other in others.values() if all(other is not each for each, _ in settled)]
     return render(
         request,
         "memory",
         memory=memory,
-        html=memory_html(memory),
+        html=memory_html(memory, replace(corrections, words=words_for(request))),
         may_change=caller.may_change(stored.place),
         versions=services.histories.of(memory_id, caller).items,
-        ties=[(other, settled.get(other.id)) for other in others.values()],
+        ties=settled + linked,
         reuse_count=reuse_count,
         reuses=reuses,
     )

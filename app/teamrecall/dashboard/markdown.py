@@ -9,9 +9,11 @@ from markupsafe import Markup
 from mdit_py_plugins.tasklists import tasklists_plugin
 
 from teamrecall.dashboard.page import memory_url
+from teamrecall.dashboard.striking import strike_out
 from teamrecall.language.markdown.inline import is_too_dense
 from teamrecall.language.markdown.parser import new_parser, prepare_for_threads
 from teamrecall.reading.shapes import MemoryDetail
+from teamrecall.recall.corrections import Corrections
 
 Links = Mapping[str, str | None]  # ids, by the name or path that the text uses
 
@@ -29,14 +31,14 @@ def _spare_dense_text(state: StateCore) -> None:
 _MARKDOWN.core.ruler.before("inline", "dense_text", _spare_dense_text)
 
 
-def memory_html(memory: MemoryDetail) -> Markup:
-    return to_html(memory.body, {link.name: link.id for link in memory.links})
+def memory_html(memory: MemoryDetail, corrections: Corrections | None = None) -> Markup:
+    return to_html(memory.body, {link.name: link.id for link in memory.links}, corrections)
 
 
 prepare_for_threads(_MARKDOWN)
 
 
-def to_html(body: str, links: Links) -> Markup:
+def to_html(body: str, links: Links, corrections: Corrections | None = None) -> Markup:
     tokens = _MARKDOWN.parse(body)
     for token in tokens:
         token.attrs.pop("style", None)  # of table cells; the page's policy forbids it
@@ -46,6 +48,8 @@ def to_html(body: str, links: Links) -> Markup:
             token.attrs["tabindex"] = "0"  # so that a keyboard can scroll it
         if token.children:
             token.children = list(_linked(token.children, links))
+    if corrections and corrections.standing:
+        strike_out(tokens, body, corrections)
     return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
 
 

@@ -12,7 +12,12 @@ from teamrecall.saving.shapes import Changes, SettleRequest, Verdict
 from teamrecall.upkeep.review import pair_of
 
 router = APIRouter()
-_VERDICTS: dict[str, Verdict] = {"superseded": "replaces", "merged": "repeats", "kept": "both_hold"}
+_VERDICTS: dict[str, Verdict] = {
+    "corrected": "corrects",
+    "superseded": "replaces",
+    "merged": "repeats",
+    "kept": "both_hold",
+}
 _MOST_OFFERED = 8
 
 
@@ -45,11 +50,15 @@ def compare_page(request: Request, one: str, other: str, services: Using, caller
 def act(form: Form, services: Using, caller: Who) -> Response:
     action, subject = form["action"], form["id"].strip()
     if action in _VERDICTS:
-        asked = SettleRequest(memory_id=subject, other_id=form["other"].strip(), verdict=_VERDICTS[action])
+        asked = SettleRequest(
+            memory_id=subject, other_id=form["other"].strip(), verdict=_VERDICTS[action], statement=form["statement"]
+        )
         settled = services.settler.settle(asked, caller, form["versions"] or None)
         return go(form["back"], action, undo=settled.settlement_id)
     if action == "verified":
         services.editor.edit(subject, Changes(verified=True), None, caller)
+    elif action == "revived":
+        services.settler.revive(form["other"].strip(), subject, caller)
     elif action == "undone":
         services.settler.undo(subject, caller)
     else:

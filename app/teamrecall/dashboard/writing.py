@@ -15,9 +15,9 @@ from teamrecall.dashboard.page import go, memory_url, render, url
 from teamrecall.errors import Forbidden, Invalid
 from teamrecall.importing.shapes import ImportRequest, SourceFile
 from teamrecall.memory.caller import Caller
-from teamrecall.memory.model import digest, new_id
+from teamrecall.memory.model import UPLOADS, digest, new_id
 from teamrecall.memory.place import AXES
-from teamrecall.recall.later import both_hold
+from teamrecall.recall.later import are_settled
 from teamrecall.saving.shapes import SaveRequest
 from teamrecall.services import Services
 from teamrecall.upkeep.gaps import Gap
@@ -91,7 +91,7 @@ def related_page(request: Request, save: str, services: Using, caller: Who) -> R
     live = services.reader.current_among([saved.id, *(each.id for each in saved.related)], caller)
     pairs = []
     for each in saved.related:
-        if saved.id in live and each.id in live and not both_hold(live[saved.id], live[each.id]):
+        if saved.id in live and each.id in live and not are_settled(live[saved.id], live[each.id]):
             said = (each.differs[0].ours, each.differs[0].theirs) if each.differs else None
             pairs.append(
                 (Pair(live[saved.id], live[each.id], said or (live[saved.id].summary, each.excerpt)), each.why)
@@ -108,8 +108,8 @@ def upload_page(request: Request, caller: Who) -> Response:
 
 
 def _source(name: str, content: bytes) -> SourceFile:
-    """The same file twice is one memory. Another file of the same name is another, and overwrites nothing."""
-    source = f"uploads/{hashlib.sha256(content).hexdigest()[:8]}/{PureWindowsPath(name).name}"
+    """The same file twice is one memory. Another file of that name updates it only if the two are much alike."""
+    source = f"{UPLOADS}/{hashlib.sha256(content).hexdigest()[:8]}/{PureWindowsPath(name).name}"
     return SourceFile(source=source, content=base64.b64encode(content).decode())
 
 

@@ -19,13 +19,14 @@ from teamrecall.metrics.events import Recalled
 from teamrecall.metrics.flags import Flags
 from teamrecall.metrics.log import EventLog
 from teamrecall.reading.brief import BriefRequest, Briefs
-from teamrecall.reading.excerpts import Blocks, blocks_of, excerpt, words_for
+from teamrecall.reading.excerpts import Blocks, blocks_of, excerpt
 from teamrecall.reading.rules import Rule, rules_of, within_budget
+from teamrecall.recall.corrections import corrections_of
 from teamrecall.recall.freshness import Standing, as_seen, current, standings, status_warnings
-from teamrecall.recall.later import is_unsettled
 from teamrecall.recall.marks import is_told_whole, mark_of, marks_of, version_of
 from teamrecall.recall.service import gives_away_private
 from teamrecall.recall.shapes import MOST_SHOWN, Placed, placed
+from teamrecall.recall.wording import words_for
 
 _MOST_ABOUT_A_FILE, _MOST_ABOUT_AN_ERROR = 3, 2
 _ROOM = 900  # characters of one memory; a shorter one comes whole
@@ -100,6 +101,7 @@ class Moments:
             said = ways[request.moment](view, request) if request.moment in ways else _Said([])
             quoted = [memory for memory, _ in said.quoted]
             told = list((view.with_ids(said.named) | {memory.id: memory for memory in quoted}).values())
+            corrections = [corrections_of(view, memory, self.clock) for memory in quoted]
             is_private = gives_away_private(view, near.project, told)
         numbered = [f"# {number}. {text}" for number, (_, text) in enumerate(said.quoted, 1)]
         lines = [*said.opening, *numbered, *said.ending]
@@ -127,12 +129,12 @@ class Moments:
             )
         hits = [
             Told(
-                **placed(each, self.clock),
+                **placed(each, self.clock, its),
                 commit=each.ties.commit,
                 paths=each.ties.paths,
                 fingerprints=each.ties.fingerprints,
             )
-            for each in quoted
+            for each, its in zip(quoted, corrections, strict=True)
         ]
         return MomentReply(recall_id=recall_id, text=text, hits=hits, told=list(said.told))
 
@@ -217,7 +219,7 @@ class Moments:
             is_short = memory.size <= _ROOM
             was_begun = bool(blocks) and not is_short and mark_of(blocks[0][1]) in request.shown
             if not was_begun and not is_told_whole(memory, request.shown):
-                text = excerpt(memory, blocks, 2 * _ROOM, self.clock)
+                text = excerpt(view, memory, blocks, 2 * _ROOM, self.clock)
                 quoted.append((memory, self._with_warnings(view, memory, text, remarks)))
                 said = [block for at, (_, block) in enumerate(blocks) if at == 0 or block.text in text]
                 told += marks_of(memory, said, is_whole=is_short)
@@ -226,8 +228,6 @@ class Moments:
     def _with_warnings(self, view: View, memory: Metadata, text: str, remarks: Sequence[str] = ()) -> str:
         words, report = words_for([memory]), as_seen(view, self.flags.among([memory]).get(memory.id))
         warnings = [*remarks, *status_warnings(memory, Standing(), view.amendments(memory), report, self.clock, words)]
-        newer = current(view, view.labelled("may_change", memory.id), self.clock.now())
-        warnings += [words.later_is_a_hit.format(id=each.id) for each in newer if is_unsettled(each, memory)][:2]
         heading, _, rest = text.partition("\n")
         return "\n".join([heading, *(f"> {warning}" for warning in warnings), rest])
 

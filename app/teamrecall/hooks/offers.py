@@ -6,6 +6,7 @@ from teamrecall.language.markdown.about import heading_key, is_generic_heading
 from teamrecall.language.scripts import weight
 from teamrecall.language.sentences import shorten
 from teamrecall.memory.model import Metadata
+from teamrecall.recall.corrections import Corrections
 from teamrecall.recall.marks import mark_of
 from teamrecall.recall.passages import Quote
 from teamrecall.recall.shapes import Offer
@@ -15,11 +16,21 @@ _SAYS_ENOUGH = 65  # the weight of a title that needs no passage
 _ROOM_FOR_PASSAGES = 1500  # characters
 
 
-def offer_of(memory: Metadata, quotes: Sequence[Quote]) -> Offer:
+def offer_of(memory: Metadata, quotes: Sequence[Quote], corrections: Corrections) -> Offer:
     """Its title, and what it says that bears on the prompt. `quotes` are its passages, the likeliest first."""
     block = quotes[0].passage.block if quotes else None
     # A later section may have corrected the passage, and the summary is of the latest.
     gist = block.text.replace("**", "") if block and not memory.appends else memory.summary
+    shown = corrections.marked_block(block) if block else None
+    said = [
+        memory.title,
+        *(block.headings[-1:] if block else ()),
+        memory.summary if memory.appends or not block else "",
+    ]
+    if due := corrections.due(" ".join([*map(corrections.marked, said), shown.text if shown else ""])):
+        # A line has no room for both, so it says only what holds now.
+        line = shorten(due[0].text or corrections.words.correction_hidden, _LINE)
+        return Offer(id=memory.id, title=line, line=f"{line} (id: {memory.id})")
     if gist.startswith(memory.title.rstrip("…")):
         text = gist
     elif not gist or weight(memory.title) >= _SAYS_ENOUGH:

@@ -8,7 +8,7 @@ from teamrecall.hooks.voices import Bars, chance_of_any
 from teamrecall.index.engine.search import CANDIDATES
 from teamrecall.recall.confidence import assess, distinct_others, earned
 from teamrecall.recall.score import rank
-from teamrecall.recall.shortlist import Entry
+from teamrecall.recall.shortlist import Entry, newest_version
 from teamrecall.recall.weights import Weights, probability, weighted_sum
 
 Features = dict[Entry, dict[str, float]]
@@ -21,7 +21,8 @@ _MOST_HOLDING_EVERY_WORD = 2  # where more notes hold every word of a prompt, th
 
 def _judged(entries: Sequence[Entry]) -> list[Entry]:
     live = [entry for entry in entries if not entry.dropped]
-    return [entry for at, entry in enumerate(live) if not any(map(entry.is_copy_of, live[:at]))][:_JUDGED]
+    distinct = [entry for at, entry in enumerate(live) if not any(map(entry.adds_nothing_to, live[:at]))]
+    return list(dict.fromkeys(newest_version(entry, live) for entry in distinct[:_JUDGED]))
 
 
 def features_of(found: Found, entries: Sequence[Entry], weights: Weights) -> Features:
@@ -70,7 +71,7 @@ def plain_answers(found: Found, entries: Sequence[Entry], weights: Weights) -> d
     plain = {}
     for entry in judged:
         candidate, confidence = entry.candidate, probability(answers[entry.memory.id])
-        is_short = entry.memory.size <= _ABOUT_ONE_THING and entry.memory.origin == entry.memory.path
+        is_short = entry.memory.size <= _ABOUT_ONE_THING and not entry.memory.is_imported
         stands_alone = not candidate.matches.subquery.points_back
         is_sure = confidence >= thresholds["plain_answer"] and (
             is_short or (found.heard.is_a_question and stands_alone)

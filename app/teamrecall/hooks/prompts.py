@@ -55,7 +55,7 @@ def answer_found(found: Found, pipeline: Pipeline, replier: Replier, meaning: Me
     offered = [likely[each] for each in voices.offered if likely[each] not in selection.hits and request.conversation]
 
     reply = replier.reply(found.at_home, _ranked(entries, chances, selection, offered), meaning, None)
-    reply.offers = [offer_of(entry.memory, passages(entry)) for entry in offered]
+    reply.offers = [offer_of(entry.memory, passages(entry), replier.corrections_of(entry.memory)) for entry in offered]
     reply.told += [naming_of(entry.memory) for entry in offered]
     reply.silence = None if offered else reply.silence
     named = selection.hits + offered
@@ -79,9 +79,8 @@ def _prospect_of(
 def agent_has(memory: Metadata, request: RecallRequest) -> bool:
     """Whether it is a document that the agent has read or written, or that the person attached, perhaps by its name."""
     documents = request.conversation.documents if request.conversation else []
-    in_repository = memory.origin.partition("/")[2]
-    return memory.origin != memory.path and any(
-        in_repository == path or (path.startswith("*/") and memory.origin.endswith(path[1:])) for path in documents
+    return memory.is_imported and any(
+        memory.file == path or (path.startswith("*/") and memory.origin.endswith(path[1:])) for path in documents
     )
 
 

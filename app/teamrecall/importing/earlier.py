@@ -2,15 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from teamrecall.errors import NotFound
 from teamrecall.index.view import View
+from teamrecall.language.terms import terms
 from teamrecall.memory.loader import MemoryLoader
-from teamrecall.memory.model import Memory, Metadata
+from teamrecall.memory.model import UPLOADS, Memory, Metadata
 from teamrecall.memory.place import Place
+from teamrecall.saving.writer import Writing
 
 _SAME_FILE = 0.5  # of the two texts, in lines that both have; git takes the same share for a rename
+_COMPARED = 20_000  # characters of an upload
 
 
 class ImportState(NamedTuple):
@@ -39,6 +44,26 @@ def is_same_origin(view: View, memory: Metadata, place: Place, personal: bool) -
 
 def imported_from(view: View, source: str, place: Place, personal: bool) -> Metadata | None:
     return next((each for each in view.labelled("source", source) if is_same_origin(view, each, place, personal)), None)
+
+
+def earlier_upload(writing: Writing, source: str, body: str, place: Place) -> Memory | None:
+    """An upload has no folder to tell it by. So it updates one of its name that has most of the same words."""
+    if not (source.startswith(f"{UPLOADS}/") and writing.caller.can("read")):
+        return None
+    namesakes = [
+        writing.open(memory)
+        for its_source, memory in writing.view.sources_under(UPLOADS)
+        if PurePosixPath(its_source).name == PurePosixPath(source).name
+        if (memory.place.keys.project, memory.place.private) == (place.keys.project, place.private)
+        if writing.caller.may_change(memory.place)
+    ]
+
+    def likeness(memory: Memory) -> float:
+        ours, theirs = (set(pairwise(terms(text[:_COMPARED]))) for text in (body, memory.body))
+        return 2 * len(ours & theirs) / max(len(ours) + len(theirs), 1)
+
+    best = max(namesakes, key=likeness, default=None)
+    return best if best and likeness(best) >= _SAME_FILE else None
 
 
 @dataclass

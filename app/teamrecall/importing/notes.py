@@ -12,9 +12,10 @@ from teamrecall.memory.describing import Description
 from teamrecall.memory.format import describe
 from teamrecall.memory.model import MAY_SUPERSEDE, RETIRED, TYPES
 from teamrecall.memory.sections import as_one_section
-from teamrecall.memory.ties import MAY_CHANGE, SETTLEMENTS
+from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS
+from teamrecall.memory.ties import MAY_CHANGE
 
-_KEPT_BY_THE_SERVER = (MAY_SUPERSEDE, RETIRED, MAY_CHANGE, SETTLEMENTS)
+_KEPT_BY_THE_SERVER = (MAY_SUPERSEDE, RETIRED, MAY_CHANGE, SETTLEMENTS, VERDICTS)
 _OURS_TO_SET = ("id", "owner", "project", "supersedes", "import_state", "imported_from", *_KEPT_BY_THE_SERVER)
 _DATES = ("created", "updated", "verified", "expires")
 _PERSONAL = re.compile(r"""(?im)^[ \t]*+type:[ \t]*+["']?user\b""")  # however broken the YAML around it

@@ -9,7 +9,7 @@ from typing import Any
 from teamrecall.clock import Clock
 from teamrecall.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
 from teamrecall.fields import moment
-from teamrecall.importing.earlier import ImportState, Renames, imported_from, is_same_origin
+from teamrecall.importing.earlier import ImportState, Renames, earlier_upload, imported_from, is_same_origin
 from teamrecall.importing.notes import Note, read_note
 from teamrecall.importing.shapes import Imported, ImportReply, ImportRequest, Known, SourceFile
 from teamrecall.index.index import Index
@@ -23,6 +23,7 @@ from teamrecall.memory.loader import MemoryLoader
 from teamrecall.memory.model import RETIRED, Memory, digest
 from teamrecall.memory.place import Place
 from teamrecall.memory.sections import Section, sections, with_section
+from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS
 from teamrecall.saving.placing import place_for
 from teamrecall.saving.writer import MemoryWriter
 from teamrecall_shared.redaction import redact
@@ -91,6 +92,7 @@ class Importer:
         with self.writer.writing(caller, dry_run=request.dry_run, embed=False) as writing:
             known = imported_from(writing.view, source, place, request.personal)
             memory = writing.open(known) if known else renames.claim(note.body, state)
+            memory = memory or earlier_upload(writing, source, note.body, place)
             if not memory:
                 name = PurePosixPath(source).stem
                 memory = writing.create(place, name, keys, note.body, base=note.frontmatter, message=_MESSAGE)
@@ -106,12 +108,15 @@ class Importer:
                 memory = writing.edit(
                     memory, keys, self._joined_body(memory, note), base=note.frontmatter, message=_MESSAGE
                 )
+            successor = writing.view.successors([memory]).get(memory.id) if item.action == "updated" else None
         lineage = note.description.lineage
         item.id, item.private, item.status = memory.id, memory.place.private, lineage.status
         item.superseded_by = list(map(reference_name, lineage.replaced_by))
         item.supersedes = list(map(reference_name, lineage.replaces))
         if item.action != "unchanged":
             item.notes = [f"line {line}: {message}" for line, message in note.description.problems]
+        if successor and memory.id in successor.supersedes:
+            item.notes.append(f"{successor.id} supersedes it, so recall still leaves it out; Review asks about that")
         return item
 
     def _retire(self, request: ImportRequest, source: str, place: Place, caller: Caller) -> Imported:
@@ -165,6 +170,8 @@ class Importer:
             "created": memory.created,
             "updated": self.clock.now() if is_changed else memory.updated,
             "supersedes": memory.supersedes,
+            SETTLEMENTS: memory.ties.settlement_lines,
+            VERDICTS: memory.ties.verdict_records,
             "tags": list(dict.fromkeys(tags + [tag for tag in memory.tags if tag not in in_text])),
         }
         if digest(memory.title)[:6] != ImportState.of(memory).title:

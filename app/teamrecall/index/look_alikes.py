@@ -7,7 +7,7 @@ from typing import NamedTuple
 from teamrecall.index.index import Index
 from teamrecall.index.sqlite import queries, rows
 from teamrecall.index.sqlite.schema import get_meta, set_meta
-from teamrecall.language.disagreement import differences
+from teamrecall.language.disagreement import Difference, differences, is_plain
 from teamrecall.language.models.loading import Models
 from teamrecall.language.terms import tickets
 from teamrecall.memory.caller import Caller
@@ -61,8 +61,9 @@ def _look_alike(index: Index, models: Models, memory: Metadata) -> LookAlike | N
     twin, cosine, ours, theirs = nearest
     if memory.place.private != twin.place.private or tickets(ours.text) != tickets(theirs.text):
         return None
-    differing = differences(ours.statements, theirs.statements)
-    if not differing and cosine < _NEAR_DUPLICATE:
+    found = differences(ours.statements, theirs.statements)
+    differing = [each for each in found if is_plain(each) or is_plain(Difference(each.theirs, each.ours, each.kind))]
+    if not differing and (found or cosine < _NEAR_DUPLICATE):
         return None
     sentences = json.dumps(differing[0][:2]) if differing else None
     return LookAlike(memory.id, twin.id, f"{memory.version} {twin.version}", sentences)

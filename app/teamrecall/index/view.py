@@ -1,7 +1,8 @@
 """The index as one caller may see it. Services read through nothing else, so nothing else can leak."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
+from datetime import datetime
 from operator import eq
 
 import numpy as np
@@ -22,6 +23,8 @@ from teamrecall.language.scripts import fold
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import AxisKeys, Place
+from teamrecall.memory.settlements import Settlement
+from teamrecall_shared.text import iso
 
 _KEY_BITS = 27  # a paging position is the time of the update, followed by the key
 
@@ -71,9 +74,23 @@ class View:
         """Memories by their `name` (slug or title), `link` or `tag`, all folded, or by their `source`."""
         return list(self._visible(queries.labelled(self._connection, kind, values)).values())
 
-    def may_change_pairs(self) -> list[tuple[str, str]]:
-        """The ids of each memory and of one that its save was shown. Never for a reply: `with_ids` decides that."""
-        return queries.links(self._connection, "may_change")
+    def links(self, kind: str) -> list[tuple[str, str]]:
+        """The ids of each memory and of one that it `supersedes` or `corrects`. `with_ids` decides what is shown."""
+        return queries.links(self._connection, kind)
+
+    def settled_since(self, moment: datetime) -> list[Metadata]:
+        """Those that were said to correct, replace or repeat another."""
+        return list(self._visible(queries.labelled_from(self._connection, "settled_at", iso(moment))).values())
+
+    def corrections(self, memory: Metadata, ids: Collection[str]) -> list[tuple[Settlement, Metadata | None]]:
+        """The verdicts on a memory's statements, under any of its ids. Each is with its holder, if that is visible."""
+        return [
+            (settlement, holder if self.caller.sees(holder.place) else None)
+            for holder in queries.labelled(self._connection, "corrects", ids).values()
+            if _may_replace(holder, memory)
+            for settlement in holder.ties.settlements
+            if settlement.verdict == "corrects" and settlement.other_id in ids
+        ]
 
     def about_paths(self, paths: Sequence[str]) -> tuple[int, ...]:
         """Keys for a Scope, which leaves out those that the caller may not see."""
@@ -155,7 +172,7 @@ class View:
         return queries.chunks(self._connection, ids)
 
     def last_chunks(self, memory: Metadata, most: int) -> list[Chunk]:
-        """The last so many, in order."""
+        """The last so many, in order; -1 stands for all."""
         return list(queries.last_chunks(self._connection, memory.path, most).values())
 
     def search(

@@ -16,6 +16,8 @@ from teamrecall.language.scripts import is_japanese
 from teamrecall.language.terms import terms, tickets
 
 _MOST_SENTENCES = 60
+_NAMES_A_SUBJECT = 3  # terms; with fewer, one more may name another: "timeout" and "upload timeout"
+_FEWEST_AROUND_A_NAME = 2  # terms; "Run `a`" and "Run `b`" may be about anything
 _NUMBER_WORDS = {
     **{word: str(n) for n, word in enumerate(["two", "three", "four", "five", "six", "seven", "eight", "nine"], 2)},
     "ten": "10",
@@ -86,7 +88,7 @@ class Difference(NamedTuple):
 
 class _Claim(NamedTuple):
     topic: frozenset[str]
-    opening: list[str]  # its first two terms
+    in_order: list[str]  # the same terms
     numbers: dict[str, str | None]  # each with what it measures, where that is known
     names: dict[str, frozenset[str]]  # each with the terms that it puts into the topic
     subjects: frozenset[str]  # the names that it is about, as against those that it gives as a value
@@ -121,7 +123,7 @@ def _claim(sentence: str) -> _Claim:
     said = [term for term in topic_of(text) if term not in _FILLER]
     return _Claim(
         topic=frozenset(said),
-        opening=said[:2],
+        in_order=said,
         numbers=numbers,
         names=names | {day: frozenset() for day in days},
         subjects=frozenset(name for name in names if subject and name in subject[0].lower()),
@@ -189,9 +191,9 @@ def may_be_two_subjects(one: str, other: str) -> bool:
     ours, theirs = _claim(one), _claim(other)
     if _on_other_sides(ours, theirs) or _other_subject(ours, theirs):
         return True
-    if len(ours.opening) < 2 or ours.opening[1:] != theirs.opening[1:]:
+    if len(ours.in_order) < 2 or ours.in_order[1:2] != theirs.in_order[1:2]:
         return False
-    return ours.opening[0] not in theirs.topic and theirs.opening[0] not in ours.topic and _other_number(ours, theirs)
+    return ours.in_order[0] not in theirs.topic and theirs.in_order[0] not in ours.topic and _other_number(ours, theirs)
 
 
 def _kind(ours: _Claim, theirs: _Claim) -> str | None:
@@ -211,6 +213,23 @@ def _kind(ours: _Claim, theirs: _Claim) -> str | None:
     if other_number and (likeness > 0.5 or contained):
         return "number"
     return "negation" if ours.negated != theirs.negated and likeness >= 0.75 else None
+
+
+def is_plain(difference: Difference) -> bool:
+    """Whether ours says theirs again with another value, so that a reader can be told that the two differ.
+
+    One may say more than the other. But where each has a word of its own, those may name two subjects.
+    """
+    if may_be_two_subjects(difference.ours, difference.theirs):
+        return False
+    ours, theirs = _claim(difference.ours), _claim(difference.theirs)
+    is_of_names = difference.kind == "name"
+    our_rest = ours.topic.difference(*_unmatched(ours, theirs) if is_of_names else ())
+    their_rest = theirs.topic.difference(*_unmatched(theirs, ours) if is_of_names else ())
+    if difference.kind == "number" and len(our_rest & their_rest) >= _NAMES_A_SUBJECT:
+        return our_rest <= their_rest or their_rest <= our_rest
+    opening = [term for term in ours.in_order if term in our_rest][: len(their_rest)]
+    return set(opening) == their_rest and len(their_rest) >= (_FEWEST_AROUND_A_NAME if is_of_names else 1)
 
 
 def differences(ours: Iterable[str], theirs: Iterable[str]) -> list[Difference]:

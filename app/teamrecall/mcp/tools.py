@@ -19,7 +19,7 @@ from teamrecall.reading.shapes import Feedback, ReadRequest
 from teamrecall.recall.shapes import RecallRequest
 from teamrecall.saving.shapes import Changes, SaveRequest, SettleRequest
 from teamrecall.services import Services
-from teamrecall_shared.tools import DATA, INSTRUCTIONS, TOOLS, passages_first, recalled_text, saved_text
+from teamrecall_shared.tools import DATA, INSTRUCTIONS, TOOLS, passages_first, recalled_text, saved_text, settled_text
 
 Arguments = dict[str, Any]
 _PAGE = 12_000  # characters of a body in one result
@@ -92,7 +92,7 @@ def update(services: Services, caller: Caller, arguments: Arguments) -> str:
 
 def settle(services: Services, caller: Caller, arguments: Arguments) -> str:
     request = SettleRequest.model_validate(arguments)
-    return f"Settled. settlement_id: {services.settler.settle(request, caller.named(request.caller)).settlement_id}"
+    return settled_text(services.settler.settle(request, caller.named(request.caller)).model_dump())
 
 
 def undo(services: Services, caller: Caller, arguments: Arguments) -> str:

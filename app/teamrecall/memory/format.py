@@ -21,7 +21,8 @@ from teamrecall.memory.kinds import kind_of
 from teamrecall.memory.model import TYPES, Memory, Problem, derived_id, digest
 from teamrecall.memory.place import AXES, Place
 from teamrecall.memory.sections import sections
-from teamrecall.memory.ties import COMMIT, FINGERPRINT, FINGERPRINTS, MAY_CHANGE, MOST_QUESTIONS, SETTLEMENTS, Ties
+from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS, records_in
+from teamrecall.memory.ties import COMMIT, FINGERPRINT, FINGERPRINTS, MAY_CHANGE, MOST_QUESTIONS, Ties
 from teamrecall_shared.text import iso
 
 KEYS = ("id", "title", "summary", "tags", "type", *AXES, "created", "updated", "verified", "expires", "supersedes")
@@ -127,6 +128,7 @@ def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetim
         lineage=note.lineage,
         ties=_ties(note.keys, body),
         version=digest(content),
+        text_version=digest(f"{title}\n{summary}\n{verified}\n{body}"),
         size=len(body),
         appends=len(parts) - 1,
         body=body,
@@ -156,6 +158,7 @@ def _ties(keys: dict[str, Any], body: str) -> Ties:
         fingerprints=_fingerprints(keys.get(FINGERPRINTS)),
         may_change=flatten(keys.get(MAY_CHANGE)),
         settlement_lines=flatten(keys.get(SETTLEMENTS)),
+        verdict_records=records_in(keys.get(VERDICTS)),
         pinned="".join(flatten(keys.get("pinned"))).lower() in ("true", "yes", "on"),
         applies_to=globs_in(flatten(keys.get("applies_to"))),
     )

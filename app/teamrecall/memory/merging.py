@@ -10,8 +10,9 @@ from teamrecall.memory.format import rewrite
 from teamrecall.memory.header import flatten
 from teamrecall.memory.model import APPEND_TIMES, EARLIER_WORDING, digest
 from teamrecall.memory.sections import sections, with_section
+from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS, records_in
 from teamrecall.memory.store import CONFLICT_MARK
-from teamrecall.memory.ties import MAY_CHANGE, SETTLEMENTS
+from teamrecall.memory.ties import MAY_CHANGE
 
 _FOLLOW_THE_TEXT = ("summary", "title", "created", "commit")  # an append writes these
 _ADDED_TO = ("tags", "supersedes", "questions", "paths", APPEND_TIMES, EARLIER_WORDING, MAY_CHANGE, SETTLEMENTS)
@@ -73,6 +74,8 @@ def _join_keys(
             continue
         if mine == old:
             changes[key] = other
+        elif key == VERDICTS:
+            changes[key] = _join_records(*map(records_in, (old, mine, other)))
         elif key in _ADDED_TO:
             changes[key] = list(dict.fromkeys(flatten(mine) + flatten(other)))
         elif key in ("updated", "verified"):
@@ -82,3 +85,9 @@ def _join_keys(
         else:
             return None
     return changes
+
+
+def _join_records(*versions: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The base's, ours and theirs. A verdict that either side has undone stays undone."""
+    base, ours, theirs = ({str(record.get("id")): record for record in each} for each in versions)
+    return [record for name, record in (theirs | ours).items() if name not in base or (name in ours and name in theirs)]

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from teamrecall.language.markdown.lineage import Lineage
 from teamrecall.memory.kinds import Kind
 from teamrecall.memory.place import Place
-from teamrecall.memory.ties import FINGERPRINTS, MAY_CHANGE, SETTLEMENTS, Ties
+from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS
+from teamrecall.memory.ties import FINGERPRINTS, MAY_CHANGE, Ties
 
 TYPES = ("user", "feedback", "project", "reference", "decision")
 APPEND_TIMES = "appended_at"  # frontmatter keys that the server keeps for itself
@@ -20,8 +21,9 @@ MAY_SUPERSEDE = "may_supersede"  # false where the text's own "Supersedes …" c
 RETIRED = "retired"  # true where it expired because its source was deleted
 BOOKKEEPING_KEYS = (
     *("source", "imported_from", "import_state", "commit", "pinned", "applies_to"),
-    *(APPEND_TIMES, EARLIER_WORDING, MAY_SUPERSEDE, RETIRED, MAY_CHANGE, SETTLEMENTS, FINGERPRINTS),
+    *(APPEND_TIMES, EARLIER_WORDING, MAY_SUPERSEDE, RETIRED, MAY_CHANGE, SETTLEMENTS, VERDICTS, FINGERPRINTS),
 )
+UPLOADS = "uploads"  # what the `source` of a file starts with that came through the dashboard
 _ID_LENGTH = 12
 _ID_LETTERS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 
@@ -64,6 +66,7 @@ class Metadata:
     expires: datetime | None
     supersedes: list[str]
     version: str  # a digest of the file
+    text_version: str  # and of what it says, with when that was last verified
     size: int  # characters of the body
     appends: int  # dated sections
     lineage: Lineage
@@ -74,6 +77,18 @@ class Metadata:
     @property
     def slug(self) -> str:
         return PurePosixPath(self.path).stem
+
+    @property
+    def is_imported(self) -> bool:
+        return self.origin != self.path
+
+    @property
+    def file(self) -> str | None:
+        """The path of the file that it was imported from: within its repository, if it is in one."""
+        top, _, within = self.origin.partition("/")
+        if not self.is_imported or top == UPLOADS:
+            return None
+        return self.origin if top in ("~", "") or not within else within
 
     @property
     def checked(self) -> datetime:
@@ -111,7 +126,7 @@ class Memory(Metadata):
     def is_named_by_a_save(self) -> bool:
         """Then its file's name is only its first title, which an edit may have made untrue."""
         has_our_id = len(self.id) == _ID_LENGTH and set(self.id) <= set(_ID_LETTERS)
-        return has_our_id and self.id != derived_id(self.path) and self.origin == self.path
+        return has_our_id and self.id != derived_id(self.path) and not self.is_imported
 
     @property
     def source(self) -> str | None:

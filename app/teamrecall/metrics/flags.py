@@ -28,7 +28,7 @@ class Flags:
         """By id, for those that have not changed since. A fault in state.db does not fail a recall."""
         try:
             with self.state.read() as connection:
-                return flags.standing(connection, {memory.id: memory.version for memory in memories})
+                return flags.standing(connection, memories)
         except Unavailable as error:
             log.error("reports of outdated memories are not shown: %s", error)
             return {}
@@ -38,7 +38,7 @@ class Flags:
         updated = {memory.id: memory.updated.timestamp() for memory in memories}
         try:
             with self.state.read() as connection:
-                flagged = flags.standing(connection, {memory.id: memory.version for memory in memories})
+                flagged = flags.standing(connection, memories)
                 rows = dismissals.of_memories(connection, updated)
         except Unavailable as error:
             log.error("feedback has no effect just now: %s", error)
@@ -55,4 +55,4 @@ class Flags:
         """For a change that leaves what the memory says as it was."""
         if self.among([before]):
             with self.state.write() as connection:
-                flags.carry_over(connection, before.id, before.version, after.version)
+                flags.carry_over(connection, before, after)

@@ -64,6 +64,8 @@ def record_recall(connection: Connection, entries: Entries, recall: Recalled, ke
         offered=json.dumps(recall.offered) if recall.offered else None,
         is_gap=recall.origin == "agent" and not recall.had_hits and keep_query,
     )
+    for newer, older in recall.warned:
+        disagreements.note_warning(connection, newer, older, recall.at.timestamp())
     if recall.origin == "hook" and recall.moment != "reminder":
         _count_voices(entries, recall, account)
     if recall.moment:

@@ -79,7 +79,7 @@ def record_use(
     if use.recall_id and not recall and use.kind != "opened":
         raise NotFound("no recall has this `recall_id`; give the one from the recall's reply")
     if use.kind == "outdated":
-        flags.put(connection, memory.id, memory.version, at, flags.Report(use.reason, use.replaced_by))
+        flags.put(connection, memory, at, flags.Report(use.reason, use.replaced_by))
     reader = fold(use.caller.name or "") or (recall.caller if recall else "")
     if use.kind == "irrelevant" and recall and recall.topic:
         dismissals.put(connection, memory.id, reader, recall.topic, at)

@@ -15,8 +15,8 @@ from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import USUAL_PHASES
 from teamrecall.metrics.flags import Flags
+from teamrecall.recall.corrections import Corrections, corrections_of
 from teamrecall.recall.freshness import current
-from teamrecall.recall.later import is_unsettled
 from teamrecall.recall.shapes import Filters, Placed, placed
 from teamrecall.recall.wording import words_in
 
@@ -64,11 +64,13 @@ class Briefs:
             work = sorted(sorted(in_force, key=_importance)[:_MOST_STEPS], key=_in_reading_order)
             decisions = self._latest(view, replace(in_unit, type="decision"), _MOST_DECISIONS)
             decisions = decisions or self._latest(view, replace(in_project, type="decision"), _MOST_DECISIONS)
+            corrections = {memory.id: corrections_of(view, memory, self.clock) for memory in work + decisions}
+        omitted = len(in_force) - len(work)
         return Brief(
-            work=[Placed(**placed(memory, self.clock)) for memory in work],
-            decisions=[Placed(**placed(memory, self.clock)) for memory in decisions],
-            omitted=len(in_force) - len(work),
-            text=self._text(request.work_unit, work, decisions, in_force),
+            work=[Placed(**placed(memory, self.clock, corrections[memory.id])) for memory in work],
+            decisions=[Placed(**placed(memory, self.clock, corrections[memory.id])) for memory in decisions],
+            omitted=omitted,
+            text=self._text(request.work_unit, work, decisions, omitted, corrections),
         )
 
     def _latest(self, view: View, scope: Scope, most: int) -> list[Metadata]:
@@ -76,22 +78,29 @@ class Briefs:
         return [memory for memory in current(view, memories, self.clock.now()) if not memory.lineage.status][:most]
 
     def _text(
-        self, work_unit: str | None, work: list[Metadata], decisions: list[Metadata], in_force: list[Metadata]
+        self,
+        work_unit: str | None,
+        work: list[Metadata],
+        decisions: list[Metadata],
+        omitted: int,
+        corrections: dict[str, Corrections],
     ) -> str:
         words = words_in(is_japanese(" ".join(memory.summary for memory in work + decisions)))
         flagged = self.flags.among(work + decisions)
 
         def line(memory: Metadata, detail: str) -> str:
             who = ", ".join(filter(None, [memory.place.phase, memory.place.owner, str(self.clock.day(memory.updated))]))
-            if not detail.startswith(memory.title.rstrip("…")):
-                detail = ": ".join(filter(None, [memory.title, detail]))
-            text = f"- {who}: {shorten(detail, _LINE_WEIGHT)} (id: {memory.id})"
-            newer = [each for each in in_force if memory.id in each.ties.may_change and is_unsettled(each, memory)]
-            warnings = [words.later_is_a_hit.format(id=each.id) for each in newer[:1]]
-            return " ".join([text, *([words.flagged] if memory.id in flagged else []), *warnings])
+            its = corrections[memory.id]
+            said = [detail] if detail.startswith(memory.title.rstrip("…")) else [memory.title, detail]
+            marked = ": ".join(map(its.marked, filter(None, said)))
+            # A title may announce in other words what one of its statements said.
+            leading = [shorten(each, _LINE_WEIGHT) for each in its.lines(its.due(marked) or its.standing[:1])]
+            text = f"{who}: {shorten(marked, _LINE_WEIGHT)} (id: {memory.id})"
+            text = f"{' '.join(leading)} {words.it_corrects} {text}" if leading else text
+            return " ".join([f"- {text}", *([words.flagged] if memory.id in flagged else [])])
 
         lines = [f"{work_unit}:", *(line(memory, memory.summary) for memory in work)] if work else []
-        if omitted := len(in_force) - len(work):
+        if omitted:
             lines.append(words.omitted.format(count=omitted))
         if decisions:
             lines += [words.decisions, *(line(each, "" if each in work else each.summary) for each in decisions)]

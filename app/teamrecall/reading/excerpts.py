@@ -1,25 +1,21 @@
 """A memory as it is put before an agent that asked no question: whose it is, and whole blocks of its text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from teamrecall.clock import Clock
 from teamrecall.index.chunks import Chunk
 from teamrecall.index.view import View
 from teamrecall.language.markdown.blocks import Block
 from teamrecall.language.markdown.parser import fenced
-from teamrecall.language.scripts import is_japanese
 from teamrecall.memory.model import Metadata
+from teamrecall.recall.corrections import corrections_of
 from teamrecall.recall.marks import mark_of
-from teamrecall.recall.wording import Words, words_in
+from teamrecall.recall.wording import words_for
 from teamrecall_shared.text import truncate
 
 Blocks = list[tuple[Chunk, Block]]
 _MOST_CHUNKS = 200  # of one memory, the last
 _LONGEST_TITLE = 80
-
-
-def words_for(memories: Iterable[Metadata]) -> Words:
-    return words_in(is_japanese(" ".join(memory.title + memory.summary for memory in memories)))
 
 
 def blocks_of(view: View, memory: Metadata) -> Blocks:
@@ -29,25 +25,32 @@ def blocks_of(view: View, memory: Metadata) -> Blocks:
     return [(chunk, block) for chunk, block in found if block.kind not in ("heading", "diagram") and not block.option]
 
 
-def excerpt(memory: Metadata, blocks: Blocks, room: int, clock: Clock) -> str:
-    """Its first line is a heading without the `#`."""
+def excerpt(view: View, memory: Metadata, blocks: Blocks, room: int, clock: Clock) -> str:
+    """Its first line is a heading without the `#`. Corrections come on top of `room`."""
+    corrections = corrections_of(view, memory, clock)
+    title = corrections.marked(memory.title)
     lines: list[str] = []
-    for addition in _with_context(blocks, memory.title):
+    for addition in _with_context([(chunk, corrections.marked_block(block)) for chunk, block in blocks], title):
         room -= len(addition) + 1
         if room < 0:
             lines.append(words_for([memory]).read_the_rest)
             break
         lines.append(addition)
-    is_repeated = any(line.startswith(memory.title.rstrip("…")) for line in lines)
-    title = "" if is_repeated else f"{truncate(memory.title, _LONGEST_TITLE)} "
-    heading = f"{title}(id: {memory.id}, {memory.place.owner}, {clock.day(memory.updated)})"
-    return "\n".join([heading, *lines])
+    is_left_out = title != memory.title or any(line.startswith(title.rstrip("…")) for line in lines)
+    heading = "" if is_left_out else f"{truncate(title, _LONGEST_TITLE)} "
+    heading += f"(id: {memory.id}, {memory.place.owner}, {clock.day(memory.updated)})"
+    leading = corrections.lines(corrections.due("\n".join([title, *lines])))
+    return "\n".join([heading, *(f"> {line}" for line in leading), *lines])
 
 
-def marked_passages(view: View, memory: Metadata, marks: Sequence[str]) -> str | None:
+def marked_passages(view: View, memory: Metadata, marks: Sequence[str], clock: Clock) -> str | None:
     """Those that are still there, as they would be quoted."""
-    blocks = [(chunk, block) for chunk, block in blocks_of(view, memory) if mark_of(block) in marks] if marks else []
-    return "\n".join(_with_context(blocks, memory.title)) or None
+    corrections = corrections_of(view, memory, clock)
+    blocks = [
+        (its, corrections.marked_block(block)) for its, block in blocks_of(view, memory) if mark_of(block) in marks
+    ]
+    text = "\n".join(_with_context(blocks, memory.title))
+    return "\n".join([*(f"> {line}" for line in corrections.lines(corrections.due(text))), text]) or None
 
 
 def _with_context(blocks: Blocks, title: str) -> Iterator[str]:

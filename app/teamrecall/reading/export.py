@@ -11,8 +11,9 @@ from teamrecall.memory.caller import Caller
 from teamrecall.metrics.service import Metrics, StatsRequest
 from teamrecall.reading.service import Reader
 from teamrecall.reading.shapes import MemoryDetail
+from teamrecall.recall.corrections import corrections_of
 from teamrecall.recall.freshness import current
-from teamrecall.recall.shapes import Filters
+from teamrecall.recall.shapes import Filters, placed
 
 _RANKED = 2000  # of the most reused memories, among which the filters choose
 
@@ -45,6 +46,6 @@ class Exporter:
             by_id = {memory.id: memory for memory in view.within(scope, reused) + latest}
             chosen = current(view, list(by_id.values()), now)[: request.limit]
             total = view.count(scope)
-        return Export(
-            items=[self.reader.detail(self.reader.open(each.id, caller), caller) for each in chosen], of=total
-        )
+            led = [placed(memory, self.clock, corrections_of(view, memory, self.clock)) for memory in chosen]
+        details = (self.reader.detail(self.reader.open(each.id, caller), caller) for each in chosen)
+        return Export(items=[each.model_copy(update=its) for each, its in zip(details, led, strict=True)], of=total)

@@ -64,6 +64,11 @@ class Histories:
                 return replace(entry.load(), id=memory_id)
         raise NotFound("this version is no longer kept; the history lists those that are")
 
+    def as_of(self, memory_id: str, moment: datetime, caller: Caller) -> Memory | None:
+        """The last version before it, if one is known."""
+        entries = self._entries(self.reader.open(memory_id, caller), caller)
+        return next((entry.load() for entry in entries if entry.at < moment), None)
+
     def _entries(self, memory: Memory, caller: Caller) -> list[_Entry]:
         committed = list(self._committed(memory, caller))
         in_git = {entry.version for entry in committed}

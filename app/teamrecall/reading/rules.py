@@ -7,9 +7,9 @@ from typing import NamedTuple
 from teamrecall.clock import Clock
 from teamrecall.index.view import View
 from teamrecall.memory.model import Metadata
-from teamrecall.reading.excerpts import blocks_of, excerpt, words_for
+from teamrecall.reading.excerpts import blocks_of, excerpt
 from teamrecall.recall.freshness import standings
-from teamrecall.recall.wording import Words
+from teamrecall.recall.wording import Words, words_for
 
 RULES_BUDGET = 4000  # characters, at the start and for one file
 
@@ -45,7 +45,7 @@ def within_budget(view: View, memories: Sequence[Metadata], clock: Clock) -> Fit
     """A rule is given whole or only named, and a new one never pushes out an older one."""
     given, left_out, room, size = [], [], RULES_BUDGET, 0
     for memory in memories:
-        text = excerpt(memory, blocks_of(view, memory), 2 * RULES_BUDGET, clock)
+        text = excerpt(view, memory, blocks_of(view, memory), 2 * RULES_BUDGET, clock)
         size += len(text)
         if len(text) <= room:
             given.append((memory, text))

@@ -1,7 +1,8 @@
 """Reads and lists memories, and records what became of them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from teamrecall.clock import Clock
 from teamrecall.errors import Invalid
@@ -12,15 +13,18 @@ from teamrecall.language.scripts import fold, is_japanese
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.loader import MemoryLoader
 from teamrecall.memory.model import Memory, Metadata
-from teamrecall.memory.ties import MAY_CHANGE, SETTLEMENTS
+from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS
+from teamrecall.memory.ties import MAY_CHANGE
 from teamrecall.metrics.events import Used
 from teamrecall.metrics.flags import Flags
 from teamrecall.metrics.log import EventLog
 from teamrecall.reading.excerpts import marked_passages
 from teamrecall.reading.rules import budget_warnings
 from teamrecall.reading.shapes import Feedback, Link, Listed, ListRequest, MemoryDetail, Page, ReadRequest, listed
+from teamrecall.recall.corrections import corrections_of
 from teamrecall.recall.freshness import age_warnings, as_seen, current, standings, status_warnings
 from teamrecall.recall.passages import SHORT_NOTE
+from teamrecall.recall.shapes import CorrectedStatement
 from teamrecall.recall.wording import Words, words_in
 from teamrecall_shared.redaction import redact
 
@@ -68,7 +72,7 @@ class Reader:
             self.events.add(use)
             if memory.size > SHORT_NOTE and (marks := self.events.offered_for(use)):
                 with self.index.view(caller) as view:
-                    detail.relevant_passages = marked_passages(view, memory, marks)
+                    detail.relevant_passages = marked_passages(view, memory, marks, self.clock)
         return detail
 
     def current_among(self, ids: Iterable[str], caller: Caller) -> dict[str, Metadata]:
@@ -111,6 +115,7 @@ class Reader:
             amendments = view.amendments(memory)
             report = as_seen(view, self.flags.among([memory]).get(memory.id))
             over_budget = budget_warnings(view, memory, self.clock, words)
+            corrections = corrections_of(view, memory, self.clock)
             settled = _visible_settlements(view, memory)
             links = [_link(name, view.link_resolver(name)(memory)) for name in memory.links[:_MOST_LINKS]]
             backlinks = {
@@ -120,7 +125,9 @@ class Reader:
             }
         words = words or words_in(is_japanese(memory.title + memory.summary))
         warnings = status_warnings(memory, standing, amendments, report, self.clock, words)
+        warnings += replace(corrections, words=words).warnings()
         fields |= {
+            "corrections": list(map(CorrectedStatement.of, corrections.standing)),
             "body": memory.body,
             "pinned": memory.ties.pinned,
             "applies_to": memory.ties.applies_to,
@@ -135,15 +142,17 @@ class Reader:
         return MemoryDetail.model_validate(memory.other_keys | settled | fields)
 
 
-def _visible_settlements(view: View, memory: Memory) -> dict[str, list[str]]:
+def _visible_settlements(view: View, memory: Memory) -> dict[str, Any]:
     """The frontmatter's ties to other memories, without those that the caller may not see."""
     ties = memory.ties
     hidden = view.hidden_among([*ties.may_change, *(each.other_id for each in ties.settlements)])
+    seen = [each for each in ties.settlements if each.other_id not in hidden]
     visible = {
         MAY_CHANGE: [other for other in ties.may_change if other not in hidden],
-        SETTLEMENTS: [str(each) for each in ties.settlements if each.other_id not in hidden],
+        SETTLEMENTS: [each.line() for each in seen],
+        VERDICTS: [each.record() for each in seen],
     }
-    return {key: ids for key, ids in visible.items() if hidden and key in memory.other_keys}
+    return {key: value for key, value in visible.items() if value or key in memory.other_keys}
 
 
 def _link(name: str, target: Metadata | None) -> Link:

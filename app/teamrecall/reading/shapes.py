@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from teamrecall.clock import Clock
 from teamrecall.fields import Line, Name, Request
 from teamrecall.memory.model import Metadata
-from teamrecall.recall.shapes import Filters, Placed, placed
+from teamrecall.recall.shapes import CorrectedStatement, Filters, Placed, placed
 from teamrecall_shared.text import iso
 
 
@@ -69,6 +69,7 @@ class MemoryDetail(Listed):
     pinned: bool = False
     applies_to: list[str] = Field(default=[])
     warnings: list[str]
+    corrections: list[CorrectedStatement] = Field(default=[], description="They are among `warnings` too.")
     superseded_by: str | None
     links: list[Link]
     backlinks: list[Link]

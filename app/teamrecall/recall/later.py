@@ -1,40 +1,42 @@
-"""Newer memories that may change a hit, where nobody has settled it."""
+"""Newer memories that may change a hit, where nobody has settled it.
 
-from collections.abc import Iterator, Sequence
-from datetime import datetime
-from typing import NamedTuple
+That a save was shown the hit is only a question to its author. A reader is warned where this very query finds both.
+"""
 
-from teamrecall.index.chunks import Chunk
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
+
+from teamrecall.clock import Clock
 from teamrecall.index.view import View
 from teamrecall.language.disagreement import speaks_of_change
 from teamrecall.language.sentences import shorten
-from teamrecall.language.terms import terms
 from teamrecall.memory.model import Metadata
-from teamrecall.recall.freshness import current
+from teamrecall.recall.corrections import corrections_of
+from teamrecall.recall.passages import SHORT_NOTE
 from teamrecall.recall.shortlist import Entry
-from teamrecall.recall.weights import Weights
+from teamrecall.recall.weights import Table, Weights
 
 _MOST_LATER = 2  # for each hit
 _EXCERPT_WEIGHT = 300
-_EXCERPT_CHUNKS = 2  # the last, for a memory that the query did not find
+_AGAINST_A_DOCUMENT = 3  # times as near
+_QUESTION_FADES = timedelta(days=30)
 
 
 class Later(NamedTuple):
     memory: Metadata
     excerpt: str
-
-
-def excerpt_of(memory: Metadata, chunks: Sequence[Chunk], about: Sequence[str]) -> str:
-    """From the block with the most words of `about`, with its lead-in."""
-    wanted = set(terms(" ".join(about)))
-    blocks = [each for chunk in chunks for each in chunk.blocks if each.block.is_prose and not each.block.option]
-    best = max(blocks, key=lambda each: len(wanted.intersection(each.terms.split())), default=None)
-    text = " ".join([*best.block.lead_in, best.block.text]) if best else memory.summary
-    return shorten(" ".join(text.split()), _EXCERPT_WEIGHT)
+    warns: bool  # or else it is only named, with no claim about it
 
 
 def both_hold(one: Metadata, other: Metadata) -> bool:
-    return one.ties.holds_beside(other.id) or other.ties.holds_beside(one.id)
+    return one.ties.has_verdict("both_hold", other.id) or other.ties.has_verdict("both_hold", one.id)
+
+
+def are_settled(one: Metadata, other: Metadata) -> bool:
+    """Somebody has said how they stand, and both are still current."""
+    corrects = one.ties.has_verdict("corrects", other.id) or other.ties.has_verdict("corrects", one.id)
+    return corrects or both_hold(one, other)
 
 
 def is_unsettled(newer: Metadata, older: Metadata) -> bool:
@@ -44,43 +46,52 @@ def is_unsettled(newer: Metadata, older: Metadata) -> bool:
         and newer.updated >= older.checked
         and newer.place.private == older.place.private
         and not newer.lineage.status
-        and not both_hold(newer, older)
+        and not are_settled(newer, older)
     )
 
 
 def later_than(
-    view: View, hits: Sequence[Entry], entries: Sequence[Entry], weights: Weights, now: datetime
+    view: View, hits: Sequence[Entry], entries: Sequence[Entry], weights: Weights, clock: Clock
 ) -> dict[str, list[Later]]:
-    """By the hit's id. Those that the query itself found come first, and then the newest."""
-    found = {entry.memory.id: entry for entry in entries if not entry.dropped}
-    told = view.labelled("may_change", *(hit.memory.id for hit in hits)) if hits else []
-    told = sorted(current(view, told, now), key=lambda memory: memory.updated, reverse=True)
-    position = {memory_id: number for number, memory_id in enumerate(found)}
-    later = {}
+    """By the hit's id, the best first."""
+    found = [entry for entry in entries if not (entry.dropped or entry.is_heir or entry.standing.superseded)]
+    later: dict[str, list[Later]] = {}
     for hit in hits:
-        newer = {memory.id: memory for memory in told if hit.memory.id in memory.ties.may_change}
-        newer |= {entry.memory.id: entry.memory for entry in _found_beside(hit, list(found.values()), weights)}
-        unsettled = [memory for memory in newer.values() if is_unsettled(memory, hit.memory)]
-        unsettled.sort(key=lambda memory: position.get(memory.id, len(position)))
-        later[hit.memory.id] = [_later(view, memory, hit, found.get(memory.id)) for memory in unsettled[:_MOST_LATER]]
+        is_first = hit is hits[0]
+        judged = [(entry, _voice(entry, hit, weights.thresholds, clock.now())) for entry in found]
+        newer = [(entry, True) for entry, voice in judged if voice == "warn"][:_MOST_LATER]
+        newer = newer or [(entry, False) for entry, voice in judged if voice and is_first and entry not in hits][:1]
+        later[hit.memory.id] = [Later(entry.memory, _excerpt(view, entry, clock), warns) for entry, warns in newer]
     return later
 
 
-def _later(view: View, memory: Metadata, hit: Entry, found: Entry | None) -> Later:
-    chunks = [found.matched] if found and not found.is_heir else view.last_chunks(memory, _EXCERPT_CHUNKS)
-    return Later(memory, excerpt_of(memory, chunks, [hit.candidate.matches.subquery.text]))
+def _voice(newer: Entry, hit: Entry, thresholds: Table, now: datetime) -> Literal["warn", "name"] | None:
+    if newer.memory.place.keys.project != hit.memory.place.keys.project or not is_unsettled(newer.memory, hit.memory):
+        return None
+    was_asked = hit.memory.id in newer.memory.ties.may_change and now - newer.memory.updated <= _QUESTION_FADES
+    announces = _is_short(newer) and newer.memory.updated > hit.memory.updated and speaks_of_change(newer.matched.text)
+    if not (was_asked or announces):
+        return None
+    # A correction is in other words, so only meaning counts. One to a long document may be about any part of it.
+    behind = (_nearness(hit) - _nearness(newer)) * (1 if _is_short(hit) else _AGAINST_A_DOCUMENT)
+    answers_too = _nearness(newer) >= thresholds["later_answers"] and behind <= thresholds["later_warned"]
+    if answers_too and not newer.adds_nothing_to(hit):
+        return "warn"
+    return "name" if was_asked and _is_short(hit) and behind <= thresholds["later_named"] else None
 
 
-def _found_beside(hit: Entry, entries: Sequence[Entry], weights: Weights) -> Iterator[Entry]:
-    """No save was told of what came by import or git. So the query's other finds count too, where they are newer and
-    on the hit's ticket, or are short and announce a change."""
-    ours, thresholds = hit.memory.place.keys, weights.thresholds
-    for entry in entries:
-        theirs = entry.memory.place.keys
-        if theirs.project != ours.project or entry.memory.updated <= hit.memory.updated or entry.is_copy_of(hit):
-            continue
-        behind = hit.score - entry.score
-        in_ticket = bool(ours.work_unit) and theirs.work_unit == ours.work_unit and theirs.phase == ours.phase
-        announces = len(entry.candidate.best_chunks) <= _EXCERPT_CHUNKS and speaks_of_change(entry.matched.text)
-        if (in_ticket or announces) and behind <= thresholds["later_behind"]:
-            yield entry
+def _is_short(entry: Entry) -> bool:
+    return entry.memory.size <= SHORT_NOTE
+
+
+def _nearness(entry: Entry) -> float:
+    return float(entry.candidate.matches.chunk_cosine[entry.candidate.own_chunks].max())
+
+
+def _excerpt(view: View, entry: Entry, clock: Clock) -> str:
+    """From the block with the most of the query's words, with its lead-in."""
+    wanted = {concept.term for concept in entry.candidate.matches.subquery.concepts}
+    blocks = [each for each in entry.matched.blocks if each.block.is_prose and not each.block.option]
+    best = max(blocks, key=lambda each: len(wanted.intersection(each.terms.split())), default=None)
+    text = " ".join([*best.block.lead_in, best.block.text]) if best else entry.memory.summary
+    return shorten(corrections_of(view, entry.memory, clock).led(text), _EXCERPT_WEIGHT)

@@ -6,6 +6,8 @@ from datetime import date
 
 from teamrecall.index.chunks import ASIDE
 from teamrecall.language.markdown.parser import fenced
+from teamrecall.language.markdown.statements import bare
+from teamrecall.recall.corrections import Correction, Corrections
 from teamrecall.recall.passages import Quote
 from teamrecall.recall.wording import Words
 from teamrecall_shared.text import truncate
@@ -20,13 +22,15 @@ _HEADINGS_SHOWN = 2  # the innermost
 class Digest:
     """One hit."""
 
-    title: str
+    title: str  # like the quotes, with what is corrected marked
+    corrections: Corrections
     facts: str  # its id, whose it is, and its date
     warnings: list[str]
     opened: date | None = None  # of its opening text, where dated sections follow
     quotes: Sequence[Quote] = ()  # the most needed first
     positions: Sequence[tuple[int, int]] = ()  # of all its passages that were read, in order
     is_read_whole: bool = True
+    due: Sequence[Correction] = ()  # they stay where a quote has to give way
     later: Sequence[str] = ()  # a line for each newer memory that may change it
 
 
@@ -39,16 +43,30 @@ class Frame:
     title_length: int
 
     def text(self, words: Words) -> str:
-        lines = []
+        lines: list[str] = []
         for number, digest in enumerate(self.digests, 1):
-            quoted = list(_quoted_lines(digest, words))
             # A note of one sentence is its own title, and need not be said twice.
             is_repeated = any(quote.passage.block.text.startswith(digest.title.rstrip("…")) for quote in digest.quotes)
-            title = "" if is_repeated else f"{truncate(digest.title, self.title_length)} "
-            lines += [f"# {number}. {title}({digest.facts})", *(f"> {warning}" for warning in digest.warnings), *quoted]
+            is_corrected = digest.corrections.due(digest.title)
+            title = "" if is_repeated or is_corrected else f"{truncate(digest.title, self.title_length)} "
+            remarks = [*_correction_lines(digest, lines, words), *digest.warnings]
+            lines += [f"# {number}. {title}({digest.facts})", *(f"> {remark}" for remark in remarks)]
+            lines += _quoted_lines(digest, words)
         numbers = {line: number for number, digest in reversed([*enumerate(self.digests, 1)]) for line in digest.later}
         lines += [words.later.format(number=numbers[line]) + line for line in sorted(numbers, key=numbers.__getitem__)]
         return "\n".join(lines + self.ending)
+
+
+def _correction_lines(digest: Digest, above: Sequence[str], words: Words) -> list[str]:
+    """One that an earlier hit has said in full is only pointed to."""
+    said = bare("".join(above)) if digest.due else ""
+    lines = [
+        words.correction_above.format(id=each.by.id)
+        if each.by and f"id:{bare(each.by.id)}" in said and bare(each.text) in said
+        else replace(digest.corrections, words=words).line(each)
+        for each in digest.due
+    ]
+    return list(dict.fromkeys(lines))
 
 
 def frame(digests: Sequence[Digest], notes: Sequence[str], recall_id: str, budget: int, words: Words) -> Frame:
@@ -67,14 +85,22 @@ def frame(digests: Sequence[Digest], notes: Sequence[str], recall_id: str, budge
 def render(framed: Frame, quotes: Sequence[list[Quote]], budget: int, words: Words) -> str:
     """The room for quotes was an estimate, so the least needed give way until the text fits."""
     kept = [list(each) for each in quotes[: len(framed.digests)]]
+    framed = replace(framed, digests=[_with_due(*pair, words) for pair in zip(framed.digests, kept, strict=True)])
     while True:
         digests = [replace(digest, quotes=each) for digest, each in zip(framed.digests, kept, strict=True)]
-        while len(digests) > 1 and digests[-1].positions and not digests[-1].quotes:  # a bare title says nothing
-            digests.pop()
+        while len(digests) > 1 and digests[-1].positions and not (digests[-1].quotes or digests[-1].due):
+            digests.pop()  # a bare title says nothing
         text = replace(framed, digests=digests).text(words)
         if len(text) <= budget or not any(kept):
             return truncate(text, budget)
         next(each for each in reversed(kept) if each).pop()
+
+
+def _with_due(digest: Digest, quotes: Sequence[Quote], words: Words) -> Digest:
+    if not digest.corrections.standing:
+        return digest
+    quoted = _quoted_lines(replace(digest, quotes=quotes), words)
+    return replace(digest, due=digest.corrections.due("\n".join([digest.title, *quoted])))
 
 
 def in_reading_order(quotes: Sequence[Quote]) -> list[Quote]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from teamrecall.clock import Clock
@@ -12,6 +12,7 @@ from teamrecall.language.models.interfaces import Reranker
 from teamrecall.language.scripts import is_japanese
 from teamrecall.memory.model import Metadata, new_id
 from teamrecall.recall import render
+from teamrecall.recall.corrections import Corrections, corrections_of
 from teamrecall.recall.freshness import age_warnings, as_seen, status_warnings
 from teamrecall.recall.later import Later, later_than
 from teamrecall.recall.marks import is_told_whole, mark_of, marks_of
@@ -19,6 +20,7 @@ from teamrecall.recall.passages import SHORT_NOTE, Quote, choose, is_read_whole,
 from teamrecall.recall.periods import is_missed
 from teamrecall.recall.pipeline import Ranked, Retrieved
 from teamrecall.recall.shapes import (
+    CorrectedStatement,
     Explanation,
     Funnel,
     Hit,
@@ -40,6 +42,30 @@ _MOST_REPLACED_NAMED = 3
 _FEATURES_EXPLAINED = 3
 
 
+Pairs = list[tuple[Entry, Entry]]
+
+
+def _corrections_first(hits: list[Entry], corrections: dict[Entry, Corrections]) -> tuple[list[Entry], Pairs]:
+    """A hit goes ahead of one whose best chunk it corrects. Also gives those pairs."""
+    ordered, pairs = list(hits), []
+    for older in hits:
+        marked = " ".join(corrections[older].marked_block(each.block).text for each in older.matched.blocks)
+        correctors = {each.by.id for each in corrections[older].due(marked) if each.by}
+        for newer in (hit for hit in hits if hit.memory.id in correctors):
+            pairs.append((older, newer))
+            if ordered.index(newer) > ordered.index(older):
+                ordered.remove(newer)
+                ordered.insert(ordered.index(older), newer)
+    return ordered, pairs
+
+
+def _marked(quotes: Sequence[Quote], corrections: Corrections) -> list[Quote]:
+    return [
+        replace(quote, passage=replace(quote.passage, block=corrections.marked_block(quote.passage.block)))
+        for quote in quotes
+    ]
+
+
 @dataclass(frozen=True)
 class Replier:
     view: View
@@ -54,9 +80,13 @@ class Replier:
         words = words_in(retrieved.matches[0].subquery.japanese if retrieved.matches else is_japanese(request.query))
         shown = [entry for entry in selection.hits if is_told_whole(entry.memory, request.shown)]
         hits = [entry for entry in selection.hits if entry not in shown]
+        corrections = {entry: self.corrections_of(entry.memory) for entry in hits}
+        hits, correcting = _corrections_first(hits, corrections)
         incomplete = None if meaning == "ready" else getattr(words, meaning)
         remarks = self._remarks(retrieved, selection.hits, words)
-        later = later_than(self.view, hits, ranked.entries, self.weights, self.clock.now())
+        later = later_than(self.view, hits, ranked.entries, self.weights, self.clock)
+        named = [each for its in later.values() for each in its if not each.warns and request.origin != "hook"]
+        later = {memory_id: [each for each in its if each.warns] for memory_id, its in later.items()}
         warnings = [self._warnings(entry, ranked, later[entry.memory.id], words) for entry in hits]
         passages = [read_passages(self.view, entry, entry is hits[0], reranker) for entry in hits]
         table = self.weights.passages_deep if reranker else self.weights.passages
@@ -64,7 +94,8 @@ class Replier:
 
         digests = [
             render.Digest(
-                title=entry.memory.title,
+                title=corrections[entry].marked(entry.memory.title),
+                corrections=corrections[entry],
                 facts=self._facts(entry.memory, words),
                 warnings=its_warnings,
                 opened=self._opened(entry.memory),
@@ -76,12 +107,16 @@ class Replier:
         ]
         is_old = any(entry.memory.age_days(self.clock.now()) > self.stale_days for entry in hits)
         age_note = words.stale_once.format(days=self.stale_days) if is_old else None
-        notes = list(filter(None, [incomplete, age_note]))
+        notes = list(
+            filter(None, [incomplete, age_note, *(words.newer + line for line in self._later_lines(named, []))])
+        )
         budget = request.budget or (_BUDGET_UNASKED if request.origin == "hook" else BUDGET_OF_A_HIT * request.limit)
         opening = "".join(f"{line}\n" for line in [words.weak_reply] * selection.is_weak + remarks)
         opening = opening if budget > 2 * len(opening) else ""
         framed = render.frame(digests, notes, recall_id, budget - len(opening), words)
-        quotes = self._quotes(hits, ranked, weighed, later, room=budget - len(opening) - len(framed.text(words)))
+        room = budget - len(opening) - len(framed.text(words))
+        chosen = self._quotes(hits, ranked, weighed, later, correcting, room)
+        quotes = [_marked(its, corrections[entry]) for entry, its in zip(hits, chosen, strict=True)]
 
         text = opening + render.render(framed, quotes, budget - len(opening), words) if hits else ""
 
@@ -90,8 +125,8 @@ class Replier:
         return RecallReply(
             recall_id=recall_id,
             hits=[
-                self._hit(entry, ranked, its_quotes or all_its[:1], its_warnings, later[entry.memory.id], words)
-                for entry, its_quotes, all_its, its_warnings in zip(hits, quotes, weighed, warnings, strict=True)
+                self._hit(entry, ranked, its or all_its[:1], warned, later[entry.memory.id], corrections[entry], words)
+                for entry, its, all_its, warned in zip(hits, chosen, weighed, warnings, strict=True)
             ],
             funnel=Funnel(
                 searched=retrieved.searched,
@@ -107,6 +142,9 @@ class Replier:
             explain=self._explain(ranked, dict(zip(hits, quotes, strict=True)), dropped) if request.explain else None,
             silence=self._why_silent(retrieved, ranked) if request.explain and not hits else None,
         )
+
+    def corrections_of(self, memory: Metadata) -> Corrections:
+        return corrections_of(self.view, memory, self.clock)
 
     def _remarks(self, retrieved: Retrieved, hits: list[Entry], words: Words) -> list[str]:
         """On how the query was read."""
@@ -137,14 +175,20 @@ class Replier:
         return told
 
     def _quotes(
-        self, hits: list[Entry], ranked: Ranked, weighed: list[list[Quote]], later: dict[str, list[Later]], room: int
+        self,
+        hits: list[Entry],
+        ranked: Ranked,
+        weighed: list[list[Quote]],
+        later: dict[str, list[Later]],
+        correcting: Pairs,
+        room: int,
     ) -> list[list[Quote]]:
         thresholds, sharpness = self.weights.thresholds, self.weights.sharpness
         best = max((entry.score for entry in ranked.selection.hits), default=0)
         odds = {entry: math.exp(sharpness * (entry.score - best)) for entry in ranked.selection.hits}
         by_id = {entry.memory.id: entry for entry in hits}
-        changing = [(hit, by_id[new.id]) for hit in hits for new, _ in later[hit.memory.id] if new.id in by_id]
-        for pair in ranked.selection.disagreeing + changing:  # the reader must see both sides
+        changing = [(hit, by_id[new.id]) for hit in hits for new, *_ in later[hit.memory.id] if new.id in by_id]
+        for pair in ranked.selection.disagreeing + changing + correcting:  # the reader must see both sides
             odds |= {entry: max(odds.get(each, 0) for each in pair) for entry in pair if entry in odds}
         shares = [odds[entry] / sum(odds.values()) for entry in hits]
         worth = thresholds["worth_quoting_hook" if self.request.origin == "hook" else "worth_quoting"]
@@ -171,7 +215,7 @@ class Replier:
     def _later_lines(self, later: list[Later], hits: list[Entry]) -> list[str]:
         """One that is a hit itself gets a warning instead."""
         lines = []
-        for memory, excerpt in later:
+        for memory, excerpt, _ in later:
             if all(memory.id != hit.memory.id for hit in hits):
                 title = "" if excerpt.startswith(memory.title.rstrip("…")) else f"{truncate(memory.title, 80)} "
                 lines.append(
@@ -189,7 +233,7 @@ class Replier:
                 warnings.append(words.disagrees.format(id=other.id, day=self.clock.day(other.checked)))
         told = {each.memory.id for pair in ranked.selection.disagreeing if entry in pair for each in pair}
         untold = {hit.memory.id for hit in ranked.selection.hits} - told
-        return warnings + [words.later_is_a_hit.format(id=memory.id) for memory, _ in later if memory.id in untold]
+        return warnings + [words.later_is_a_hit.format(id=memory.id) for memory, *_ in later if memory.id in untold]
 
     def _hit(
         self,
@@ -198,10 +242,11 @@ class Replier:
         quotes: Sequence[Quote],
         warnings: list[str],
         later: list[Later],
+        corrections: Corrections,
         words: Words,
     ) -> Hit:
         memory, is_weak = entry.memory, ranked.selection.is_weak
-        points = quotes[:_MOST_KEY_POINTS]
+        points = _marked(quotes[:_MOST_KEY_POINTS], corrections)
         # What merely introduces the next point is part of that one.
         leads = {
             line.strip().removeprefix("- ")
@@ -210,14 +255,18 @@ class Replier:
             for line in quote.passage.block.lead_in
         }
         points = [quote for quote in points if quote.passage.block.text not in leads]
-        headings = (quote.passage.block.headings[-1] for quote in quotes if quote.passage.block.headings)
+        key_points = [render.key_point(each, self._opened(memory), words) for each in render.in_reading_order(points)]
+        innermost = (quote.passage.block.headings[-1] for quote in quotes if quote.passage.block.headings)
+        headings = list(map(corrections.marked, dict.fromkeys(innermost)))
+        due = corrections.due(
+            " ".join([*key_points, *headings, *map(corrections.marked, (memory.title, memory.summary))])
+        )
         of_age = age_warnings(memory, self.stale_days, self.clock, words)
         return Hit(
-            **placed(memory, self.clock),
-            key_points=[
-                render.key_point(quote, self._opened(memory), words) for quote in render.in_reading_order(points)
-            ],
-            headings=list(dict.fromkeys(headings)),
+            **placed(memory, self.clock, corrections),
+            key_points=corrections.lines(corrections.due(" ".join([*key_points, *headings]))) + key_points,
+            headings=headings,
+            corrections=list(map(CorrectedStatement.of, due)),
             warnings=([words.weak] if is_weak else []) + warnings + of_age,
             score=round(entry.score, 4),
             confidence=round(probability(ranked.assessment.answers[memory.id]), 3),
@@ -227,7 +276,7 @@ class Replier:
             replaces=list(entry.replaces),
             later=[
                 LaterMemory(id=each.id, title=each.title, updated=iso(each.updated), excerpt=excerpt)
-                for each, excerpt in later
+                for each, excerpt, _ in later
             ],
             commit=memory.ties.commit,
             fingerprints=memory.ties.fingerprints,

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from teamrecall.language.disagreement import differences
 from teamrecall.recall.confidence import Assessment
-from teamrecall.recall.later import both_hold
-from teamrecall.recall.shortlist import Entry
+from teamrecall.recall.later import are_settled
+from teamrecall.recall.shortlist import Entry, newest_version
 from teamrecall.recall.weights import Weights, log_odds, probability
 
 DOES_NOT_FIT = "does not fit the query well enough"
@@ -52,15 +52,19 @@ def select(entries: Sequence[Entry], assessment: Assessment, limit: int, weights
             not entry.candidate.has_every_word or "feedback" in entry.candidate.signals
         ):
             dropped[entry.memory.id] = "far behind the best hit"
-        elif any(entry.is_copy_of(hit) and entry.standing.superseded == hit.standing.superseded for hit in hits):
+        elif any(entry.adds_nothing_to(hit) for hit in hits):
             dropped[entry.memory.id] = "a near-copy of a better hit"
         elif opponent := opponent_of(
             entry, [other for other in live if other not in hits and other.memory.id not in dropped], weights
         ):
             hits += sorted([entry, opponent], key=lambda each: each.recency, reverse=True)
             disagreeing.append((entry, opponent))
+        elif (newest := newest_version(entry, live)) not in hits and newest.memory.id not in dropped:
+            hits.append(newest)
+            if newest is not entry:
+                dropped[entry.memory.id] = "a near-copy of a newer hit"
         else:
-            hits.append(entry)
+            dropped[entry.memory.id] = "a near-copy of a newer hit"
     dropped |= {entry.memory.id: "over the limit" for entry in hits[limit:]}
     return Selection(hits[:limit], best < log_odds(thresholds["weak_below"]), dropped, disagreeing)
 
@@ -71,7 +75,7 @@ def opponent_of(entry: Entry, others: list[Entry], weights: Weights) -> Entry | 
         other
         for other in others
         if other is not entry
-        and not (entry.is_heir or other.is_heir or both_hold(entry.memory, other.memory))
+        and not (entry.is_heir or other.is_heir or are_settled(entry.memory, other.memory))
         and abs(_score_unread(entry) - _score_unread(other)) <= weights.thresholds["equally_good"]
     ]
     alike = [other for other in rivals if other is rivals[0] or entry.overlap(other) >= _ALIKE]

@@ -90,6 +90,7 @@ class Recaller:
                     phase=near.phase or request.phase,
                     hits=hits,
                     offered=offered,
+                    warned=[(later.id, hit.id) for hit in reply.hits for later in hit.later],
                     is_private=is_private,
                     had_hits=had_hits,
                     chars=len(reply.text) + sum(len(offer.line) for offer in reply.offers),

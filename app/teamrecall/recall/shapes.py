@@ -10,6 +10,7 @@ from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.updater import Meaning
 from teamrecall.memory.aliases import Aliases
 from teamrecall.memory.model import Metadata
+from teamrecall.recall.corrections import Correction, Corrections, named
 from teamrecall_shared.text import iso
 
 MOST_SHOWN = 500
@@ -86,12 +87,12 @@ class Placed(BaseModel):
     age_days: int
 
 
-def placed(memory: Metadata, clock: Clock) -> dict[str, Any]:
-    """The fields of Placed."""
+def placed(memory: Metadata, clock: Clock, corrections: Corrections | None = None) -> dict[str, Any]:
+    """The fields of Placed. A title or summary that is a corrected statement comes after its correction."""
     return {
         "id": memory.id,
-        "title": memory.title,
-        "summary": memory.summary,
+        "title": corrections.led(memory.title) if corrections else memory.title,
+        "summary": corrections.led(memory.summary) if corrections else memory.summary,
         **memory.place.axes(),
         "path": memory.path,
         "updated": iso(memory.updated),
@@ -106,6 +107,23 @@ class LaterMemory(BaseModel):
     excerpt: str
 
 
+class CorrectedStatement(BaseModel):
+    text: str = Field(description="What holds now.")
+    id: str | None = Field(description="Of the memory that says so; null where the caller may not see it.")
+    statement: str = Field(description="What is no longer true.")
+    settlement_id: str | None = Field(description="To undo it with.")
+
+    @classmethod
+    def of(cls, correction: Correction) -> "CorrectedStatement":
+        by = correction.by
+        return cls(
+            text=correction.text,
+            id=by.id if by else None,
+            statement=named(correction),
+            settlement_id=correction.settlement.id if by else None,
+        )
+
+
 class Hit(Placed):
     key_points: list[str]
     headings: list[str]
@@ -116,7 +134,8 @@ class Hit(Placed):
     weak: bool
     outdated: bool
     replaces: list[str]
-    later: list[LaterMemory] = Field(description="Newer memories that may change it, and are not settled with it.")
+    later: list[LaterMemory] = Field(description="Newer memories that answer the query too, and may change it.")
+    corrections: list[CorrectedStatement] = Field(description="Of the statements that are quoted.")
     commit: str | None
     paths: list[str]
     fingerprints: dict[str, str] = Field(description="By path: for a client to compare with its checkout.")

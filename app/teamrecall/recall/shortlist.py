@@ -6,6 +6,7 @@ from datetime import datetime
 
 from teamrecall.index.chunks import QUESTION, Chunk
 from teamrecall.index.view import View
+from teamrecall.language.markdown.statements import bare
 from teamrecall.language.models.interfaces import Reranker
 from teamrecall.language.terms import tickets
 from teamrecall.memory.model import Metadata
@@ -51,6 +52,31 @@ class Entry:
 
     def is_copy_of(self, other: "Entry") -> bool:
         return self.overlap(other) >= _COPY
+
+    def may_update(self, other: "Entry") -> bool:
+        """A near-copy that is newer and differs. What differs may be the very point."""
+        return (
+            self.recency > other.recency
+            and not (self.is_heir or other.is_heir or "outdated" in self.candidate.signals)
+            and self.is_copy_of(other)
+            and bare(self.matched.text) != bare(other.matched.text)
+        )
+
+    def adds_nothing_to(self, other: "Entry") -> bool:
+        is_as_current = self.standing.superseded == other.standing.superseded
+        return self.is_copy_of(other) and is_as_current and not self.may_update(other)
+
+
+def newest_version(entry: Entry, entries: Sequence[Entry]) -> Entry:
+    """Of the same document in the same project, where somebody has brought it in twice."""
+    memory = entry.memory
+    versions = [
+        other
+        for other in entries
+        if (other.memory.title, other.memory.place.keys.project) == (memory.title, memory.place.keys.project)
+        if other.may_update(entry)
+    ]
+    return max(versions, key=lambda other: other.recency, default=entry)
 
 
 def in_order(entries: Sequence[Entry]) -> list[Entry]:

@@ -1,6 +1,10 @@
 """The few words that a recall adds of its own, in the query's language."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from teamrecall.language.scripts import is_japanese
+from teamrecall.memory.model import Metadata
 
 
 class Words(NamedTuple):
@@ -11,6 +15,13 @@ class Words(NamedTuple):
     rejected: str
     considered: str
     corrected: str
+    corrected_by: str
+    correction: str
+    correction_above: str
+    correction_hidden: str
+    in_place_of: str
+    it_corrects: str
+    spent: str
     weak_reply: str
     stale: str
     stale_once: str
@@ -34,6 +45,7 @@ class Words(NamedTuple):
     see_instead: str
     later: str
     later_is_a_hit: str
+    newer: str
     omitted: str
     disagrees: str
     rules: str
@@ -53,6 +65,13 @@ ENGLISH = Words(
     rejected="(rejected)",
     considered="(an option)",
     corrected="(replaced by the later entry)",
+    corrected_by="[corrected by {id}]",
+    correction="Correction (id: {id}, {owner}, {day}): {text}",
+    correction_above="Corrected by id: {id}, above.",
+    correction_hidden="A note that you may not see corrects this.",
+    in_place_of="This replaces: “{statement}”",
+    it_corrects="That corrects:",
+    spent="The statement that {id} corrected has changed, so that correction is spent.",
     weak_reply="Weak match: these notes may not answer this.",
     stale="An observation from {day}, {days} days old; check it against the current code.",
     stale_once="Check notes over {days} days old against the current code.",
@@ -75,6 +94,7 @@ ENGLISH = Words(
     reason="Reason: “{reason}”",
     see_instead="See id: {id} instead.",
     later="> Later, and may change {number}: ",
+    newer="Newer, if it is on this too: ",
     later_is_a_hit="A later note may change this: id: {id}",
     omitted="Left out: {count} more; find them with recall.",
     rules="Team rules:",
@@ -95,6 +115,13 @@ JAPANESE = Words(
     rejected="（却下）",
     considered="（検討案）",
     corrected="（後の記録で置き換え済み）",
+    corrected_by="[{id} で訂正済み]",
+    correction="訂正 (id: {id}, {owner}, {day}): {text}",
+    correction_above="上の id: {id} で訂正されています。",
+    correction_hidden="閲覧できない記憶で訂正されています。",
+    in_place_of="訂正前:「{statement}」",
+    it_corrects="訂正された記憶:",
+    spent="{id} が訂正した記述は書き換えられたため、その訂正は役目を終えました。",
     weak_reply="弱い一致です。以下は答えではないかもしれません。",
     stale="{day}（{days}日前）時点の記録です。現在のコードと照合してください。",
     stale_once="{days}日より古い記憶は現在のコードと照合してください。",
@@ -117,6 +144,7 @@ JAPANESE = Words(
     reason="理由:「{reason}」",
     see_instead="代わりに id: {id} を参照してください。",
     later="> {number} を変えるかもしれない後の記憶: ",
+    newer="同じ話題なら、より新しい記憶: ",
     later_is_a_hit="後の記憶で変わったかもしれません: id: {id}",
     omitted="ほかに {count} 件を省きました。recall で探せます。",
     rules="チームのルール:",
@@ -133,3 +161,7 @@ JAPANESE = Words(
 
 def words_in(japanese: bool) -> Words:
     return JAPANESE if japanese else ENGLISH
+
+
+def words_for(memories: Iterable[Metadata]) -> Words:
+    return words_in(is_japanese(" ".join(memory.title + memory.summary for memory in memories)))

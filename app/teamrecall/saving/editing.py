@@ -52,7 +52,10 @@ class Editor:
                     if_match=if_match,
                     message=f"Edit {memory.title}",
                 )
-        self.flags.clear(memory)
+        if edited.text_version != memory.text_version or request.verified:
+            self.flags.clear(memory)
+        else:
+            self.flags.carry_over(memory, edited)
         detail = self.reader.detail(edited, caller) if caller.can("read") else unreadable_detail(edited)
         return detail.model_copy(update={"redacted": redacted})
 
@@ -78,7 +81,9 @@ class Editor:
                 keys.setdefault("tags", [tag for tag in memory.tags if tag not in stale])
         if keys.get("title", memory.title) != memory.title and _is_linked_by_title(view, memory):
             keys["aliases"] = list(dict.fromkeys([*flatten(memory.other_keys.get("aliases")), memory.title]))
-        if given & {"body", "title", "summary"}:  # refiling a memory does not make it any younger
+        said = {"body": body} | keys
+        # Refiling a memory does not make it any younger.
+        if any(said[name] != getattr(memory, name) for name in given & {"body", "title", "summary"}):
             keys["updated"] = self.clock.now()
         if "expires" in given:
             keys["expires"] = moment(self.clock, "expires", request.expires, end_of_day=True)

@@ -1,7 +1,7 @@
 """Looks for memories that are like a new text, by its words, its meaning and the questions that it answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from teamrecall.index.chunks import Chunk, chunks_of
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.engine.search import Evidence
 from teamrecall.index.view import View
-from teamrecall.language.glossary import Glossary, concepts
+from teamrecall.language.glossary import Concept, Glossary, concepts
 from teamrecall.language.markdown.blocks import statements
 from teamrecall.language.models.interfaces import Embedder, Floats
 from teamrecall.language.models.loading import Models
@@ -58,6 +58,7 @@ class Match(NamedTuple):
     shared_words: float  # by IDF
     chunk: int
     has_vector: bool = False
+    wordiest: int = 0  # its chunk with the most of the words
 
     @property
     def closeness(self) -> float:
@@ -67,26 +68,46 @@ class Match(NamedTuple):
 _NO_MATCH = Match(_UNRELATED_COSINE, 0, 0)
 
 
+class Wanted(NamedTuple):
+    """The words of one passage or question."""
+
+    concepts: Sequence[Concept]
+    weights: list[float]  # they add up to 1
+
+    def share_in(self, held: set[str]) -> float:
+        return sum(
+            weight
+            for concept, weight in zip(self.concepts, self.weights, strict=True)
+            if concept.term in held or any(map(held.issuperset, concept.synonyms))
+        )
+
+
 @dataclass
 class Neighbour:
     metadata: Metadata
     by_text: Match
     by_question: Match
     overall: float  # its mean cosine with all of the probe's passages
-    passages: list[Chunk] = field(default_factory=list)  # those that matched, the best first
+    passages: list[Chunk]  # those that matched, the best first
+    wanted: list[Wanted]  # of the probe's passages, and then of its questions
+
+
+def _weights(evidence: Evidence) -> Floats:
+    """The root keeps one unseen word from outweighing several shared ones."""
+    weights: Floats = np.sqrt(evidence.chunk_idf + 1)
+    return weights / max(float(weights.sum()), 1e-9)
 
 
 def _matches(evidence: Evidence, models: Models) -> dict[int, Match]:
-    # The root keeps one unseen word from outweighing several shared ones.
-    weights = np.sqrt(evidence.chunk_idf + 1)
-    shared = weights @ (evidence.counts + evidence.synonym_counts > 0) / max(float(weights.sum()), 1e-9)
+    shared = _weights(evidence) @ (evidence.counts + evidence.synonym_counts > 0)
     has_vector = ~np.isnan(evidence.cosine)
     by_words = _UNRELATED_COSINE + (_COSINE_OF_ALL_WORDS - _UNRELATED_COSINE) * shared
     cosine = np.where(has_vector, models.calibrated(evidence.cosine), by_words)
-    order = np.argsort(-(cosine + _WORDS_IN_CLOSENESS * shared))
-    best = order[np.unique(evidence.owner[order], return_index=True)[1]]
-    columns = (column[best].tolist() for column in (cosine, shared, evidence.chunks, has_vector))
-    return dict(zip(evidence.keys[evidence.owner[best]].tolist(), map(Match, *columns), strict=True))
+    orders = np.argsort(-(cosine + _WORDS_IN_CLOSENESS * shared)), np.argsort(-shared)
+    best, wordiest = (order[np.unique(evidence.owner[order], return_index=True)[1]] for order in orders)
+    columns = [column[best].tolist() for column in (cosine, shared, evidence.chunks, has_vector)]
+    matches = map(Match, *columns, evidence.chunks[wordiest].tolist())
+    return dict(zip(evidence.keys[evidence.owner[best]].tolist(), matches, strict=True))
 
 
 def neighbours(
@@ -101,24 +122,28 @@ def neighbours(
     """Current memories, the nearest first. Those of each preferred scope count as somewhat nearer."""
     found: list[dict[int, Match]] = []
     closeness: dict[int, float] = {}
+    wanted = []
     texts = [*(passage.embedded for passage in probe.passages), *probe.questions]
     for text, vector in zip(texts, probe.vectors, strict=True):
         asked = concepts([term for term in terms(text) if not term.isdigit()], glossary)[:_PROBED_TERMS]
         evidence = view.search(scope, asked, vector, preferred)
         found.append(_matches(evidence, models))
+        wanted.append(Wanted(asked, _weights(evidence).tolist()))
         preferences = sum(evidence.boosted, np.zeros(len(evidence.keys)))
         for key, times in zip(evidence.keys.tolist(), preferences.tolist(), strict=True):
             closeness[key] = max(closeness.get(key, 0), found[-1][key].closeness + _PREFERENCE_IN_CLOSENESS * times)
     ranked = sorted(closeness, key=lambda key: -closeness[key])[:_LOOKED_AT]
     memories = view.with_keys(ranked)
     live = {memory.id for memory in current(view, list(memories.values()), now)}
-    chunks = view.chunks(each[key].chunk for each in found for key in ranked if key in each)
+    matched = [each[key] for each in found for key in ranked if key in each]
+    chunks = view.chunks(chunk for match in matched for chunk in (match.chunk, match.wordiest))
     result = []
     for key in ranked:
         if key in memories and memories[key].id in live:
             matches = [each.get(key, _NO_MATCH) for each in found]
             by_text, by_question = matches[: len(probe.passages)], matches[len(probe.passages) :]
-            best_first = dict.fromkeys(match.chunk for match in sorted(matches, key=lambda match: -match.closeness))
+            matches.sort(key=lambda match: -match.closeness)
+            best_first = dict.fromkeys([*(match.chunk for match in matches), *(match.wordiest for match in matches)])
             passages = [chunks[each] for each in best_first if each in chunks and chunks[each].blocks]
             result.append(
                 Neighbour(
@@ -127,6 +152,7 @@ def neighbours(
                     by_question=max(by_question, key=lambda match: match.closeness, default=_NO_MATCH),
                     overall=sum(match.cosine for match in by_text) / len(by_text),
                     passages=passages or view.last_chunks(memories[key], 1),
+                    wanted=wanted,
                 )
             )
     return result

@@ -24,7 +24,6 @@ def related_features(probe: Probe, neighbour: Neighbour, rivals: Sequence[Neighb
         "bias": 1.0,
         "cosine": neighbour.by_text.cosine,
         "shared_words": neighbour.by_text.shared_words,
-        "lead": _lead(neighbour.by_text.closeness, [other.by_text.closeness for other in others]),
         "both_japanese": ours and theirs,
         "other_language": ours != theirs,
         "speaks_of_change": any(map(speaks_of_change, probe.sentences)),

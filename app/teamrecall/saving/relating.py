@@ -3,23 +3,28 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from typing import NamedTuple
 
+from teamrecall.clock import Clock
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.view import View
-from teamrecall.language.disagreement import Difference, differences, may_be_two_subjects
+from teamrecall.language.disagreement import Difference, differences, is_plain, may_be_two_subjects
 from teamrecall.language.glossary import Glossary
+from teamrecall.language.models.interfaces import Embedder
 from teamrecall.language.models.loading import Models
+from teamrecall.language.sentences import shorten
 from teamrecall.language.terms import tickets
 from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import Place
-from teamrecall.recall.later import excerpt_of
-from teamrecall.recall.weights import Weights, probability, weighted_sum
+from teamrecall.recall.corrections import corrections_of
+from teamrecall.recall.weights import Weights, log_odds, probability, weighted_sum
 from teamrecall.saving.neighbours import Neighbour, Probe, neighbours
 from teamrecall.saving.pair_features import append_features, related_features, statements_of
+from teamrecall.saving.stakes import statement_at_stake, with_nearest_statements
 
 _MOST_DIFFERENCES = 5
+_WORTH_COMPARING = 0.7  # log-odds; a neighbour this far short is still shown if a statement differs
+_LONGEST_EXCERPT = 300  # its weight
 _LATEST_CHUNKS = 4
 _UNCROWDED = 10  # memories in a place; more hold look-alikes by chance
 _ALL_THE_WORDS = 0.8
@@ -29,9 +34,9 @@ class Candidate(NamedTuple):
     """A memory that the new text may replace or repeat."""
 
     metadata: Metadata
-    chance: float
+    margin: float  # log-odds over what it takes to be shown
     why: str
-    excerpt: str
+    excerpt: str  # the statement at stake
     differs: list[Difference]
 
 
@@ -41,14 +46,17 @@ class Relater:
     models: Models
     glossary: Glossary
     weights: Weights
-    now: datetime
+    embedder: Embedder | None
+    clock: Clock
 
     def to_append_to(self, probe: Probe, place: Place, *, insist: bool) -> Iterator[tuple[Metadata, str]]:
         """The nearest first, each with the reason."""
-        scope = Scope.at(place, self.now)
+        scope = Scope.at(place, self.clock.now())
         among = self.view.count(scope)
         by_text = Probe(probe.passages, [], probe.vectors[: len(probe.passages)], probe.sentences, probe.tickets, [])
-        for neighbour in neighbours(self.view, by_text, scope, self.models, self.glossary, self.now) if among else ():
+        for neighbour in (
+            neighbours(self.view, by_text, scope, self.models, self.glossary, self.clock.now()) if among else ()
+        ):
             if insist:
                 yield neighbour.metadata, "mode=append, and this is the nearest memory"
             elif reason := why_append(by_text, neighbour, among, self.weights):
@@ -57,14 +65,15 @@ class Relater:
     def related(self, probe: Probe, place: Place) -> list[Candidate]:
         """The likeliest first, after those that disagree."""
         # What is told of a team memory shows in the team's figures, so it is never a private one.
-        everywhere = Scope(private=None if place.private else False, unexpired_at=self.now)
+        everywhere = Scope(private=None if place.private else False, unexpired_at=self.clock.now())
         project = Scope({"project": self.view.caller.aliases.keys("project", place.project)})
         preferred = [project]
         if place.work_unit:
             preferred.append(Scope(project.axes | {"work_unit": {place.keys.work_unit}}))
         if same_files := self.view.about_paths(probe.paths):
             preferred.append(Scope(project.axes, keys=same_files))
-        found = neighbours(self.view, probe, everywhere, self.models, self.glossary, self.now, preferred)
+        found = neighbours(self.view, probe, everywhere, self.models, self.glossary, self.clock.now(), preferred)
+        found = with_nearest_statements(probe, found, self.embedder, self.models)
         at_home = [each for each in found if each.metadata.place.keys.project in project.axes["project"]]
         sizes = self.view.count(project), self.view.count(everywhere)
         candidates = []
@@ -73,7 +82,12 @@ class Relater:
             features = related_features(probe, neighbour, at_home if is_home else found, sizes[not is_home])
             if candidate := self._judge(probe, place, neighbour, features, is_home):
                 candidates.append(candidate)
-        return sorted(candidates, key=lambda each: (not each.differs, -each.chance))
+        candidates.sort(key=lambda each: (not each.differs, -each.margin))
+        return [
+            each
+            for at, each in enumerate(candidates)
+            if all(each.metadata.id != other.metadata.id for other in candidates[:at])
+        ]
 
     def _judge(
         self, probe: Probe, place: Place, neighbour: Neighbour, features: dict[str, float], is_home: bool
@@ -81,14 +95,12 @@ class Relater:
         memory, weights = neighbour.metadata, self.weights
         in_ticket = is_home and bool(place.work_unit) and memory.place.keys.work_unit == place.keys.work_unit
         files = [path for path in memory.ties.paths if path in probe.paths] if is_home else []
-        by_text = weighted_sum(features, weights.related)
-        odds = max(by_text, weighted_sum(features, weights.related_by_question)) if probe.questions else by_text
+        by_text, *by_question = margins(features, weights)
         context = {"related_in_ticket": in_ticket, "related_by_file": bool(files), "related_elsewhere": not is_home}
-        chance = probability(odds + weighted_sum(context, weights.preferences))
-        if chance < weights.thresholds["related_from"] / 2:
-            return None
-        differs = self._differs(probe, neighbour)
-        if chance < weights.thresholds["related_from"] and not differs:
+        odds = max([by_text, *by_question])
+        margin = odds + weighted_sum(context, weights.preferences)
+        differs = self._differs(probe, neighbour) if margin >= -_WORTH_COMPARING else []
+        if margin < 0 and not differs:
             return None
         reasons = {
             "a statement differs": differs,
@@ -98,7 +110,13 @@ class Relater:
             f"both are about {''.join(files[:1])}": files,
         }
         why = "; ".join(reason for reason, holds in reasons.items() if holds)
-        return Candidate(memory, chance, why, excerpt_of(memory, neighbour.passages, probe.sentences), differs)
+        at_stake = statement_at_stake(probe, neighbour, self.embedder, self.models)
+        excerpt = differs[0].theirs if differs else at_stake.text if at_stake else memory.summary
+        corrections = corrections_of(self.view, memory, self.clock)
+        if overruled := corrections.due(corrections.marked(excerpt)):  # then the question is about its correction
+            by = overruled[0].by
+            return Candidate(by, margin, why, shorten(overruled[0].text, _LONGEST_EXCERPT), []) if by else None
+        return Candidate(memory, margin, why, shorten(excerpt, _LONGEST_EXCERPT), differs)
 
     def _differs(self, probe: Probe, neighbour: Neighbour) -> list[Difference]:
         """A statement that the memory has itself corrected since does not count."""
@@ -109,7 +127,15 @@ class Relater:
             latest = [said for passage in last for said in passage.statements]
             corrected = {each.ours for each in differences([each.theirs for each in differs], latest)}
             differs = [each for each in differs if each.theirs not in corrected] + differences(probe.sentences, latest)
-        return [each for each in dict.fromkeys(differs) if not may_be_two_subjects(*each[:2])][:_MOST_DIFFERENCES]
+        return list(filter(is_plain, dict.fromkeys(differs)))[:_MOST_DIFFERENCES]
+
+
+def margins(features: dict[str, float], weights: Weights) -> list[float]:
+    """By how much a neighbour clears the bar for being shown: by the text, and then by its questions if it has any."""
+    tables = {"related_from": weights.related}
+    if "question_cosine" in features:
+        tables["related_by_question_from"] = weights.related_by_question
+    return [weighted_sum(features, table) - log_odds(weights.thresholds[bar]) for bar, table in tables.items()]
 
 
 def why_append(probe: Probe, neighbour: Neighbour, among: int, weights: Weights) -> str | None:

@@ -14,10 +14,10 @@ from teamrecall.saving.shapes import Differing, Related, SaveReply, SaveRequest
 from teamrecall_shared.text import iso
 
 Action = Literal["created", "appended", "duplicate"]
-_MOST_RELATED = 5
+MOST_RELATED = 3
 _ADVICE = (
-    "Settle each related note that is on the same matter: `settle` with memory_id={id}, its id as other_id, and the"
-    " verdict `replaces` (yours makes it untrue), `repeats` (says the same) or `both_hold`."
+    "If yours makes a quoted statement untrue, `settle` with memory_id={id}, other_id, verdict `corrects` and that"
+    " `statement`; `replaces` only if all of that note is obsolete. If it is on another matter, do nothing."
 )
 
 
@@ -52,7 +52,7 @@ class Save:
             each
             for each in self.candidates
             if each.metadata.id not in settled and not (saved and both_hold(saved, each.metadata))
-        ][:_MOST_RELATED]
+        ][:MOST_RELATED]
 
     def may_change(self, saved: Metadata | None) -> list[str]:
         """The ids to record in the file. Its readers may see all of its project, but perhaps no other."""
@@ -98,4 +98,5 @@ def _as_related(candidate: Candidate) -> Related:
         excerpt=candidate.excerpt,
         updated=iso(other.updated),
         why=candidate.why,
+        file=other.file,
     )

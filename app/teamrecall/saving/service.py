@@ -24,6 +24,7 @@ from teamrecall.metrics.log import EventLog
 from teamrecall.reading.rules import budget_warnings
 from teamrecall.recall.freshness import current
 from teamrecall.recall.weights import shipped
+from teamrecall.saving.correcting import says_much_more
 from teamrecall.saving.describe import after_append, section_title, tags_of
 from teamrecall.saving.neighbours import Probe
 from teamrecall.saving.ordering import sections_after, times_with
@@ -37,6 +38,9 @@ from teamrecall.saving.writer import MemoryWriter, Writing
 log = logging.getLogger(__name__)
 _TRIES = 20
 _MOST_MAY_CHANGE = 10
+_IF_ONLY_A_PART = (
+    "If only a part of it is untrue, `update` yours without it in `supersedes`, and `settle` as `corrects`."
+)
 _ALREADY_THERE = "the same text is already the latest section of this memory"
 
 
@@ -66,10 +70,15 @@ class Saver:
             reply.path = reply.path if outcome.action == "created" else ""  # a path spells out the title
         if not request.dry_run:
             self._log(save, outcome)
-        if outcome.memory.ties.pinned and caller.can("read"):
-            with self.index.view(caller) as view:
-                reply.warnings = budget_warnings(view, outcome.memory, self.clock)
+        if caller.can("read") and (outcome.memory.ties.pinned or request.supersedes):
+            reply.warnings = self._warnings(outcome.memory, request, caller)
         return reply
+
+    def _warnings(self, saved: Metadata, request: SaveRequest, caller: Caller) -> list[str]:
+        with self.index.view(caller) as view:
+            replaced = view.with_ids([] if request.dry_run else request.supersedes or []).values()
+            leaving = filter(None, (says_much_more(view, older, saved) for older in replaced))
+            return budget_warnings(view, saved, self.clock) + [f"{each} {_IF_ONLY_A_PART}" for each in leaving]
 
     def _confirm(self, save: Save, caller: Caller, reply: SaveReply) -> None:
         try:
@@ -228,7 +237,7 @@ class Saver:
         )
 
     def _relater(self, view: View) -> Relater:
-        return Relater(view, self.models, self.glossary(), shipped(), self.clock.now())
+        return Relater(view, self.models, self.glossary(), shipped(), self.updater.embedder, self.clock)
 
 
 def _holds_already(writing: Writing, indexed: Metadata, request: SaveRequest) -> bool:

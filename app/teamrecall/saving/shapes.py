@@ -9,7 +9,8 @@ from teamrecall.language.decoding import decode_upload
 from teamrecall.memory.ties import COMMIT, FINGERPRINT, MOST_QUESTIONS
 from teamrecall_shared.redaction import redact
 
-Verdict = Literal["replaces", "repeats", "both_hold"]
+Verdict = Literal["corrects", "replaces", "repeats", "both_hold"]
+_LONGEST_STATEMENT = 5000  # characters
 _TEXT_FIELDS = ("body", "title", "summary", "tags", "questions", "paths", "applies_to", *Axes.model_fields)
 
 
@@ -90,9 +91,10 @@ class Related(BaseModel):
     owner: str
     path: str
     differs: list[Differing]
-    excerpt: str = ""
+    excerpt: str = Field(default="", description="The statement at stake, as `corrects` takes it.")
     updated: str = ""
     why: str = ""
+    file: str | None = Field(default=None, description="Its path in the repository, if it was imported.")
 
 
 class SaveReply(BaseModel):
@@ -110,10 +112,22 @@ class SettleRequest(Request):
     memory_id: Name
     other_id: Name
     verdict: Verdict = Field(
-        description="`replaces`: the first supersedes the other. `repeats`: the first takes the other's text in."
-        " `both_hold`: stop asking and warning."
+        description="`corrects`: the first makes one statement of the other untrue. `replaces`: it supersedes all of"
+        " the other. `repeats`: it takes the other's text in. `both_hold`: stop asking and warning."
+    )
+    statement: str | None = Field(
+        default=None, max_length=_LONGEST_STATEMENT, description="With `corrects`: words of the other, verbatim."
     )
     caller: Name | None = None
+
+    @model_validator(mode="after")
+    def _has_a_statement_to_correct(self) -> "SettleRequest":
+        self.statement = (self.statement or "").strip() or None
+        if self.verdict == "corrects" and not self.statement:
+            raise ValueError("`corrects` needs a `statement`: the other memory's words that are no longer true")
+        if self.verdict != "corrects" and self.statement:
+            raise ValueError(f"`{self.verdict}` is about the whole memory; use `corrects`, or leave `statement` out")
+        return self
 
 
 class Settled(BaseModel):
@@ -121,6 +135,7 @@ class Settled(BaseModel):
     memory_id: str
     other_id: str
     verdict: str
+    notice: str | None = Field(default=None, description="What was corrected and in which file, or what left recall.")
 
 
 R = TypeVar("R", bound=Described)

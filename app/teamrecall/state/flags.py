@@ -1,10 +1,11 @@
-"""Reports that a memory is outdated. Each holds for one version of it."""
+"""Reports that a memory is outdated. Each holds for one version of its text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, select, update
 
+from teamrecall.memory.model import Metadata
 from teamrecall.state.statements import upsert
 from teamrecall.state.tables import flags
 
@@ -16,18 +17,19 @@ class Report(NamedTuple):
     replaced_by: str | None = None
 
 
-def put(connection: Connection, memory_id: str, version: str, at: float, report: Report) -> None:
+def put(connection: Connection, memory: Metadata, at: float, report: Report) -> None:
     """A bare report leaves standing what an earlier one said."""
-    earlier = standing(connection, {memory_id: version}).get(memory_id, Report())
+    earlier = standing(connection, [memory]).get(memory.id, Report())
     said = Report(report.reason or earlier.reason, report.replaced_by or earlier.replaced_by)
-    upsert(connection, flags, {"memory_id": memory_id}, {"version": version, "at": at, **said._asdict()})
+    upsert(connection, flags, {"memory_id": memory.id}, {"version": memory.text_version, "at": at, **said._asdict()})
 
 
-def standing(connection: Connection, versions: Mapping[str, str]) -> dict[str, Report]:
-    """Of these memories, given as versions by id, those that have not changed since they were reported."""
+def standing(connection: Connection, memories: Iterable[Metadata]) -> dict[str, Report]:
+    """By id, for those that have not changed since they were reported. Earlier releases kept the file's version."""
+    versions = {memory.id: (memory.text_version, memory.version) for memory in memories}
     rows = connection.execute(_OF_MEMORIES, {"ids": list(versions)})
     return {
-        row.memory_id: Report(row.reason, row.replaced_by) for row in rows if versions[row.memory_id] == row.version
+        row.memory_id: Report(row.reason, row.replaced_by) for row in rows if row.version in versions[row.memory_id]
     }
 
 
@@ -35,8 +37,11 @@ def latest(connection: Connection, most: int) -> Sequence[str]:
     return connection.scalars(select(flags.c.memory_id).order_by(flags.c.at.desc()).limit(most)).all()
 
 
-def carry_over(connection: Connection, memory_id: str, old_version: str, new_version: str) -> None:
-    connection.execute(update(flags).filter_by(memory_id=memory_id, version=old_version).values(version=new_version))
+def carry_over(connection: Connection, before: Metadata, after: Metadata) -> None:
+    is_standing = flags.c.version.in_([before.text_version, before.version])
+    connection.execute(
+        update(flags).filter_by(memory_id=before.id).where(is_standing).values(version=after.text_version)
+    )
 
 
 def remove(connection: Connection, memory_id: str) -> None:

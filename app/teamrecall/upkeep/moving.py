@@ -67,7 +67,7 @@ class Mover:
             moved = writing.move(writing.open(memory), place, message=message)
         if not dry_run:
             with self.state.write() as connection:
-                flags.carry_over(connection, memory.id, memory.version, moved.version)
+                flags.carry_over(connection, memory, moved)
         return moved.path
 
 

@@ -21,9 +21,11 @@ from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Metadata
 from teamrecall.metrics.flags import Flags
 from teamrecall.metrics.log import EventLog
+from teamrecall.recall.corrections import Correction
 from teamrecall.recall.freshness import current
-from teamrecall.recall.later import both_hold, is_unsettled
+from teamrecall.recall.later import are_settled, is_unsettled
 from teamrecall.state import deliveries, disagreements, flags
+from teamrecall.upkeep.documents import corrected_documents, revised_imports
 
 _OFTEN = 3  # deliveries
 _LATELY = timedelta(days=90)
@@ -50,7 +52,9 @@ class _Suspected(NamedTuple):
 class Review:
     old: list[tuple[Metadata, int]]
     flagged: list[tuple[Metadata, str | None, Metadata | None]]  # with the reason, and what replaces it
-    unsettled: list[Pair]  # that a save was shown
+    unsettled: list[Pair]  # that a reader was warned of lately
+    corrected: list[tuple[Metadata, list[Correction]]]  # documents that are still to be mended at their source
+    revised: list[Pair]  # the older was superseded, and has changed at its source since
     disagreeing: list[Pair]
     duplicates: list[Pair]
     unreadable: list[tuple[Finding, Metadata | None]]
@@ -89,7 +93,9 @@ class Reviewer:
         with self.state.read() as connection:
             recalled = deliveries.most_frequent(connection, 1, (now - _LATELY).timestamp(), _LOOKED_AT)
             reported = sorted(flags.latest(connection, _LOOKED_AT), key=lambda each: -recalled.get(each, 0))
-            told = [_Suspected(r.ours, r.theirs, "", r.sentences) for r in disagreements.latest(connection, _LOOKED_AT)]
+            rows = disagreements.latest(connection, _LOOKED_AT)
+        told = [_Suspected(row.ours, row.theirs, "", row.sentences) for row in rows if row.sentences]
+        warned = [_Suspected(row.ours, row.theirs) for row in rows if row.at > (now - _LATELY).timestamp()]
         delivered = {memory_id: count for memory_id, count in recalled.items() if count >= _OFTEN}
         alike = [_Suspected(*each) for each in look_alikes.all_found(self.index)]
         listed: set[frozenset[str]] = set()
@@ -102,7 +108,11 @@ class Reviewer:
             live = {each.id: each for each in current(view, list(view.with_ids([*delivered, *reported]).values()), now)}
             disagreeing = first(told + [each for each in alike if each.sentences], _still_disagree)
             duplicates = first([each for each in alike if not each.sentences], _are_unchanged)
-            unsettled = first([_Suspected(*ids) for ids in reversed(view.may_change_pairs())], _is_unsettled)
+            unsettled = first(warned, _is_unsettled)
+            corrected, revised = (
+                list(islice(corrected_documents(view, self.clock), _MOST)),
+                revised_imports(view)[:_MOST],
+            )
             reports = self.flags.among(live[memory_id] for memory_id in reported if memory_id in live)
             successors = view.with_ids(filter(None, (report.replaced_by for report in reports.values())))
             findings = unreadable(self.index, caller)[: _MOST * 3]
@@ -113,6 +123,8 @@ class Reviewer:
             old=[(memory, count) for memory, count in often if memory.age_days(now) > self.stale_days][:_MOST],
             flagged=[(memory, report.reason, successors.get(report.replaced_by or "")) for memory, report in flagged],
             unsettled=unsettled,
+            corrected=corrected,
+            revised=[Pair(newer, older, None) for newer, older in revised],
             disagreeing=disagreeing,
             duplicates=duplicates,
             unreadable=[(finding, at_path.get(finding.path)) for finding in findings],
@@ -139,7 +151,7 @@ class Reviewer:
                 pair = pair_of(live[each.ours], live[each.theirs], said)
                 both = (pair.newer, pair.older)
                 are_verified = all(memory.verified and memory.verified >= pair.newer.updated for memory in both)
-                if not are_verified and not both_hold(*both) and holds(view, each, pair):
+                if not are_verified and not are_settled(*both) and holds(view, each, pair):
                     listed.add(ids)
                     yield pair
 

@@ -37,6 +37,10 @@ def labelled(connection: Connection, kind: str, values: Iterable[str]) -> ByKey:
     return _memories(connection, condition, kind, listed(values))
 
 
+def labelled_from(connection: Connection, kind: str, least: str) -> ByKey:
+    return _memories(connection, "key IN (SELECT memory FROM labels WHERE kind = ? AND value >= ?)", kind, least)
+
+
 def _chunks(connection: Connection, condition: str, *values: Any) -> dict[int, Chunk]:
     query = f"SELECT id, text, lead, {_OWN_TERMS}, blocks, section, day, author FROM chunks WHERE {condition}"
     return {

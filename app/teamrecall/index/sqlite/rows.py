@@ -22,6 +22,7 @@ from teamrecall.language.scripts import fold, is_japanese
 from teamrecall.memory.model import Memory, derived_id, digest
 from teamrecall.memory.place import Place
 from teamrecall.memory.sections import comparable
+from teamrecall_shared.text import iso
 
 _NEVER = 2**62
 
@@ -139,14 +140,16 @@ def _settle_id(connection: Connection, claimed: str | None) -> None:
 
 
 def _put_labels(connection: Connection, key: int, memory: Memory) -> None:
+    settlements = memory.ties.settlements
     labels = {
         *(("tag", fold(tag)) for tag in memory.tags),
         *(("name", fold(name)) for name in memory.names),
         *(("link", fold(link)) for link in memory.links),
         *(("link", link_key(link)) for link in memory.links),
         *(("supersedes", older) for older in memory.supersedes),
-        *(("may_change", older) for older in memory.ties.may_change),
-        *(("settlement", settlement.id) for settlement in memory.ties.settlements),
+        *(("settlement", each.id) for each in settlements),
+        *(("corrects", each.other_id) for each in settlements if each.verdict == "corrects"),
+        *(("settled_at", iso(each.at)) for each in settlements if each.at and each.verdict != "both_hold"),
         *(("path", path) for path in memory.ties.paths),
     }
     for kind in ("keys", "replaces", "replaced_by", "amends"):

@@ -16,7 +16,7 @@ from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import AXES, Place
 from teamrecall.memory.ties import Ties
 
-VERSION = f"7 {terms.VERSION}"
+VERSION = f"8 {terms.VERSION}"
 SEPARATOR = "\x1f"
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 _TOKENIZER = "ascii tokenchars '" + terms.JOINERS.replace("'", "''") + "'"
@@ -117,6 +117,7 @@ def metadata_column(metadata: Metadata) -> str:
         metadata.ties,
         metadata.kind,
         metadata.origin,
+        metadata.text_version,
     ]
     return json.dumps(facts, ensure_ascii=False)
 
@@ -124,7 +125,7 @@ def metadata_column(metadata: Metadata) -> str:
 @lru_cache(10_000)  # the same memories come up again and again
 def metadata_from(memory_id: str, path: str, column: str) -> Metadata:
     title, summary, tags, memory_type, supersedes, version, size, appends, *rest = json.loads(column)
-    place, moments, lineage, ties, kind, origin = rest
+    place, moments, lineage, ties, kind, origin, text_version = rest
     created, updated, verified, expires = moments
     return Metadata(
         id=memory_id,
@@ -140,6 +141,7 @@ def metadata_from(memory_id: str, path: str, column: str) -> Metadata:
         expires=None if expires is None else from_seconds(expires),
         supersedes=supersedes,
         version=version,
+        text_version=text_version,
         size=size,
         appends=appends,
         lineage=Lineage(*lineage),
