@@ -19,6 +19,16 @@ if TYPE_CHECKING:
     from teamrecall_client.shapes import Brief, Changes, Memory, Recalled, Saved, Settled
 
 _ABOUT_THIS_REQUEST = (400, 403, 406, 413, 414, 415, 422, 431)  # a proxy's refusals that a later try would meet again
+_ONLY_FROM_A_PROXY = (407, 502, 504)
+_IN_EVERY_ANSWER = {
+    **dict.fromkeys(("/recall", "/moments"), "hits"),
+    **dict.fromkeys(("/brief", "/changes"), "text"),
+    **dict.fromkeys(("/import", "/export"), "items"),
+    "/save": "action",
+    "/settle": "settlement_id",
+    "/mcp": "jsonrpc",
+    "/moments/files": "paths",
+}
 _NEW_IN_A_SAVE = ("idempotency_key", "written_at", "questions", "commit", "paths")  # since the first release
 _NEWEST = ("fingerprints",)  # since the second
 
@@ -30,6 +40,28 @@ def _timestamp(seconds: float) -> str:
 def delivery_fields(key: str | None = None, seconds: float | None = None) -> dict[str, str]:
     """What makes a save happen once and in order, however late and often it is sent."""
     return {"idempotency_key": key or os.urandom(16).hex(), "written_at": _timestamp(seconds or time.time())}
+
+
+def _acknowledges(reply: Any, key: str | None) -> bool:
+    """A cache may answer with the reply to another save. Older servers do not repeat the key."""
+    is_ours = reply["action"] in ("created", "appended", "duplicate") and isinstance(reply.get("id"), str)
+    return is_ours and reply.get("idempotency_key") in (None, key and " ".join(str(key).split()))
+
+
+def _is_an_answer(route: str, status: int, answer: Any) -> bool:
+    """A proxy's maintenance page may come with a 200, even as JSON."""
+    if route in _IN_EVERY_ANSWER:
+        return isinstance(answer, dict) and _IN_EVERY_ANSWER[route] in answer
+    if route.startswith("/memories/") and status != 204:
+        return isinstance(answer, dict) and ("id" in answer or "items" in answer)
+    return answer is not None or status in (202, 204)
+
+
+def _why_unreachable(url: str, error: Exception) -> str:
+    if cause := getattr(error, "verify_message", None):
+        cure = "if your company has its own certificate authority, set SSL_CERT_FILE to the file of its certificate"
+        return f"the certificate of {url} is not trusted ({cause}); {cure}"
+    return f"cannot reach {url} ({error}); check the server and TEAMRECALL_URL"
 
 
 class Client:
@@ -45,9 +77,12 @@ class Client:
         reply: Recalled = self.call("POST", "/recall", query=query, **fields)
         return reply
 
-    def save(self, body: str, **fields: Any) -> Saved:
+    def save(self, /, body: str, **fields: Any) -> Saved:
         """Sent with an idempotency key and the time. A server too old for such fields gets the save without them."""
-        reply: Saved = self._write("POST", "/save", {**delivery_fields(), **fields, "body": body}, _NEW_IN_A_SAVE)
+        fields = {**delivery_fields(), **fields, "body": body}
+        reply: Saved = self._write("POST", "/save", fields, _NEW_IN_A_SAVE)
+        if not _acknowledges(reply, fields["idempotency_key"]):
+            raise Unreachable(f"{self.url} answered, but not as a teamrecall server that has taken this save")
         return reply
 
     def _write(self, method: str, route: str, fields: dict[str, Any], optional: tuple[str, ...] = ()) -> Any:
@@ -110,31 +145,37 @@ class Client:
             reply = connection.getresponse()
             status, content = reply.status, reply.read()
         except (OSError, HTTPException) as error:
-            raise Unreachable(f"cannot reach {self.url} ({error}); check the server and TEAMRECALL_URL") from error
+            raise Unreachable(_why_unreachable(self.url, error)) from error
         finally:
             connection.close()
         cause = None
-        with suppress(ValueError):
+        with suppress(ValueError, RecursionError):
             answer = json.loads(content) if content else None
-            if status < 300:
+            if status < 300 and _is_an_answer(route, status, answer):
                 return answer
             cause = answer.get("error") if isinstance(answer, dict) else None
-        if not (isinstance(cause, dict) and {"code", "message"} <= set(cause)):
+        is_ours = isinstance(cause, dict) and all(isinstance(cause.get(name), str) for name in ("code", "message"))
+        if not (cause and is_ours) or status < 400 or status in _ONLY_FROM_A_PROXY:
             if status in _ABOUT_THIS_REQUEST and self._is_behind_a_proxy(route, status):
                 raise Refused(status, "proxy", f"a proxy in front of {self.url} refused this request with {status}")
             raise Unreachable(f"{self.url} answered {status}, and not as a teamrecall server; check TEAMRECALL_URL")
         if status in (429, 503):
-            raise Unreachable(cause["message"])
+            raise Unreachable(cause["message"], status)
         raise Refused(status, cause["code"], cause["message"])
 
     def _is_behind_a_proxy(self, route: str, status: int) -> bool:
         """Whether the refusal was of this request alone, and not a wrong URL's answer to everything."""
         if status == 413 or route == "/healthz":
             return status == 413
+        return self.is_up()
+
+    def is_up(self) -> bool:
+        """Whether a teamrecall server answers, and is ready."""
         try:
-            return bool(self.call("GET", "/healthz"))
+            health = self.call("GET", "/healthz")
         except ClientError:
             return False
+        return isinstance(health, dict) and health.get("status") in ("ok", "degraded")
 
     def _connection(self) -> HTTPConnection:
         from http.client import HTTPConnection, HTTPSConnection, InvalidURL

@@ -13,6 +13,7 @@ from teamrecall_client.api import Client
 from teamrecall_client.context import MOMENTS
 from teamrecall_client.errors import ClientError
 from teamrecall_client.place import Workspace
+from teamrecall_shared.text import on_plain_lines
 from teamrecall_shared.tools import passages_first, related_lines
 
 TYPE_CHECKING = False
@@ -123,7 +124,9 @@ def show(options: Namespace) -> Result:
     memory = connected().read(options.id, recall_id=options.recall_id, caller=here()["owner"])
     facts = f"{memory['path']} · {memory['owner']} · {memory['age_days']} days old"
     head = [f"# {memory['title']}", facts, *(f"> {warning}" for warning in memory["warnings"])]
-    return memory, "\n".join([*head, *passages_first(memory.get("relevant_passages")), "", memory["body"]])
+    return memory, "\n".join(
+        [*head, *passages_first(memory.get("relevant_passages")), "", on_plain_lines(memory["body"])]
+    )
 
 
 def feedback(options: Namespace) -> Result:
@@ -148,7 +151,7 @@ def changes(options: Namespace) -> Result:
 
 
 def flush(_: Namespace) -> Result:
-    sent, left = queue.send(Client()), len(queue.waiting())
+    sent, left = queue.send(Client(), at_once=True), len(queue.waiting())
     return {"sent": sent, "queued": left, "ok": not left}, f"Sent {sent} save(s); {left} still queued."
 
 

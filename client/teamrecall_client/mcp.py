@@ -1,11 +1,10 @@
-"""`teamrecall mcp`: MCP on standard input and output, one JSON-RPC message a line.
+"""`teamrecall mcp`: the MCP tools on standard input and output.
 
 Recall and save go to their routes, with what only this machine knows. The other tools are passed on to /mcp.
 """
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 from argparse import Namespace
@@ -19,44 +18,17 @@ from teamrecall_client.api import Client
 from teamrecall_client.commands import connected
 from teamrecall_client.errors import ClientError
 from teamrecall_client.place import Workspace
+from teamrecall_client.stdio import Json, Session, Tools
 from teamrecall_shared.tools import INSTRUCTIONS, TOOLS, recalled_text, saved_text
 
-Json = dict[str, Any]
-_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
-_PARSE_ERROR, _INVALID_REQUEST, _NO_SUCH_METHOD = -32700, -32600, -32601
 _FILLED_IN = ("near", "caller", "session", "commit")
 _LISTING_SECONDS = 2
 _NOT_OPTED_IN = "teamrecall is off in this folder, and sends nothing. Its user can opt in with `teamrecall init`."
 
 
 def serve(_: Namespace) -> NoReturn:
-    for line in sys.stdin.buffer:
-        if line.strip() and (reply := _reply_to(line)):
-            print(json.dumps({"jsonrpc": "2.0", **reply}), flush=True)
+    Session(Tools(_instructions, _list_tools, _call_tool)).run()
     sys.exit(0)
-
-
-def _reply_to(line: bytes) -> Json | None:
-    try:
-        message = json.loads(line)
-    except (ValueError, RecursionError):
-        return {"id": None, "error": {"code": _PARSE_ERROR, "message": "this line is not JSON"}}
-    if not isinstance(message, dict) or not isinstance(message.get("params") or {}, dict):
-        return {"id": None, "error": {"code": _INVALID_REQUEST, "message": "a message and its params are objects"}}
-    if "id" not in message or "method" not in message:
-        return None
-    methods: dict[str, Callable[[Json], Json]] = {
-        "initialize": _initialize,
-        "tools/list": _list_tools,
-        "tools/call": _call_tool,
-        "ping": lambda _: {},
-    }
-    if not (method := methods.get(str(message["method"]))):
-        return {"id": message["id"], "error": {"code": _NO_SUCH_METHOD, "message": "no such method"}}
-    try:
-        return {"id": message["id"], "result": method(message.get("params") or {})}
-    except (ClientError, OSError) as error:
-        return {"id": message["id"], "error": {"code": _INVALID_REQUEST, "message": str(error)}}
 
 
 def _workspace() -> Workspace:
@@ -64,14 +36,8 @@ def _workspace() -> Workspace:
     return Workspace(Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd()))
 
 
-def _initialize(params: Json) -> Json:
-    wanted = params.get("protocolVersion")
-    return {
-        "protocolVersion": wanted if wanted in _VERSIONS else _VERSIONS[0],
-        "capabilities": {"tools": {}},
-        "serverInfo": {"name": "teamrecall", "version": "1"},
-        "instructions": INSTRUCTIONS if _workspace().opted_in() else _NOT_OPTED_IN,
-    }
+def _instructions() -> str:
+    return INSTRUCTIONS if _workspace().opted_in() else _NOT_OPTED_IN
 
 
 def _passed_on(client: Client, method: str, **params: Any) -> Json:
@@ -81,14 +47,14 @@ def _passed_on(client: Client, method: str, **params: Any) -> Json:
     return dict(reply["result"])
 
 
-def _list_tools(_: Json) -> Json:
+def _list_tools() -> list[Json]:
     if not _workspace().opted_in():
-        return {"tools": []}
+        return []
     home.remember_plugin_options()
     names = {tool["name"] for tool in TOOLS} - {"notebook"}
     with suppress(ClientError):  # saves must be possible while the server is down
         names = {tool["name"] for tool in _passed_on(Client(timeout=_LISTING_SECONDS), "tools/list")["tools"]}
-    return {"tools": [_as_offered(tool) for tool in TOOLS if tool["name"] in names]}
+    return [_as_offered(tool) for tool in TOOLS if tool["name"] in names]
 
 
 def _as_offered(tool: Json) -> Json:
@@ -102,7 +68,7 @@ def _as_offered(tool: Json) -> Json:
     return {**tool, "description": description, "inputSchema": {**schema, "properties": properties}}
 
 
-def _call_tool(params: Json) -> Json:
+def _call_tool(params: Json, is_wanted: Callable[[], bool]) -> Json:
     name, arguments, workspace = params.get("name"), params.get("arguments") or {}, _workspace()
     try:
         if not workspace.opted_in():
@@ -112,7 +78,7 @@ def _call_tool(params: Json) -> Json:
         home.remember_plugin_options()
         given = {key: value for key, value in arguments.items() if value is not None}
         if name in ("recall", "save"):
-            text = (_recall if name == "recall" else _save)(workspace, given)
+            text = _recall(workspace, given) if name == "recall" else _save(workspace, given, is_wanted)
             return {"content": [{"type": "text", "text": text}], "isError": False}
         axes = workspace.axes()
         filled = {"notebook": {}, "changes": {"project": axes["project"], "caller": axes["owner"]}}
@@ -129,14 +95,15 @@ def _recall(workspace: Workspace, given: Json) -> str:
     return recalled_text(reply)
 
 
-def _save(workspace: Workspace, given: Json) -> str:
+def _save(workspace: Workspace, given: Json, is_wanted: Callable[[], bool]) -> str:
     body, paths, axes = given.get("body"), given.get("paths", []), workspace.axes()
     if not (isinstance(body, str) and body.strip()):
         raise ClientError("body: give the text to save")
     if not (isinstance(paths, list) and all(isinstance(path, str) for path in paths)):
         raise ClientError("paths: give a list of files")
     tied = drift.written_against(workspace, workspace.root, body, paths)
-    saved = queue.save_or_add({**axes, "owner": None, "caller": axes["owner"], **tied, **given, "paths": tied["paths"]})
+    fields = {**axes, "owner": None, "caller": axes["owner"], **tied, **given, "paths": tied["paths"]}
+    saved = queue.save_or_add(fields, is_wanted)
     if saved["action"] == "queued":
         return f"queued on this machine, to be sent later; do not save it again. ({saved['reason']})"
     return saved_text(saved)

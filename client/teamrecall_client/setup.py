@@ -9,7 +9,8 @@ from difflib import unified_diff
 from pathlib import Path
 
 from teamrecall_client import home
-from teamrecall_client.agent_files import AGENTS, Edit, edits_for
+from teamrecall_client.agent_files import AGENTS, Edit, edits_for, is_unchanged
+from teamrecall_client.errors import ClientError
 from teamrecall_client.place import Workspace
 from teamrecall_shared.files import write_durably
 from teamrecall_shared.redaction import redact
@@ -43,6 +44,8 @@ def run(options: Namespace) -> tuple[object, str]:
         is_agreed, change = input(f"{change}\nMake this change? [y/N] ").strip().lower() in ("y", "yes"), ""
     if not is_agreed:
         return result, f"{change}\nNothing was changed. With --yes, it is.".lstrip()
+    if not all(map(is_unchanged, edits)):
+        raise ClientError("one of these files has changed meanwhile, so nothing was changed; run this again")
     for edit in edits:
         _apply(edit)
     if stored:

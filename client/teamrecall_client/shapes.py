@@ -91,6 +91,7 @@ class Saved(TypedDict):
     related: list[Related]
     redacted: list[str]
     advice: str | None
+    idempotency_key: str | None
     warnings: list[str]
 
 

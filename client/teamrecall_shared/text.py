@@ -6,6 +6,7 @@ import re
 from datetime import datetime, timezone
 
 _LINE_END = re.compile(r"\r+\n?")
+_OTHER_BREAK = re.compile("[\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 
 
 def iso(moment: datetime) -> str:
@@ -16,6 +17,11 @@ def with_plain_line_ends(text: str) -> str:
     """With \\n for every line end, and without the marks that some editors put at either end of a file."""
     text = _LINE_END.sub(lambda end: "\n" if end[0].endswith("\n") else "\n" * len(end[0]), text)
     return text.lstrip("\ufeff").rstrip("\x1a")
+
+
+def on_plain_lines(text: str) -> str:
+    """With a space for whatever only some readers take for a line break."""
+    return _OTHER_BREAK.sub(" ", text)
 
 
 def truncate(text: str, most: int) -> str:

@@ -59,10 +59,11 @@ class Saver:
         """`clock_offset` is how far the server's clock is ahead of the one that gave `written_at`."""
         request, redacted = without_secrets(request)
         request = request.model_copy(update={"body": as_one_section(request.body)})
+        echo = {"idempotency_key": request.idempotency_key}
         save = self._prepare(request, caller, redacted, clock_offset)
         with self.writer.writing(caller, dry_run=request.dry_run) as writing:
             if first := self.receipts.first_reply(request, caller):
-                return within_sight(first, writing.view)
+                return within_sight(first, writing.view).model_copy(update=echo)
             outcome = self._write_beside_people(writing, save)
             reply = save.reply(outcome)
             self._confirm(save, caller, reply)
@@ -72,7 +73,7 @@ class Saver:
             self._log(save, outcome)
         if caller.can("read") and (outcome.memory.ties.pinned or request.supersedes):
             reply.warnings = self._warnings(outcome.memory, request, caller)
-        return reply
+        return reply.model_copy(update=echo)
 
     def _warnings(self, saved: Metadata, request: SaveRequest, caller: Caller) -> list[str]:
         with self.index.view(caller) as view:

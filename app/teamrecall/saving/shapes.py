@@ -106,6 +106,7 @@ class SaveReply(BaseModel):
     redacted: list[str] = Field(description="The kinds of credential that were replaced.")
     advice: str | None = Field(default=None, description="How to settle `related`.")
     warnings: list[str] = Field(default=[], description="Such as that the project's rules are over their budget.")
+    idempotency_key: str | None = Field(default=None, description="The request's, to tell which save this answers.")
 
 
 class SettleRequest(Request):
