@@ -11,6 +11,7 @@ from benchmarks.against import compare, compare_on_set
 from benchmarks.build import build
 from benchmarks.fitting import command as fitting
 from benchmarks.fitting import pairs as pair_fitting
+from benchmarks.fitting import statements as statement_fitting
 from benchmarks.linearity import ENTRY_POINTS, linearity
 from benchmarks.scale import measure
 
@@ -52,6 +53,16 @@ def fit_pairs(
 ) -> None:
     """Fits what a save is told of and appended to, and prints cross-validated figures."""
     pair_fitting.run(pairs, notes, keep_in.resolve() / "sets", write)
+
+
+@app.command()
+def fit_statements(
+    conversations: Annotated[Path, typer.Argument(help="The folder of the projects that saves.jsonl is about.")],
+    write: Annotated[bool, typer.Option(help="Replace the fitted table in weights.toml.")] = True,
+    keep_in: Path = _KEPT,
+) -> None:
+    """Fits which statement of a document a save is shown, and prints cross-validated figures."""
+    statement_fitting.run(conversations, keep_in.resolve() / "sets", write)
 
 
 @app.command()

@@ -19,7 +19,7 @@ from teamrecall.memory.caller import Caller
 from teamrecall.recall.reply import Replier
 from teamrecall.recall.weights import FILE, Weights, shipped
 
-_NOT_FITTED_HERE = ("preferences", "thresholds", "related", "related_by_question", "append")
+_NOT_FITTED_HERE = ("preferences", "thresholds", "related", "related_by_question", "related_statement", "append")
 _DIGITS = 4
 
 

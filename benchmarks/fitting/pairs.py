@@ -1,13 +1,15 @@
 """`scripts/benchmark fit-pairs`: fits what a save is told of and joined to, on labelled pairs of notes.
 
-Each old note is planted among a few short unrelated notes, among hundreds of real ones, and inside a long document.
-It is also saved among the other pairs' old notes, where nothing should be shown.
+Each old note is planted among a few short unrelated notes, and again among hundreds of real ones.
+It is also saved among the other pairs' old notes, and each save of `saves.jsonl` among the others of
+its project. There nothing should be shown.
 """
 
 import random
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from pathlib import Path
 
 from benchmarks.corpus import Row, rows
@@ -15,11 +17,11 @@ from benchmarks.fitting.command import store_tables
 from benchmarks.fitting.examples import FOLDS
 from benchmarks.fitting.regression import fit_logistic
 from benchmarks.fitting.sets import LabelledSet, cached_models
+from benchmarks.fitting.statements import SAVES
 from benchmarks.quality import read_set
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.language.glossary import glossary_of
 from teamrecall.language.markdown.about import headline
-from teamrecall.language.scripts import is_japanese
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import digest
 from teamrecall.recall.weights import Weights, shipped
@@ -27,12 +29,11 @@ from teamrecall.saving.neighbours import Neighbour, Probe, neighbours
 from teamrecall.saving.pair_features import append_features, related_features
 from teamrecall.saving.relating import margins, why_append
 from teamrecall.saving.replying import MOST_RELATED
-from teamrecall.saving.stakes import statement_at_stake, with_nearest_statements
+from teamrecall.saving.stakes import is_document
 
 _JOINS = ("repeat", "extends", "replaces")
-_SHORT_NOTES, _DOCUMENTS, _REAL_NOTES, _MOST_STRANGERS = 8, 30, 300, 20
+_SHORT_NOTES, _REAL_NOTES, _MOST_STRANGERS = 8, 300, 20
 _TIMES_AMONG_STRANGERS = 2
-_LONG = range(3000, 9000)  # characters of a document to plant in
 _AMONG_FEW, _AMONG_MANY = "among 9 notes", "among 301 notes"
 _WEIGHT_OF_A_REPEAT = 0.3  # it is found anyway, and would drown what tells a replacement
 _RIDGE = 0.002
@@ -40,7 +41,7 @@ _SIGNS = {
     **dict.fromkeys(
         ("cosine", "shared_words", "speaks_of_change", "question_cosine", "question_words", "question_lead"), 1
     ),
-    **dict.fromkeys(("crowding", "names_swapped"), -1),
+    **dict.fromkeys(("cosine_of_others", "names_swapped"), -1),
 }
 _APPEND_SIGNS = {"cosine": 1, "names_swapped": -1, "words_around_swapped_names": -1, "changes_a_statement": 1}
 
@@ -55,15 +56,14 @@ class Meeting:
     size: int
     probe: Probe
     found: list[Neighbour]
-    by_statement: list[Neighbour]  # the same, each as near as its nearest statement
-    at_stake: str  # the old note's statement that would be shown
 
     def is_old(self, neighbour: Neighbour) -> bool:
-        return neighbour.metadata.id in (f"{self.pair['id']}-old", f"{self.pair['id']}-inside")
+        return neighbour.metadata.id == f"{self.pair['id']}-old"
 
     def rows(self) -> Iterator[tuple[dict[str, float], bool]]:
-        for neighbour in self.by_statement:
-            yield related_features(self.probe, neighbour, self.by_statement, self.size), self.is_old(neighbour)
+        """Of the short notes. Documents have a table of their own."""
+        for neighbour in filterfalse(is_document, self.found):
+            yield related_features(self.probe, neighbour, self.found), self.is_old(neighbour)
 
     def shown(self, weights: Weights) -> list[bool]:
         """For each note that it is told of, whether that is the old one."""
@@ -74,28 +74,15 @@ class Meeting:
         return [each for each in self.found if why_append(self.probe, each, self.size, weights)][:1]
 
 
-def _inside_a_document(pair: Row, real: Sequence[Row], chance: random.Random) -> Row:
-    """As one more item of a list, in a real note of its language."""
-    while True:
-        host = chance.choice(real)
-        lines = host["body"].split("\n")
-        items = [
-            at for at, line in enumerate(lines) if line.startswith("- ") and "\n".join(lines[:at]).count("```") % 2 == 0
-        ]
-        if items and len(host["body"]) in _LONG and is_japanese(host["body"]) == is_japanese(pair["old"]):
-            lines.insert(chance.choice(items), f"- {pair['old']}")
-            return {"id": f"{pair['id']}-inside", "body": "\n".join(lines)}
-
-
 def meetings_of(pairs: Sequence[Row], notes: Path, keep_in: Path) -> list[Meeting]:
     chance, real = random.Random(0), read_set(notes)[0]
     paragraphs = {text for note in real for text in note["body"].split("\n\n")}
     short = sorted(text for text in paragraphs if 60 < len(text) < 300 and text[0].isalpha() and "\n" not in text)
     fillers = [{"id": f"short-{n}", "body": text} for n, text in enumerate(chance.sample(short, min(len(short), 400)))]
     olds = [{"id": f"{pair['id']}-old", "body": pair["old"]} for pair in pairs]
-    documents = [_inside_a_document(pair, real, chance) for pair in pairs]
+    saves: list[Row] = [{"id": f"save-{n}", "label": "unrelated"} | row for n, row in enumerate(rows(SAVES))]
     models = cached_models(keep_in)
-    store = LabelledSet(notes, keep_in, models, [*fillers, *olds, *documents])
+    store = LabelledSet(notes, keep_in, models, [*fillers, *olds, *saves])
     glossary, now = glossary_of(store.services.settings.memories_dir), store.services.clock.now()
 
     def nearest(probe: Probe, among: Sequence[Row]) -> list[Neighbour]:
@@ -104,7 +91,7 @@ def meetings_of(pairs: Sequence[Row], notes: Path, keep_in: Path) -> list[Meetin
             return neighbours(view, probe, Scope(keys=keys), models, glossary, now)
 
     meetings = []
-    for number, (pair, old, document) in enumerate(zip(pairs, olds, documents, strict=True)):
+    for number, (pair, old) in enumerate(zip(pairs, olds, strict=True)):
         for questions in [[], [pair["query"]]] if "query" in pair else [[]]:
             probe = Probe.of(headline(pair["new"]), pair["new"], models.embedder, questions)
             # A pair may be written from a real project, whose notes are rightly related. They stay out.
@@ -113,20 +100,20 @@ def meetings_of(pairs: Sequence[Row], notes: Path, keep_in: Path) -> list[Meetin
             settings = {
                 _AMONG_FEW: [old, *chance.sample(fillers, _SHORT_NOTES)],
                 _AMONG_MANY: [old, *chance.sample(foreign, min(_REAL_NOTES, len(foreign)))],
-                "inside one of 31 documents": [document, *chance.sample(foreign, min(_DOCUMENTS, len(foreign)))],
             }
             for setting, among in settings.items():
-                found = nearest(probe, among)
-                nearer = with_nearest_statements(probe, found, models.embedder, models)
-                holders = [each for each in found if each.metadata.id == document["id"]]
-                at_stake = statement_at_stake(probe, holders[0], models.embedder, models) if holders else None
-                shown = at_stake.text if at_stake else ""
-                meetings.append(Meeting(pair, number % FOLDS, setting, len(among), probe, found, nearer, shown))
+                meetings.append(Meeting(pair, number % FOLDS, setting, len(among), probe, nearest(probe, among)))
             probe = Probe.of(headline(pair["old"]), pair["old"], models.embedder, questions)
             for _ in range(_TIMES_AMONG_STRANGERS):
                 among = chance.sample([row for row in olds if row is not old], chance.randint(1, _MOST_STRANGERS))
                 found = nearest(probe, among)
-                meetings.append(Meeting(pair, number % FOLDS, "among strangers", len(among), probe, found, found, ""))
+                meetings.append(Meeting(pair, number % FOLDS, "among strangers", len(among), probe, found))
+    for number, save in enumerate(saves):
+        others = [row for row in saves if row["project"] == save["project"] and row is not save]
+        for questions in [[], save["questions"]] if save["questions"] else [[]]:
+            probe = Probe.of(save["title"], save["body"], models.embedder, questions)
+            found = nearest(probe, others)
+            meetings.append(Meeting(save, number % FOLDS, "among a project's saves", len(others), probe, found))
     return meetings
 
 
@@ -165,9 +152,7 @@ def show(meetings: Sequence[Meeting], weights_for: Callable[[Meeting], Weights])
         for meeting in (each for each in meetings if each.setting == setting):
             label, weights = meeting.pair["label"], weights_for(meeting)
             shown, joined = meeting.shown(weights), meeting.joined(weights)
-            found: dict[str, float] = {f"shown_{label}": any(shown), "other_notes_shown": shown.count(False)}
-            if meeting.at_stake and any(shown):
-                found["right_statement"] = meeting.at_stake in meeting.pair["old"]
+            found: dict[str, float] = {f"shown_{label}": any(shown), "other_short_notes_shown": shown.count(False)}
             if meeting.probe.questions:
                 found = {f"{name}_by_question": value for name, value in found.items()}
             elif label in _JOINS:

@@ -78,6 +78,7 @@ class Related(TypedDict):
     path: str
     differs: list[dict[str, str]]
     excerpt: str
+    statements: list[str]
     updated: str
     why: str
     file: str | None

@@ -30,6 +30,7 @@ class Weights:
     voices: Table
     related: Table
     related_by_question: Table
+    related_statement: Table
     append: Table
     preferences: Table
     thresholds: Table

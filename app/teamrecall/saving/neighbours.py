@@ -92,6 +92,10 @@ class Neighbour:
     wanted: list[Wanted]  # of the probe's passages, and then of its questions
 
 
+def cosine_by_words(share: float) -> float:
+    return _UNRELATED_COSINE + (_COSINE_OF_ALL_WORDS - _UNRELATED_COSINE) * share
+
+
 def _weights(evidence: Evidence) -> Floats:
     """The root keeps one unseen word from outweighing several shared ones."""
     weights: Floats = np.sqrt(evidence.chunk_idf + 1)

@@ -1,22 +1,22 @@
 """The features of a new text and a neighbour. `scripts/benchmark fit-pairs` fits their weights."""
 
-import math
+import statistics
 from collections.abc import Sequence
 
 from teamrecall.language.disagreement import differences, names_swapped, speaks_of_change
 from teamrecall.language.scripts import is_japanese
 from teamrecall.saving.neighbours import Neighbour, Probe
 
-_SMALLEST_FITTED, _LARGEST_FITTED = 9, 600  # memories to pick from
 _LONGEST_LEAD = 0.15
+_UNRELATED = 0.6  # a cosine, for where there are few others
 
 
 def statements_of(neighbour: Neighbour) -> list[str]:
     return [said for passage in neighbour.passages for said in passage.statements]
 
 
-def related_features(probe: Probe, neighbour: Neighbour, rivals: Sequence[Neighbour], among: int) -> dict[str, float]:
-    """For whether the text may replace or repeat it. `among` is how many memories it was picked from."""
+def related_features(probe: Probe, neighbour: Neighbour, rivals: Sequence[Neighbour]) -> dict[str, float]:
+    """For whether the text may replace or repeat it."""
     ours = is_japanese(probe.passages[0].text)
     theirs = is_japanese(" ".join([neighbour.metadata.title, *(each.text for each in neighbour.passages[:1])]))
     others = [rival for rival in rivals if rival is not neighbour]
@@ -24,10 +24,11 @@ def related_features(probe: Probe, neighbour: Neighbour, rivals: Sequence[Neighb
         "bias": 1.0,
         "cosine": neighbour.by_text.cosine,
         "shared_words": neighbour.by_text.shared_words,
+        # One agent's notes on one project are all somewhat alike.
+        "cosine_of_others": statistics.fmean([_UNRELATED, *(other.by_text.cosine for other in others)]),
         "both_japanese": ours and theirs,
         "other_language": ours != theirs,
         "speaks_of_change": any(map(speaks_of_change, probe.sentences)),
-        "crowding": math.log(min(max(among, _SMALLEST_FITTED), _LARGEST_FITTED)),
     }
     if probe.questions:
         features |= {

@@ -20,11 +20,12 @@ from teamrecall.recall.corrections import corrections_of
 from teamrecall.recall.weights import Weights, log_odds, probability, weighted_sum
 from teamrecall.saving.neighbours import Neighbour, Probe, neighbours
 from teamrecall.saving.pair_features import append_features, related_features, statements_of
-from teamrecall.saving.stakes import statement_at_stake, with_nearest_statements
+from teamrecall.saving.stakes import Stake, Stakes, is_document
 
 _MOST_DIFFERENCES = 5
 _WORTH_COMPARING = 0.7  # log-odds; a neighbour this far short is still shown if a statement differs
-_LONGEST_EXCERPT = 300  # its weight
+_MOST_CANDIDATES = 4  # one more than are shown, as the save may be appended to one
+_MOST_OF_A_DOCUMENT, _LONGEST_STATEMENT = 2, 300  # statements, and the weight of each
 _LATEST_CHUNKS = 4
 _UNCROWDED = 10  # memories in a place; more hold look-alikes by chance
 _ALL_THE_WORDS = 0.8
@@ -34,9 +35,15 @@ class Candidate(NamedTuple):
     """A memory that the new text may replace or repeat."""
 
     metadata: Metadata
+    why: str
+    statements: list[str]  # those at stake, the likeliest first
+    differs: list[Difference]
+
+
+class _Judged(NamedTuple):
+    neighbour: Neighbour
     margin: float  # log-odds over what it takes to be shown
     why: str
-    excerpt: str  # the statement at stake
     differs: list[Difference]
 
 
@@ -62,43 +69,62 @@ class Relater:
             elif reason := why_append(by_text, neighbour, among, self.weights):
                 yield neighbour.metadata, reason
 
-    def related(self, probe: Probe, place: Place) -> list[Candidate]:
-        """The likeliest first, after those that disagree."""
-        # What is told of a team memory shows in the team's figures, so it is never a private one.
-        everywhere = Scope(private=None if place.private else False, unexpired_at=self.clock.now())
-        project = Scope({"project": self.view.caller.aliases.keys("project", place.project)})
+    def nearest(self, probe: Probe, place: Place) -> list[Neighbour]:
+        project = self._project_of(place)
         preferred = [project]
         if place.work_unit:
             preferred.append(Scope(project.axes | {"work_unit": {place.keys.work_unit}}))
         if same_files := self.view.about_paths(probe.paths):
             preferred.append(Scope(project.axes, keys=same_files))
-        found = neighbours(self.view, probe, everywhere, self.models, self.glossary, self.clock.now(), preferred)
-        found = with_nearest_statements(probe, found, self.embedder, self.models)
+        return neighbours(
+            self.view, probe, self._all_for(place), self.models, self.glossary, self.clock.now(), preferred
+        )
+
+    def _project_of(self, place: Place) -> Scope:
+        return Scope({"project": self.view.caller.aliases.keys("project", place.project)})
+
+    def _all_for(self, place: Place) -> Scope:
+        """What is told of a team memory shows in the team's figures, so it is never a private one."""
+        return Scope(private=None if place.private else False, unexpired_at=self.clock.now())
+
+    def related(self, probe: Probe, place: Place) -> list[Candidate]:
+        """The likeliest first, after those that disagree."""
+        found, project = self.nearest(probe, place), self._project_of(place)
         at_home = [each for each in found if each.metadata.place.keys.project in project.axes["project"]]
-        sizes = self.view.count(project), self.view.count(everywhere)
-        candidates = []
+        stakes = Stakes(probe, found, self.embedder, self.models)
+        of_documents = stakes.of_documents()
+        judged = []
         for neighbour in found:
             is_home = any(neighbour is each for each in at_home)
-            features = related_features(probe, neighbour, at_home if is_home else found, sizes[not is_home])
-            if candidate := self._judge(probe, place, neighbour, features, is_home):
-                candidates.append(candidate)
-        candidates.sort(key=lambda each: (not each.differs, -each.margin))
-        return [
-            each
-            for at, each in enumerate(candidates)
-            if all(each.metadata.id != other.metadata.id for other in candidates[:at])
-        ]
+            if is_document(neighbour):
+                its = [self._margin_of(each) for each in of_documents if each.neighbour is neighbour]
+                by_text, by_question = max(its, default=-math.inf), list[float]()
+            else:
+                features = related_features(probe, neighbour, at_home if is_home else found)
+                by_text, *by_question = margins(features, self.weights)
+            if judgement := self._judge(probe, place, neighbour, by_text, by_question, is_home):
+                judged.append(judgement)
+        judged.sort(key=lambda each: (not each.differs, -each.margin))
+        candidates: dict[str, Candidate] = {}
+        for each in judged[:_MOST_CANDIDATES]:
+            if candidate := self._candidate(each, stakes.of(each.neighbour, of_documents)):
+                candidates.setdefault(candidate.metadata.id, candidate)
+        return list(candidates.values())
+
+    def _margin_of(self, stake: Stake) -> float:
+        bar = self.weights.thresholds["related_statement_from"]
+        return weighted_sum(stake.features, self.weights.related_statement) - log_odds(bar)
 
     def _judge(
-        self, probe: Probe, place: Place, neighbour: Neighbour, features: dict[str, float], is_home: bool
-    ) -> Candidate | None:
-        memory, weights = neighbour.metadata, self.weights
+        self, probe: Probe, place: Place, neighbour: Neighbour, by_text: float, by_question: list[float], is_home: bool
+    ) -> _Judged | None:
+        memory = neighbour.metadata
         in_ticket = is_home and bool(place.work_unit) and memory.place.keys.work_unit == place.keys.work_unit
-        files = [path for path in memory.ties.paths if path in probe.paths] if is_home else []
-        by_text, *by_question = margins(features, weights)
+        # A document cites many files, and is about none of them in particular.
+        files = [path for path in memory.ties.paths if path in probe.paths] * (is_home and not is_document(neighbour))
         context = {"related_in_ticket": in_ticket, "related_by_file": bool(files), "related_elsewhere": not is_home}
         odds = max([by_text, *by_question])
-        margin = odds + weighted_sum(context, weights.preferences)
+        margin = odds + weighted_sum(context, self.weights.preferences)
         differs = self._differs(probe, neighbour) if margin >= -_WORTH_COMPARING else []
         if margin < 0 and not differs:
             return None
@@ -109,14 +135,20 @@ class Relater:
             "it is on the same ticket": in_ticket,
             f"both are about {''.join(files[:1])}": files,
         }
-        why = "; ".join(reason for reason, holds in reasons.items() if holds)
-        at_stake = statement_at_stake(probe, neighbour, self.embedder, self.models)
-        excerpt = differs[0].theirs if differs else at_stake.text if at_stake else memory.summary
+        return _Judged(neighbour, margin, "; ".join(reason for reason, holds in reasons.items() if holds), differs)
+
+    def _candidate(self, judged: _Judged, stakes: list[Stake]) -> Candidate | None:
+        memory = judged.neighbour.metadata
+        ranked = sorted(stakes, key=lambda each: -self._margin_of(each))
+        likely = [each.statement for at, each in enumerate(ranked) if at == 0 or self._margin_of(each) >= 0]
+        texts = [*(each.theirs for each in judged.differs[:1]), *(each.text for each in likely)] or [memory.summary]
         corrections = corrections_of(self.view, memory, self.clock)
-        if overruled := corrections.due(corrections.marked(excerpt)):  # then the question is about its correction
-            by = overruled[0].by
-            return Candidate(by, margin, why, shorten(overruled[0].text, _LONGEST_EXCERPT), []) if by else None
-        return Candidate(memory, margin, why, shorten(excerpt, _LONGEST_EXCERPT), differs)
+        if overruled := corrections.due(corrections.marked(texts[0])):  # then the question is about its correction
+            by, text = overruled[0].by, shorten(overruled[0].text, _LONGEST_STATEMENT)
+            return Candidate(by, judged.why, [text], []) if by else None
+        standing = [shorten(text, _LONGEST_STATEMENT) for text in texts if corrections.marked(text) == text]
+        most = _MOST_OF_A_DOCUMENT if is_document(judged.neighbour) else 1
+        return Candidate(memory, judged.why, list(dict.fromkeys(standing))[:most], judged.differs)
 
     def _differs(self, probe: Probe, neighbour: Neighbour) -> list[Difference]:
         """A statement that the memory has itself corrected since does not count."""

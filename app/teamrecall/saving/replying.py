@@ -16,8 +16,8 @@ from teamrecall_shared.text import iso
 Action = Literal["created", "appended", "duplicate"]
 MOST_RELATED = 3
 _ADVICE = (
-    "If yours makes a quoted statement untrue, `settle` with memory_id={id}, other_id, verdict `corrects` and that"
-    " `statement`; `replaces` only if all of that note is obsolete. If it is on another matter, do nothing."
+    "If yours makes a statement untrue, quoted here or near it in that note, `settle` with memory_id={id}, other_id,"
+    " verdict `corrects` and the `statement`. `replaces` only if all of that note is obsolete. Otherwise do nothing."
 )
 
 
@@ -95,7 +95,8 @@ def _as_related(candidate: Candidate) -> Related:
         owner=other.place.owner,
         path=other.path,
         differs=[Differing(**difference._asdict()) for difference in candidate.differs],
-        excerpt=candidate.excerpt,
+        excerpt=candidate.statements[0],
+        statements=candidate.statements,
         updated=iso(other.updated),
         why=candidate.why,
         file=other.file,

@@ -92,6 +92,7 @@ class Related(BaseModel):
     path: str
     differs: list[Differing]
     excerpt: str = Field(default="", description="The statement at stake, as `corrects` takes it.")
+    statements: list[str] = Field(default=[], description="That one, and of a long note perhaps a second.")
     updated: str = ""
     why: str = ""
     file: str | None = Field(default=None, description="Its path in the repository, if it was imported.")

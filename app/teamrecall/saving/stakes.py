@@ -1,118 +1,118 @@
-"""Finds the statement of a neighbour that a new text is about. In a long document, its chunk says too much else."""
+"""The statements of a neighbour that a new text may make untrue.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+Some chunk of a project's long documents is near to whatever is saved there. So a document is judged by its statements.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from teamrecall.language.disagreement import speaks_of_change
 from teamrecall.language.markdown.blocks import is_bold_label
 from teamrecall.language.markdown.statements import Statement, statements_in
-from teamrecall.language.models.interfaces import Embedder, Floats
+from teamrecall.language.models.interfaces import Embedder
 from teamrecall.language.models.loading import Models
 from teamrecall.language.scripts import weight
 from teamrecall.language.sentences import shorten
 from teamrecall.language.terms import terms
-from teamrecall.saving.neighbours import Match, Neighbour, Probe
+from teamrecall.recall.passages import SHORT_NOTE
+from teamrecall.saving.neighbours import Neighbour, Probe, cosine_by_words
 
-_TRIED_OF_EACH, _TRIED_IN_ALL = 2, 8  # statements, to judge the neighbours by
-_WORTH_TRYING = 0.15  # the share of the text's words, or of a question's, that such a statement has
-_TRIED_OF_A_CANDIDATE = 8
+_TRIED_OF_EACH, _TRIED_IN_ALL = 4, 20  # statements that are embedded, to judge the documents by
+_WORTH_TRYING = 0.1  # the share of the text's words, or of a question's, that such a statement has
+_TRIED_OF_A_CANDIDATE = 10
 _BLOCKS_READ = 12
 _SHORTEST, _LONGEST_EMBEDDED = 12, 300  # weights
+_FIGURE = re.compile(r"\d")
 
 
-class _Tried(NamedTuple):
+class Stake(NamedTuple):
+    neighbour: Neighbour
     statement: Statement
-    by_text: Match
-    by_question: Match
+    features: dict[str, float]  # `scripts/benchmark fit-statements` fits their weights
 
 
-def with_nearest_statements(
-    probe: Probe, found: Sequence[Neighbour], embedder: Embedder | None, models: Models
-) -> list[Neighbour]:
-    """Each is as near as its nearest statement, where that is nearer than its chunk. A short note is left as it is."""
-    worthwhile = [
-        (number, tried)
-        for number, neighbour in enumerate(found)
-        if neighbour.metadata.size > 2 * _LONGEST_EMBEDDED
-        for tried in _by_words(probe, neighbour)[:_TRIED_OF_EACH]
-        if _shared(tried) >= _WORTH_TRYING
-    ]
-    worthwhile = sorted(worthwhile, key=lambda each: -_shared(each[1]))[:_TRIED_IN_ALL]
-    nearer = list(found)
-    with_cosines = _with_cosines(probe, [tried for _, tried in worthwhile], embedder, models)
-    for (number, _), tried in zip(worthwhile, with_cosines, strict=True):
-        neighbour = nearer[number]
-        nearer[number] = replace(
-            neighbour,
-            by_text=_nearer(neighbour.by_text, tried.by_text),
-            by_question=_nearer(neighbour.by_question, tried.by_question),
-        )
-    return nearer
+class _Worded(NamedTuple):
+    neighbour: Neighbour
+    statement: Statement
+    share: float  # of the words of the text, or of a question
 
 
-def statement_at_stake(
-    probe: Probe, neighbour: Neighbour, embedder: Embedder | None, models: Models
-) -> Statement | None:
-    tried = _by_words(probe, neighbour)[:_TRIED_OF_A_CANDIDATE]
-    if len(tried) > 1:
-        tried = _with_cosines(probe, tried, embedder, models)
-    best = max(tried, key=lambda each: each.by_text.closeness + each.by_question.closeness, default=None)
-    return best.statement if best else None
+def is_document(neighbour: Neighbour) -> bool:
+    return neighbour.metadata.size > SHORT_NOTE
 
 
-def _nearer(chunk: Match, statement: Match) -> Match:
-    return chunk._replace(cosine=max(chunk.cosine, statement.cosine))
+@dataclass(frozen=True)
+class Stakes:
+    probe: Probe
+    found: Sequence[Neighbour]  # the nearest first
+    embedder: Embedder | None
+    models: Models
+
+    def of_documents(self) -> list[Stake]:
+        """A few of each."""
+        worded = [each for other in filter(is_document, self.found) for each in _by_words(other)[:_TRIED_OF_EACH]]
+        worded = sorted((each for each in worded if each.share >= _WORTH_TRYING), key=lambda each: -each.share)
+        return self._with_features(worded[:_TRIED_IN_ALL])
+
+    def of(self, neighbour: Neighbour, known: Sequence[Stake]) -> list[Stake]:
+        """More, of one that will be shown. A correction in other words may share none with its statement."""
+        its = [each for each in known if each.neighbour is neighbour]
+        tried = {each.statement.mark for each in its}
+        more = [each for each in _by_words(neighbour)[:_TRIED_OF_A_CANDIDATE] if each.statement.mark not in tried]
+        return its + self._with_features(more)
+
+    def _with_features(self, worded: Sequence[_Worded]) -> list[Stake]:
+        point = "".join(self.probe.sentences[:1]) or self.probe.passages[0].text
+        announces = any(map(speaks_of_change, self.probe.sentences))
+        stakes = []
+        for (neighbour, statement, _), (by_point, by_question) in zip(
+            worded, self._cosines(point, worded), strict=True
+        ):
+            features = {
+                "bias": 1.0,
+                "point_cosine": by_point,
+                "question_cosine": by_question,
+                "words_in_chunk": neighbour.by_text.shared_words,
+                "rank": math.log1p(next(at for at, each in enumerate(self.found) if each is neighbour)),
+                "code": statement.block.kind == "code",
+                "both_have_figures": bool(_FIGURE.search(statement.text) and _FIGURE.search(point)),
+                "speaks_of_change": announces,
+            }
+            stakes.append(Stake(neighbour, statement, features))
+        return stakes
+
+    def _cosines(self, point: str, worded: Sequence[_Worded]) -> list[tuple[float, float]]:
+        """With the text's first sentence, which mostly is its point, and with the nearest of its questions."""
+        if not (self.embedder and worded) or any(vector is None for vector in self.probe.vectors):
+            return [(cosine_by_words(each.share),) * 2 for each in worded]
+        texts = [point, *(f"{each.statement.context} {each.statement.text}".strip() for each in worded)]
+        vectors = self.embedder.passages([shorten(text, _LONGEST_EMBEDDED) for text in texts])
+        ours = np.array([vectors[0], *(self.probe.vectors[len(self.probe.passages) :] or [vectors[0]])])
+        return [(float(row[0]), float(row[1:].max())) for row in self.models.calibrated(vectors[1:] @ ours.T)]
 
 
-def _shared(tried: _Tried) -> float:
-    return max(tried.by_text.shared_words, tried.by_question.shared_words)
-
-
-def _by_words(probe: Probe, neighbour: Neighbour) -> list[_Tried]:
+def _by_words(neighbour: Neighbour) -> list[_Worded]:
     """The statements of its matched chunks, those with the most of the probe's words first."""
-    of_text, of_questions = neighbour.wanted[: len(probe.passages)], neighbour.wanted[len(probe.passages) :]
 
-    def shares(its_terms: Sequence[str]) -> list[float]:
+    def share_in(its_terms: Sequence[str]) -> float:
         held = set(its_terms)
-        return [max((each.share_in(held) for each in group), default=0) for group in (of_text, of_questions)]
+        return max(each.share_in(held) for each in neighbour.wanted)
 
     blocks = [each for chunk in neighbour.passages for each in chunk.blocks if not each.block.option]
     blocks = [each for each in blocks if each.block.kind not in ("heading", "diagram")]
-    blocks.sort(key=lambda each: -max(shares(each.terms.split())))
-    tried = [
-        _Tried(statement, *(Match(0, share, 0) for share in shares(terms(statement.text))))
-        for statement in _claims(list(statements_in(each.block for each in blocks[:_BLOCKS_READ])))
-    ]
-    return sorted(tried, key=lambda each: -_shared(each))
+    blocks.sort(key=lambda each: -share_in(each.terms.split()))
+    statements = list(statements_in(each.block for each in blocks[:_BLOCKS_READ]))
+    claims = list(filter(_is_a_claim, statements)) or statements
+    worded = [_Worded(neighbour, each, share_in(terms(each.text))) for each in claims]
+    return sorted(worded, key=lambda each: -each.share)
 
 
-def _claims(statements: list[Statement]) -> Iterator[Statement]:
+def _is_a_claim(statement: Statement) -> bool:
     """A label, or a sentence that only introduces a list, says nothing that could be untrue."""
-    claims = [
-        each
-        for each in statements
-        if weight(each.text) >= _SHORTEST and not is_bold_label(each.text) and not each.text.endswith((":", "："))
-    ]
-    yield from claims or statements
-
-
-def _with_cosines(probe: Probe, tried: list[_Tried], embedder: Embedder | None, models: Models) -> list[_Tried]:
-    if not (embedder and tried) or any(vector is None for vector in probe.vectors):
-        return tried
-    # A note opens with its point, and goes on with reasons that the old statement lacks.
-    point = probe.sentences[:1] if len(probe.sentences) > 1 else []
-    texts = [*point, *(f"{each.statement.context} {each.statement.text}".strip() for each in tried)]
-    vectors = embedder.passages([shorten(text, _LONGEST_EMBEDDED) for text in texts])
-    ours: Floats = np.array([*vectors[: len(point)], *probe.vectors])
-    cosines = models.calibrated(vectors[len(point) :] @ ours.T)
-    split = len(point) + len(probe.passages)
-    return [
-        _Tried(
-            each.statement,
-            each.by_text._replace(cosine=float(row[:split].max())),
-            each.by_question._replace(cosine=float(row[split:].max(initial=0))),
-        )
-        for each, row in zip(tried, cosines, strict=True)
-    ]
+    text = statement.text
+    return weight(text) >= _SHORTEST and not is_bold_label(text) and not text.endswith((":", "："))

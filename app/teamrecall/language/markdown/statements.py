@@ -27,7 +27,7 @@ class Statement(NamedTuple):
     @property
     def mark(self) -> str:
         """It goes by its words, and so outlives edits around it, new line breaks and emphasis."""
-        return _digest(self.text)
+        return mark_of(self.text)
 
     @property
     def context(self) -> str:
@@ -36,10 +36,10 @@ class Statement(NamedTuple):
     @property
     def mark_in_context(self) -> str:
         """For one of several that read the same."""
-        return _digest(f"{self.context}\0{self.text}")
+        return mark_of(f"{self.context}\0{self.text}")
 
 
-def _digest(text: str) -> str:
+def mark_of(text: str) -> str:
     return hashlib.sha256(bare(text).encode()).hexdigest()[:_MARK_LENGTH]
 
 
