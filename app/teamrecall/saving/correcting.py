@@ -48,7 +48,8 @@ def _quoted(statements: Sequence[Statement]) -> str:
 
 def correction_notice(meant: Sequence[Statement], other: Metadata) -> str:
     distinct = list({each.mark: each for each in meant}.values())
-    notice = f"Recall now leads with this correction wherever it quotes {_quoted(distinct)}; the rest still answers."
+    which = _quoted(distinct) if len(distinct) == 1 else f"one of the {len(distinct)} statements {_quoted(distinct)}"
+    notice = f"Recall now leads with this correction wherever it quotes {which}; the rest still answers."
     if other.file:
         notice += f" That statement is in the file {other.file}: mend it there too, if you can."
     return notice

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from teamrecall.clock import Clock
@@ -24,6 +24,7 @@ from teamrecall.saving.stakes import Stake, Stakes, is_document
 
 _MOST_DIFFERENCES = 5
 _WORTH_COMPARING = 0.7  # log-odds; a neighbour this far short is still shown if a statement differs
+_MOST_ELSEWHERE = 2  # neighbours in other projects
 _MOST_CANDIDATES = 4  # one more than are shown, as the save may be appended to one
 _MOST_OF_A_DOCUMENT, _LONGEST_STATEMENT = 2, 300  # statements, and the weight of each
 _LATEST_CHUNKS = 4
@@ -70,18 +71,15 @@ class Relater:
                 yield neighbour.metadata, reason
 
     def nearest(self, probe: Probe, place: Place) -> list[Neighbour]:
-        project = self._project_of(place)
-        preferred = [project]
-        if place.work_unit:
-            preferred.append(Scope(project.axes | {"work_unit": {place.keys.work_unit}}))
+        """In its project."""
+        preferred = [Scope({"work_unit": {place.keys.work_unit}})] if place.work_unit else []
         if same_files := self.view.about_paths(probe.paths):
-            preferred.append(Scope(project.axes, keys=same_files))
-        return neighbours(
-            self.view, probe, self._all_for(place), self.models, self.glossary, self.clock.now(), preferred
-        )
+            preferred.append(Scope(keys=same_files))
+        at_home = replace(self._all_for(place), axes={"project": self._project_of(place)})
+        return neighbours(self.view, probe, at_home, self.models, self.glossary, self.clock.now(), preferred)
 
-    def _project_of(self, place: Place) -> Scope:
-        return Scope({"project": self.view.caller.aliases.keys("project", place.project)})
+    def _project_of(self, place: Place) -> set[str]:
+        return self.view.caller.aliases.keys("project", place.project)
 
     def _all_for(self, place: Place) -> Scope:
         """What is told of a team memory shows in the team's figures, so it is never a private one."""
@@ -89,8 +87,10 @@ class Relater:
 
     def related(self, probe: Probe, place: Place) -> list[Candidate]:
         """The likeliest first, after those that disagree."""
-        found, project = self.nearest(probe, place), self._project_of(place)
-        at_home = [each for each in found if each.metadata.place.keys.project in project.axes["project"]]
+        at_home = self.nearest(probe, place)
+        anywhere = neighbours(self.view, probe, self._all_for(place), self.models, self.glossary, self.clock.now())
+        elsewhere = [each for each in anywhere if each.metadata.place.keys.project not in self._project_of(place)]
+        found = at_home + elsewhere[:_MOST_ELSEWHERE]
         stakes = Stakes(probe, found, self.embedder, self.models)
         of_documents = stakes.of_documents()
         judged = []
@@ -100,7 +100,7 @@ class Relater:
                 its = [self._margin_of(each) for each in of_documents if each.neighbour is neighbour]
                 by_text, by_question = max(its, default=-math.inf), list[float]()
             else:
-                features = related_features(probe, neighbour, at_home if is_home else found)
+                features = related_features(probe, neighbour, at_home if is_home else anywhere)
                 by_text, *by_question = margins(features, self.weights)
             if judgement := self._judge(probe, place, neighbour, by_text, by_question, is_home):
                 judged.append(judgement)
