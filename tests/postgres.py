@@ -5,8 +5,9 @@ import os
 import shutil
 import subprocess
 import tempfile
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 import psycopg
 import pytest
@@ -32,6 +33,31 @@ class Cluster:
         self.sql("postgres", "CREATE DATABASE migrated")
         open_tables(self.url("migrated")).close()
         return self
+
+    @contextmanager
+    def standby(self):
+        """A second server that follows this one."""
+        standby = Cluster()
+        copy = [
+            Path(self._control).resolve().with_name("pg_basebackup"),
+            "-d",
+            self.url("postgres"),
+            "-R",
+            "-c",
+            "fast",
+        ]
+        subprocess.run([*copy, "-N", "-D", standby._folder / "data"], cwd=standby._folder, user=self._user, check=True)
+        standby.start()
+        try:
+            yield standby
+        finally:
+            standby.__exit__()
+
+    def promote(self):
+        self._run("promote")
+
+    def socket_url(self, name):
+        return f"postgresql://sample@{quote(str(self._folder), safe='')}:{self.port}/{name}"
 
     def __exit__(self, *_):
         self.stop()

@@ -5,6 +5,7 @@ import html
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import ssl
@@ -137,6 +138,11 @@ class Team(Talks):
         sync.sync(self.services.index)
         updater.look_for_work()
         eventually(lambda: updater.meaning != "catching_up")
+
+    def remove(self, file):
+        """A file or a folder. A replica would fetch it again, unless the deletion is published at once."""
+        with self.services.store.changing(""):
+            shutil.rmtree(file) if file.is_dir() else file.unlink()
 
     def add_samples(self):
         for row in sample_set("corpus"):

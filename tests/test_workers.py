@@ -1,5 +1,6 @@
 """Several workers answer as one server. Each request takes a new connection, and so any worker."""
 
+import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -69,3 +70,11 @@ def test_jobs_outlive_each_worker_and_workers_end_with_their_parent(workers):
     workers.stop(signal.SIGKILL)
     assert len(left) == 2
     eventually(lambda: not answers() and not any(map(has_started, left)))
+
+
+def test_a_worker_that_fails_at_start_up_gives_a_status_that_is_not_0(tmp_path):
+    failing = "from teamrecall.upkeep.health import Monitor\nMonitor.start = lambda *_: 1 / 0\n"
+    (tmp_path / "sitecustomize.py").write_text(failing)
+    with Server(tmp_path, workers=2) as server:
+        server.env["PYTHONPATH"] = os.pathsep.join([str(tmp_path), *server.env.get("PYTHONPATH", "").split(os.pathsep)])
+        assert "failed to start" in server.run("serve", status=1)

@@ -75,7 +75,7 @@ class SqliteFile:
             connection = driver().connect(str(file), timeout=60, isolation_level=None, check_same_thread=False)
             connection.execute("PRAGMA journal_mode = WAL")
             connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            connection.execute(f"PRAGMA secure_delete = {'ON' if durable else 'FAST'}")
+            connection.execute("PRAGMA secure_delete = ON")
             if prepare:
                 prepare(connection)
             return connection

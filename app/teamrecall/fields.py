@@ -44,6 +44,7 @@ def _path(text: str) -> str:
 
 
 Name = Annotated[str, Field(max_length=200), AfterValidator(_name)]
+Mark = Annotated[str, Field(max_length=400)]  # of what was shown: an id, however long, and its version
 Line = Annotated[str, Field(max_length=2000), AfterValidator(_one_line)]
 Names = Annotated[list[Name], Field(max_length=100)]
 Question = Annotated[str, Field(max_length=300), AfterValidator(_one_line), AfterValidator(_not_blank)]

@@ -46,6 +46,7 @@ from teamrecall.recall.loose_texts import TextRanker
 from teamrecall.recall.scheduler import Scheduler
 from teamrecall.recall.service import Recaller
 from teamrecall.saving.editing import Editor
+from teamrecall.saving.erasing import Eraser
 from teamrecall.saving.receipts import Receipts
 from teamrecall.saving.restoring import Restorer
 from teamrecall.saving.service import Saver
@@ -122,7 +123,8 @@ def wire(
         saver=Saver(writer, index, updater, models, glossary, receipts, events, clock),
         editor=Editor(writer, reader, flags, clock),
         receipts=receipts,
-        restorer=Restorer(writer, loader, trash, histories, receipts, clock),
+        restorer=Restorer(writer, loader, trash, histories, clock),
+        eraser=Eraser(writer, loader, index, state, versions, trash, receipts, events),
         settler=Settler(writer, flags, clock),
         importer=Importer(writer, index, loader, clock),
         notebooks=Notebooks(root, store, writer, clock, TextRanker(models, glossary)),
@@ -143,7 +145,7 @@ def _replica(storage: Storage, index: Index, updater: IndexUpdater, workers: Wor
     from teamrecall.replicas.replica import Replica
 
     store, vectors = storage.shared
-    store.on_pull = updater.index_now
+    store.on_pull, store.on_erasure = updater.index_now, index.forget_deleted
     return Replica(store, index, updater, vectors, vectors.leadership, workers)
 
 

@@ -23,6 +23,7 @@ from teamrecall.reading.history import Histories
 from teamrecall.reading.service import Reader
 from teamrecall.recall.service import Recaller
 from teamrecall.saving.editing import Editor
+from teamrecall.saving.erasing import Eraser
 from teamrecall.saving.receipts import Receipts
 from teamrecall.saving.restoring import Restorer
 from teamrecall.saving.service import Saver
@@ -64,6 +65,7 @@ class Services:
     receipts: Receipts
     editor: Editor
     restorer: Restorer
+    eraser: Eraser
     settler: Settler
     importer: Importer
     notebooks: Notebooks

@@ -13,6 +13,7 @@ from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from teamrecall import logs
@@ -57,7 +58,10 @@ def serve(services: Services) -> None:
         timeout_worker_healthcheck=_HUNG_SECONDS,
         **_OPTIONS,
     )
-    Multiprocess(config, [listener]).run()
+    supervisor = Multiprocess(config, [listener])
+    supervisor.run()
+    if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):
+        raise Unavailable("a worker failed to start; the log above has the cause")
 
 
 def worker_app() -> FastAPI:

@@ -54,3 +54,10 @@ def write_durably(file: Path, content: bytes, mode: int | None = None) -> None:
 def remove_durably(file: Path) -> None:
     file.unlink(missing_ok=True)
     flush_folder(file.parent)
+
+
+def append_durably(file: Path, content: bytes) -> None:
+    with file.open("ab") as output:
+        output.write(content)
+        output.flush()
+        os.fsync(output.fileno())

@@ -138,7 +138,7 @@ def test_a_write_needs_its_scope(shared, route, sent, allowed):
     wrote = []
     for scopes, token in shared.tokens.items():
         for file in files_of(shared):
-            file.unlink()
+            shared.remove(file)
         shared.note("THEIRS", "Theirs.", "general", owner="sato", source="theirs.md", verified="2026-01-01")
         shared.note("MINE", "Mine.", "general", owner="kato", settlements=["S1 both_hold - - - OTHER"])
         shared.write("_notebooks/job/tasks.csv", "t1,A task")

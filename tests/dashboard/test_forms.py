@@ -1,6 +1,9 @@
 """What the forms do when people work at once, click twice, or read Japanese."""
 
+import itertools
+import random
 import re
+from datetime import timedelta
 
 import pytest
 from hypothesis import given
@@ -52,6 +55,90 @@ def test_changes_to_different_lines_never_clash(owners):
         return "\n".join(f"{number} {who in changed_by}" for number, who in enumerate(owners))
 
     assert "\n".join(merge_lines(text(), text("mine"), text("theirs"))) == text("mine", "theirs")
+
+
+def test_a_late_append_before_another_section_survives_with_it_and_the_edit(plain):
+    memory_id = plain.save(BODY)["id"]
+    plain.wait(hours=2)
+    plain.save("Five.", append_to=memory_id)
+    form = plain.form(path := f"/dashboard/edit/{memory_id}")
+    plain.save("Four.", append_to=memory_id, written_at=(plain.now - timedelta(hours=1)).isoformat())
+    plain.call("POST", path, data=form | {"body": form["body"].replace("One", "Uno").replace("Five", "Cinco")})
+    body = plain.get(f"/memories/{memory_id}")["body"]
+    assert re.findall(r"(?m)^\w+", body) == ["Uno", "Two", "Three", "Four", "Cinco"]
+
+
+def test_a_colleagues_merge_during_an_edit_is_no_clash(plain):
+    older = plain.save("Zero.", owner="kato")["id"]
+    plain.wait(days=1)
+    memory_id, path, form = opened(plain, title="Counting")
+    plain.post("/settle", memory_id=memory_id, other_id=older, verdict="repeats")
+    plain.call("POST", path, data=form | {"body": BODY.replace("One", "Uno")})
+    assert re.findall(r"(?m)^\w+", plain.get(f"/memories/{memory_id}")["body"]) == ["Zero", "Uno", "Two", "Three"]
+
+
+def test_a_form_whose_base_was_erased_asks_about_every_difference(plain):
+    memory_id = plain.save(BODY)["id"]
+    address = str(plain.http.get(f"/dashboard/edit/{memory_id}").url)
+    plain.patch(memory_id, body=f"{BODY}\n\nFour.")
+    plain.call("DELETE", f"/memories/{memory_id}/history")
+    plain.call("POST", f"/dashboard/edit/{memory_id}", status=409, data=plain.form(address) | {"body": "Uno."})
+
+
+def test_a_rules_form_keeps_what_a_colleague_added(plain):
+    memory_id = plain.save("Use UTC.", applies_to=["a/**", "b/**"])["id"]
+    form = plain.form(f"/dashboard/memory/{memory_id}")
+    plain.patch(memory_id, applies_to=["a/**", "b/**", "c/**"], pinned=True)
+    plain.call("POST", "/dashboard/rules", data=form | {"id": memory_id, "applies_to": "b/**\nd/**", "pinned": ""})
+    memory = plain.get(f"/memories/{memory_id}")
+    assert (memory["applies_to"], memory["pinned"]) == (["b/**", "c/**", "d/**"], True)
+
+
+@pytest.mark.files_only
+@pytest.mark.parametrize("seed", range(20))
+def test_no_line_is_lost_unless_somebody_deleted_it(plain, seed):
+    """Three people edit while agents append late, merge others in and restore. Each line is a word of its own."""
+    chance, fresh = random.Random(seed), (f"line{number}x" for number in itertools.count())
+    others = [plain.save(next(fresh), mode="create", owner="ito")["id"] for _ in range(2)]
+    plain.wait(days=1)
+    memory_id = plain.save("\n".join(itertools.islice(fresh, 4)), title="Lines", mode="create")["id"]
+    path, forms = f"/dashboard/edit/{memory_id}", {}
+
+    def lines_in(text):
+        return set(re.findall(r"(?m)^line\d+x$", text))
+
+    def stored():
+        return plain.get(f"/memories/{memory_id}")
+
+    for _ in range(24):
+        plain.wait(hours=chance.choice([0, 1, 30]))
+        before, who, action = lines_in(stored()["body"]), chance.choice("abc"), chance.random()
+        added, deleted = {next(fresh)}, set()
+        if action < 0.2:
+            late = (plain.now - timedelta(hours=chance.choice([0, 2, 50]))).isoformat()
+            plain.save(*added, append_to=memory_id, owner=chance.choice(["sato", "kato"]), written_at=late)
+        elif action < 0.28 and others:
+            added = lines_in(plain.get(f"/memories/{others[-1]}")["body"])
+            plain.post("/settle", memory_id=memory_id, other_id=others.pop(), verdict="repeats")
+        elif action < 0.34:
+            version = chance.choice(plain.get(f"/memories/{memory_id}/history")["items"])["version"]
+            added = lines_in(plain.get(f"/memories/{memory_id}", version=version)["body"])
+            deleted = before - added
+            restore = {"form_key": plain.form(path)["form_key"], "restore": version, "version": stored()["version"]}
+            plain.call("POST", f"/dashboard/history/{memory_id}", data=restore)
+        elif who not in forms:
+            forms[who], added = plain.form(path), set()
+        else:
+            form = forms.pop(who)
+            lines = form["body"].split("\n")
+            at = chance.choice([at for at, line in enumerate(lines) if lines_in(line)])
+            deleted = {lines[at]} if chance.random() < 0.5 else set()
+            lines[at : at + len(deleted)] = added
+            typed = form | {"body": "\n".join(lines)}
+            asked = plain.http.post(path, data=typed)
+            if asked.status_code == 409:
+                plain.call("POST", path, data=typed | dict.fromkeys(re.findall(r"choice-[\w-]+", asked.text), "both"))
+        assert lines_in(stored()["body"]) >= (before - deleted) | added
 
 
 def test_the_editor_sees_a_stale_summary_and_links_survive_a_new_title(plain):

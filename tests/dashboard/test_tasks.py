@@ -3,6 +3,7 @@
 import re
 import subprocess
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.browsing import follow, press, row, sign_in
@@ -216,3 +217,28 @@ def test_back_returns_to_a_previewed_draft(page):
     follow(page, "Browse")
     page.go_back()
     expect(page.get_by_label("Text, in Markdown")).to_have_value("A longer draft.")
+
+
+@pytest.mark.parametrize("way", ["back", "reload", "second tab"])
+def test_a_draft_keeps_its_base_whatever_the_browser_restores(page, site, way):
+    memory_id = site.save("One.\n\nTwo.\n\nThree.", title="Counting", project="drafts", mode="create")["id"]
+    draft = "Uno.\n\nTwo.\n\nThree."
+    page.goto(f"/dashboard/edit/{memory_id}")
+    page.get_by_label(TEXT).fill(draft)
+    if way == "back":
+        follow(page, "Browse")
+    other = page.context.new_page()
+    other.goto(f"/dashboard/edit/{memory_id}")
+    other.get_by_label(TEXT).fill("One.\n\nTwo.\n\nTres.")
+    press(other, "Save")
+    expect(other.get_by_role("status")).to_have_text("Saved.")
+    site.save("Four.", append_to=memory_id)
+    if way == "back":
+        page.go_back()
+        expect(page.get_by_label(TEXT)).to_have_value(draft)
+    elif way == "reload":
+        page.reload()
+        page.get_by_label(TEXT).fill(draft)  # as Firefox would; Chromium drops it
+    press(page, "Save")
+    expect(page.get_by_role("status")).to_contain_text("together with what somebody else changed")
+    assert re.findall(r"(?m)^\w+", site.get(f"/memories/{memory_id}")["body"]) == ["Uno", "Two", "Tres", "Four"]

@@ -15,6 +15,7 @@ from teamrecall.memory import file_store
 from tests.support import Team, eventually, git
 
 
+@pytest.mark.files_only
 def test_a_running_server_follows_edits_by_words_and_by_meaning(team):
     def paths(query):
         return [hit["path"] for hit in team.recall(query, depth="fast")["hits"] if "meaning" in hit["found_by"]]
@@ -137,7 +138,7 @@ def test_among_copies_the_first_path_keeps_the_id(plain):
     first = plain.write("a.md", "---\nid: same\n---\naardvark")
     plain.settle()
     assert plain.ids("aardvark") == ["same"] != plain.ids("badger") != []
-    first.unlink()
+    plain.remove(first)
     plain.settle()
     assert plain.ids("badger") == ["same"]
 
@@ -180,7 +181,7 @@ def test_vectors_are_filled_in_later_and_rebuilt_for_another_model(tmp_path, mod
 
 def test_reading_vectors_in_blocks_equals_reading_them_through_sqlite_vec(team):
     team.add_samples()
-    (team.store / "sample/tax.md").unlink()
+    team.remove(team.store / "sample/tax.md")
     team.settle()
     assert not embedding.pending(team.services.index)
     with team.services.index.database.read() as connection:

@@ -38,7 +38,7 @@ def test_a_catalog_that_followed_every_change_equals_one_loaded_anew(plain):
         sections[name] = [*kept, " ".join(chance.choices(WORDS, k=60))] if chance.random() < 0.8 else []
         file = plain.write(name, "\n\n".join(["# Animals", *sections[name]]))
         if not sections[name]:
-            file.unlink()
+            plain.remove(file)
         plain.settle()
         assert_same(
             evidence(index, concepts), evidence(Index(plain.settings.data_dir, index.store, index.clock), concepts)
@@ -55,7 +55,7 @@ def test_a_snapshot_and_the_changes_since_equal_a_catalog_loaded_anew(team, monk
     eventually(lambda: any((team.settings.data_dir / "snapshots").glob("*/nearest.rows.npy")))
     eventually(lambda: not index.needs_common_terms)
     team.save("We deploy on Fridays.", project="another")
-    next(team.store.glob("sample/*.md")).unlink()
+    team.remove(next(team.store.glob("sample/*.md")))
     team.settle()
 
     mapped = Index(team.settings.data_dir, index.store, index.clock)

@@ -97,7 +97,7 @@ def versions(memory_id: str, services: Using, who: Who, caller: fields.Name | No
 @router.delete("/memories/{memory_id:path}/history", status_code=204, tags=["memories"])
 def purge_versions(memory_id: str, services: Using, who: Who, caller: fields.Name | None = None) -> None:
     """Erases the earlier versions for good, as when one holds a secret. Those in git stay."""
-    services.restorer.purge_versions(memory_id, who.named(caller))
+    services.eraser.erase_versions(memory_id, who.named(caller))
 
 
 @router.get("/memories/{memory_id:path}", tags=["memories"])

@@ -30,7 +30,7 @@ def doctor(
         index.heal()
     sync(index)
     if fix:
-        for done in repair(services.writer, index, services.store):
+        for done in repair(services.eraser, services.store):
             print(done)
     findings = examine(index, services.store, settings.store_dir)
     lines = [f"{finding.path}:{finding.line}: {finding.message}" for finding in findings]

@@ -1,4 +1,7 @@
-"""Editing a memory. The form holds what it was opened on, so that others' changes since can be merged with it."""
+"""Editing a memory. The form holds what it was opened on, so that others' changes since can be merged with it.
+
+Its address names that version. So whatever text a browser restores there, after Back or a reload, meets its own base.
+"""
 
 from typing import NamedTuple
 
@@ -14,7 +17,7 @@ from teamrecall.language.markdown.about import summary_of
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Memory, digest
 from teamrecall.memory.sections import sections
-from teamrecall.memory.three_way import Clash, merge_lines
+from teamrecall.memory.three_way import Clash, merge_bodies, merge_lists
 from teamrecall.saving.shapes import Changes
 from teamrecall.services import Services
 from teamrecall_shared.redaction import redact
@@ -22,6 +25,7 @@ from teamrecall_shared.redaction import redact
 router = APIRouter()
 _BASE = TypeAdapter(dict[str, str])
 _GONE = "this memory is no longer there; restore it from the trash in another tab, then save again"
+_UNKNOWN = "\0"  # as a field of the base
 _TRIES = 5  # where others keep writing between the merge and the save
 
 
@@ -38,9 +42,7 @@ def _as_typed(memory: Memory) -> Fields:
 
 
 def _merged_tags(base: str, mine: str, theirs: str) -> str:
-    before, wanted = listed_in(base), listed_in(mine)
-    kept = [tag for tag in listed_in(theirs) if tag in wanted or tag not in before]
-    return theirs if mine == base else ", ".join(dict.fromkeys(kept + [tag for tag in wanted if tag not in before]))
+    return theirs if mine == base else ", ".join(merge_lists(*map(listed_in, (base, mine, theirs))))
 
 
 def _merged_line(base: str, mine: str, theirs: str) -> list[str | Clash]:
@@ -52,7 +54,8 @@ def _merge(base: Fields, mine: Fields, theirs: Fields, answers: Fields) -> tuple
     questions: list[Question] = []
     for field in [field for field in theirs if field != "tags"]:
         lines: list[str] = []
-        for part in (merge_lines if field == "body" else _merged_line)(base[field], mine[field], theirs[field]):
+        by_lines = field == "body" and base[field] != _UNKNOWN
+        for part in (merge_bodies if by_lines else _merged_line)(base[field], mine[field], theirs[field]):
             if isinstance(part, Clash):
                 questions.append(Question(f"choice-{len(questions)}-{digest(part.theirs)}", field, part))
                 sides = {"theirs": [part.theirs], "both": [part.theirs, part.mine]}
@@ -74,6 +77,7 @@ def _save(memory_id: str, form: Fields, services: Services, caller: Caller) -> s
     memory = services.reader.open(memory_id, caller)
     theirs = _as_typed(memory)
     base = Fields(theirs | _BASE.validate_json(form["base"] or "{}"))
+    base |= {field: text for field, text in theirs.items() if field not in form}
     typed = {field: form.get(field, base[field]).rstrip() for field in theirs}
     mine = Fields(
         (field, base[field] if text == base[field].rstrip() else redact(text)[0]) for field, text in typed.items()
@@ -87,7 +91,7 @@ def _save(memory_id: str, form: Fields, services: Services, caller: Caller) -> s
     edited = (
         services.editor.edit(memory_id, Changes.model_validate(changes), memory.version, caller) if changes else memory
     )
-    if any(mine[field].rstrip() != text for field, text in typed.items()):
+    if any(mine[field].rstrip() != text for field, text in typed.items()) or getattr(edited, "redacted", None):
         return "redacted"
     if _has_stale_summary(edited.summary, edited.body, set(changes)):
         return "summary"
@@ -101,19 +105,28 @@ def _form_page(request: Request, memory_id: str, typed: Fields, status: int = 20
         "preview": None,
         "questions": [],
         "projects": [],
+        "is_behind": False,
     }
     return render(request, "edit", status, **shown | values)
 
 
 @router.get("/edit/{memory_id:path}")
-def edit_page(request: Request, memory_id: str, services: Using, caller: Who) -> Response:
+def edit_page(request: Request, memory_id: str, services: Using, caller: Who, base: str = "") -> Response:
     memory = services.reader.open(memory_id, caller)
     caller.require_change(memory.place)
-    typed = _as_typed(memory)
-    typed["base"] = _BASE.dump_json(typed).decode()
+    if not base:
+        services.histories.versions.keep(memory, author=None)  # it may have been edited on disk, and be so again
+        return go(memory_url(memory_id, "edit", base=memory.version))
+    try:
+        typed = _as_typed(memory if base == memory.version else services.histories.open(memory_id, base, caller))
+        typed["base"] = _BASE.dump_json(typed).decode()
+    except NotFound:  # without a base, every difference is asked about
+        typed = _as_typed(memory)
+        typed["base"] = _BASE.dump_json(dict.fromkeys(typed, _UNKNOWN)).decode()
     if not caller.is_(memory.place.owner):
         del typed["visibility"]  # which is the owner's to choose
-    return _form_page(request, memory_id, typed, projects=services.reader.values_of("project", caller))
+    projects = services.reader.values_of("project", caller)
+    return _form_page(request, memory_id, typed, projects=projects, is_behind=base != memory.version)
 
 
 @router.post("/edit/{memory_id:path}")

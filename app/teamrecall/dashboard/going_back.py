@@ -56,7 +56,7 @@ def history_page(request: Request, memory_id: str, services: Using, caller: Who,
 @router.post("/history/{memory_id:path}")
 def restore_or_purge(memory_id: str, form: Form, services: Using, caller: Who) -> Response:
     if form["action"] == "purged":
-        services.restorer.purge_versions(memory_id, caller)
+        services.eraser.erase_versions(memory_id, caller)
         return go(memory_url(memory_id, "history"), "purged")
     services.restorer.restore_version(memory_id, form["restore"], form["version"] or None, caller)
     return go(memory_url(memory_id), "restored")
@@ -89,6 +89,6 @@ def trash_page(request: Request, services: Using, caller: Who, skip: int = 0) ->
 @router.post("/trash")
 def undelete_or_erase(form: Form, services: Using, caller: Who) -> Response:
     if form["action"] == "erased":
-        services.restorer.purge_deleted(form["id"], caller)
+        services.eraser.erase_deleted(form["id"], caller)
         return go(url("trash"), "erased")
     return go(memory_url(services.restorer.undelete(form["id"], caller).id), "undeleted")

@@ -7,6 +7,7 @@ from teamrecall.dashboard.forms import Form
 from teamrecall.dashboard.page import go, render, words_for
 from teamrecall.fields import Axes, Name
 from teamrecall.hooks.moments import MomentRequest
+from teamrecall.memory.three_way import merge_lists
 from teamrecall.reading.rules import RULES_BUDGET, budget_warnings
 from teamrecall.saving.shapes import Changes
 
@@ -35,10 +36,20 @@ def rules_page(request: Request, services: Using, caller: Who, project: Name = "
     )
 
 
+def _lines(typed: str) -> list[str]:
+    return list(filter(None, map(str.strip, typed.splitlines())))
+
+
 @router.post("/rules")
 def set_rule(form: Form, services: Using, caller: Who) -> Response:
-    globs = [glob for glob in map(str.strip, form["applies_to"].splitlines()) if glob]
-    changes = Changes(pinned=bool(form["pinned"]), applies_to=globs)
+    pinned, globs = bool(form["pinned"]), _lines(form["applies_to"])
+    if "applied_to" in form and caller.can("read"):  # what the form was opened on
+        stored = services.reader.open(form["id"], caller)
+        rules = services.moments.rules(stored.place.project, caller)
+        theirs = next((rule for rule in rules if rule.memory.id == stored.id), stored.ties)
+        pinned = theirs.pinned if pinned == bool(form["was_pinned"]) else pinned
+        globs = merge_lists(_lines(form["applied_to"]), globs, theirs.applies_to)
+    changes = Changes(pinned=pinned, applies_to=globs)
     memory = services.editor.edit(form["id"], changes, None, caller)
     if not (changes.pinned or globs) and caller.can("read"):
         # It would go on being a rule for as long as a memory that it supersedes is one.

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from teamrecall.clock import Clock
-from teamrecall.fields import Axes, Name, Paths, Request
+from teamrecall.fields import Axes, Mark, Name, Paths, Request
 from teamrecall.hooks.known_errors import holding
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.index import Index
@@ -42,7 +42,7 @@ class MomentRequest(Request):
     near: Axes = Axes()
     paths: Paths = Field(default=[], description="With `file`.")
     error: str = Field(default="", max_length=2000, description="With `failure`: the telling lines.")
-    shown: list[Name] = Field(
+    shown: list[Mark] = Field(
         default=[], max_length=MOST_SHOWN, description="To leave out: `id`, `id@updated`, or a reply's `told`."
     )
     session: Name | None = None

@@ -25,6 +25,7 @@ from teamrecall.memory.place import Place
 from teamrecall.memory.sections import Section, sections, with_section
 from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS
 from teamrecall.saving.placing import place_for
+from teamrecall.saving.withholding import without_private_blocks
 from teamrecall.saving.writer import MemoryWriter
 from teamrecall_shared.redaction import redact
 
@@ -77,6 +78,9 @@ class Importer:
         modified = moment(self.clock, "modified", file.modified) or self.clock.now()
         note = read_note(text, source, modified, self.clock)
         place = _place_of(note, request, caller)
+        if not place.private and (withheld := without_private_blocks(text))[1]:
+            text, redacted = withheld[0], redacted + withheld[1]
+            note = read_note(text, source, modified, self.clock)
         if reason := "it is marked private" if note.is_marked_private and not place.private else note.why_to_skip():
             return Imported(source=file.source, action="skipped", reason=reason)
         state = ImportState(

@@ -110,6 +110,12 @@ class Index:
         with self.database.write() as connection:
             rows.remove(connection, path)
 
+    def forget_deleted(self) -> None:
+        """After an erasure. FTS5 keeps a deleted word until its pieces are merged, and the log keeps whole pages."""
+        with self.database.write() as connection:
+            rows.forget_deleted(connection)
+        self.database.forget_deleted()
+
     def position(self) -> tuple[str, int]:
         """Changes whenever a memory does."""
         with self.database.read() as connection:

@@ -77,6 +77,7 @@ def _differences(index: Index, paths: Iterable[str]) -> tuple[list[_Stale], list
     stale: dict[str, _Stale] = {}
     gone: set[str] = set()
     for under in paths:
+        index.store.fetch_missing(under)
         on_disk = dict(index.store.scan(under))
         illegible = {_legible(path): path for path in on_disk if not path.isascii() and _legible(path) != path}
         with index.database.read() as connection:

@@ -19,6 +19,7 @@ from teamrecall.reading.shapes import Feedback, ReadRequest
 from teamrecall.recall.shapes import RecallRequest
 from teamrecall.saving.shapes import Changes, SaveRequest, SettleRequest
 from teamrecall.services import Services
+from teamrecall_shared.text import on_plain_lines
 from teamrecall_shared.tools import DATA, INSTRUCTIONS, TOOLS, passages_first, recalled_text, saved_text, settled_text
 
 Arguments = dict[str, Any]
@@ -68,7 +69,9 @@ def read(services: Services, caller: Caller, arguments: Arguments) -> str:
     links = [f"[[{link.name}]] is {link.id}" for link in memory.links[:20] if link.id]
     more = [f"(continues at offset {end})"] if len(memory.body) > end else []
     head = [DATA, f"# {memory.title}", f"{place}, {memory.age_days} days old", *memory.warnings]
-    return "\n".join([*head, *passages_first(memory.relevant_passages), "", memory.body[start:end], *more, *links])
+    return "\n".join(
+        [*head, *passages_first(memory.relevant_passages), "", on_plain_lines(memory.body[start:end]), *more, *links]
+    )
 
 
 def changes(services: Services, caller: Caller, arguments: Arguments) -> str:

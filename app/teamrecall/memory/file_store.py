@@ -21,12 +21,27 @@ from teamrecall.memory.place import NOTEBOOKS_FOLDER, PRIVATE_FOLDER, Place, slu
 from teamrecall.memory.presence import Presence
 from teamrecall.memory.store import IGNORED_PREFIXES, LARGEST_FILE, MARKDOWN_SUFFIXES, LastChange, is_ignored
 from teamrecall.memory.swapping import swap
-from teamrecall_shared.files import DRAFT_SUFFIX, drafted, flush_folder, make_folder, remove_durably, write_durably
+from teamrecall_shared.files import (
+    DRAFT_SUFFIX,
+    append_durably,
+    drafted,
+    flush_folder,
+    make_folder,
+    remove_durably,
+    write_durably,
+)
 from teamrecall_shared.git import commit_times
 
 MOST_WAITING = 64  # writers, for the lock
 _LOCK_SECONDS = 30
 _MOST_JOINS = 20  # with a person who keeps writing
+
+
+def _has_only_grown(old: bytes | None, new: bytes | None) -> bool:
+    """By whole lines, in the encoding that we write."""
+    if not (old and new and old.endswith(b"\n") and new.startswith(old)):
+        return False
+    return new.decode(errors="replace").encode() == new
 
 
 class FileStore:
@@ -49,6 +64,9 @@ class FileStore:
 
     def catch_up(self) -> None:
         """The folder is the truth, and so is never behind."""
+
+    def fetch_missing(self, under: str) -> None:
+        """For the same reason, what it lacks is deleted."""
 
     def changing(self, folder: str) -> AbstractContextManager[None]:
         return self.locked()
@@ -159,7 +177,7 @@ class FileStore:
         file = self._prepare(path)
         with disk_faults():
             with drafted(file, content) as draft:
-                self._require_unchanged(path, expected)
+                self._require_unchanged(path, expected, but_for_additions=True)
                 if expected is None:
                     draft.replace(file)
                 else:
@@ -172,6 +190,10 @@ class FileStore:
         file = self._root / path
         for _ in range(_MOST_JOINS):
             if displaced == expected:
+                return
+            if _has_only_grown(expected, displaced):
+                # As if typed a moment later. Another swap could lose the race with the next line, again and again.
+                append_durably(file, displaced[len(expected) :])
                 return
             current = file.read_bytes()
             joined = join(expected, current, displaced)
@@ -210,15 +232,19 @@ class FileStore:
             raise EditedMeanwhile("a folder with files in it has this file's name; move them away")
         return file
 
+    def forget_removed(self) -> None:
+        """A folder keeps none."""
+
     def remove_drafts(self) -> int:
         drafts = list(self._root.rglob(f".*{DRAFT_SUFFIX}"))
         for draft in drafts:
             draft.unlink()
         return len(drafts)
 
-    def _require_unchanged(self, path: str, expected: bytes | None) -> None:
+    def _require_unchanged(self, path: str, expected: bytes | None, *, but_for_additions: bool = False) -> None:
         file = self._root / path
-        if (file.read_bytes() if file.is_file() else None) != expected:
+        found = file.read_bytes() if file.is_file() else None
+        if found != expected and not (but_for_additions and _has_only_grown(expected, found)):
             raise EditedMeanwhile("somebody saved this file in an editor at the same moment; try again")
 
     def _through_link(self, path: str) -> bool:

@@ -13,6 +13,7 @@ from teamrecall.language.decoding import decode
 from teamrecall.language.globs import globs_in
 from teamrecall.language.markdown.about import headline, summary_of
 from teamrecall.language.markdown.blocks import blocks
+from teamrecall.language.markdown.disarming import without_our_facts
 from teamrecall.language.paths import cited_paths
 from teamrecall.memory import header
 from teamrecall.memory.describing import Description
@@ -113,8 +114,8 @@ def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetim
         implied=implied,
         path=path,
         origin=note.origin,
-        title=note.with_status(title),
-        summary=summary or summary_of(parts[-1].text),
+        title=without_our_facts(note.with_status(title)),
+        summary=without_our_facts(summary or summary_of(parts[-1].text)),
         tags=list(dict.fromkeys(tags)),
         links=list(dict.fromkeys(link for block in marked for link in block.links)),
         type=note.type,

@@ -11,6 +11,7 @@ from teamrecall.memory.header import split
 
 # With `^` in place of the look-behind, it would be tried at every character.
 _DATED = re.compile(r"## (?<![^\n]## )(\d{4}-\d\d-\d\d) · (.+?)(?: · (.+))?$", re.MULTILINE)
+_LIKE_DATED = re.compile(r"^ {0,3}+##[^\S\n]++\d{4}-\d\d-\d\d[^\S\n]*+·.+", re.MULTILINE)
 _SPACE_BESIDE_WIDE = re.compile(f"(?<=[{WIDE}、。]) | (?=[{WIDE}、。])")
 _OTHER_WIDTH = re.compile("[\u3000\uff00-\uffef]+")  # all of NFKC would take 10⁶ for 106
 
@@ -35,11 +36,15 @@ def sections(body: str) -> list[Section]:
     return [*found, current._replace(text=body[start:].strip("\n"))]
 
 
+def heading_of(section: Section) -> str:
+    """Empty for the opening text."""
+    return "## " + " · ".join(filter(None, [str(section.day), section.author, section.title])) if section.day else ""
+
+
 def with_section(body: str, section: Section, before_last: int = 0) -> str:
     """At the end, or before the last so many dated sections."""
-    heading = " · ".join(filter(None, [str(section.day), section.author, section.title]))
     at = [found.start() for found in _DATED.finditer(body)][-before_last] if before_last else len(body)
-    return f"{body[:at].rstrip()}\n\n## {heading}\n\n{section.text}\n\n{body[at:]}".rstrip()
+    return f"{body[:at].rstrip()}\n\n{heading_of(section)}\n\n{section.text}\n\n{body[at:]}".rstrip()
 
 
 def as_one_section(text: str, already_in: str = "") -> str:
@@ -52,7 +57,7 @@ def as_one_section(text: str, already_in: str = "") -> str:
     if document.header:
         text = f"{document.body.strip()}\n\n{fenced(document.header.rstrip())}".lstrip()
     genuine = {heading[0] for heading in _DATED.finditer(already_in)}
-    return _DATED.sub(lambda heading: heading[0] if heading[0] in genuine else f"#{heading[0]}", text)
+    return _LIKE_DATED.sub(lambda line: line[0] if line[0] in genuine else line[0].replace("#", "##", 1), text)
 
 
 def comparable(text: str) -> str:

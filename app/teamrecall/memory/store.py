@@ -28,6 +28,10 @@ class DocumentStore(Protocol):
         """Takes in what other replicas have written, or raises Unavailable."""
         ...
 
+    def fetch_missing(self, under: str) -> None:
+        """Where the folder is only a copy, brings back what somebody has deleted at or below this path."""
+        ...
+
     def scan(self, under: str = "") -> Iterator[tuple[str, str]]:
         """The path and stamp of each memory at or below a path."""
         ...

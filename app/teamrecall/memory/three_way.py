@@ -1,14 +1,21 @@
-"""Merges two edits of one text, line by line. Only changes to the same lines conflict."""
+"""Merges two edits of one memory: its sections by what they are, wherever they stand, and each one's lines."""
 
+from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from teamrecall.memory.sections import sections
+from teamrecall.memory.sections import Section, heading_of, sections
+
+_SAME_SECTION = 0.5  # of their lines, for two under different headings
 
 
 class Clash(NamedTuple):
     mine: str
     theirs: str
+
+
+Parts = list[str | Clash]  # to be joined with line ends
+_Name = int | tuple[Section, int]  # a section of the base by its number; a new one by itself, and which copy it is
 
 
 class _Edit(NamedTuple):
@@ -19,12 +26,10 @@ class _Edit(NamedTuple):
 
 
 def _edits(base: list[str], side: list[str], is_mine: bool) -> list[_Edit]:
-    steps = SequenceMatcher(None, base, side).get_opcodes()
     edits = []
-    for kind, start, end, first, last in steps:
-        if (
-            kind == "replace" and end - start == last - first
-        ):  # each line alone, so that a clash is no wider than need be
+    for kind, start, end, first, last in SequenceMatcher(None, base, side).get_opcodes():
+        is_line_for_line = kind == "replace" and end - start == last - first
+        if is_line_for_line:  # each alone, so that a clash is no wider than need be
             edits += [_Edit(start + n, start + n + 1, is_mine, [side[first + n]]) for n in range(end - start)]
         elif kind != "equal":
             edits.append(_Edit(start, end, is_mine, side[first:last]))
@@ -52,21 +57,12 @@ def _applied(base: list[str], edits: list[_Edit], start: int, end: int) -> list[
     return lines + base[start:end]
 
 
-def _without_appends(base: str, theirs: str) -> tuple[str, str]:
-    """Their text up to the sections that were appended since, and those."""
-    at = len(theirs)
-    for section in reversed(sections(theirs)[len(sections(base)) :]):
-        at = theirs.rindex(f"## {section.day} · {section.author}", 0, at)
-    return theirs[:at].rstrip(), theirs[at:]
-
-
-def merge_lines(base: str, mine: str, theirs: str) -> list[str | Clash]:
-    """The parts of the result, to be joined with line ends. What they appended comes last, whatever I did."""
+def merge_lines(base: str, mine: str, theirs: str) -> Parts:
+    """Only changes to the same lines clash."""
     if mine == theirs or base in (mine, theirs):
         return [theirs if mine == base else mine]
-    theirs, appended = _without_appends(base, theirs)
     old = base.split("\n")
-    parts: list[str | Clash] = []
+    parts: Parts = []
     done = 0
     for group in _overlapping(_edits(old, mine.split("\n"), True) + _edits(old, theirs.split("\n"), False)):
         start, end = group[0].start, max(edit.end for edit in group)
@@ -75,4 +71,80 @@ def merge_lines(base: str, mine: str, theirs: str) -> list[str | Clash]:
         parts += old[done:start]
         parts += results[0] if results[0] == results[-1] else [Clash("\n".join(results[0]), "\n".join(results[1]))]
         done = end
-    return [*parts, *old[done:], *(["", appended] if appended and appended not in mine else [])]
+    return [*parts, *old[done:]]
+
+
+def _likeness(one: Section, other: Section) -> float:
+    ours, theirs = (set(filter(None, each.text.split("\n"))) for each in (one, other))
+    return 2 * len(ours & theirs) / max(len(ours) + len(theirs), 1)
+
+
+def _named(base: Sequence[Section], side: Sequence[Section]) -> dict[_Name, Section]:
+    """One side's sections in their order. A day's appends by one author share a heading, and a merge gives an opening
+    one, so the text counts too. The surest matches are made first."""
+    tests: list[Callable[[Section, Section], bool]] = [
+        lambda old, new: old == new,
+        lambda old, new: old.text == new.text,
+        lambda old, new: heading_of(old) == heading_of(new) and _likeness(old, new) > 0,
+        lambda old, new: _likeness(old, new) >= _SAME_SECTION,
+        lambda old, new: heading_of(old) == heading_of(new),
+    ]
+    numbers: dict[int, int] = {}  # the base's, by the side's
+    for test in tests:
+        unmatched = sorted(set(range(len(base))) - set(numbers.values()))
+        for number in unmatched:
+            alike = (at for at, new in enumerate(side) if at not in numbers and test(base[number], new))
+            if (at := next(alike, None)) is not None:
+                numbers[at] = number
+    return {numbers.get(at, (new, side[:at].count(new))): new for at, new in enumerate(side)}
+
+
+def _in_order(mine: Sequence[_Name], theirs: Sequence[_Name]) -> list[_Name]:
+    """In their order, unless I changed it. What only the other side has follows what it followed there."""
+    kept = [name for name in mine if isinstance(name, int)]
+    order, other = (list(theirs), mine) if kept == sorted(kept) else (list(mine), theirs)
+    position = 0
+    for name in other:
+        if name not in order:
+            order.insert(position, name)
+        position = order.index(name) + 1
+    return order
+
+
+def _written(section: Section | None) -> str:
+    return "\n\n".join(filter(None, [heading_of(section), section.text])) if section else ""
+
+
+def _merged_section(base: Section | None, mine: Section | None, theirs: Section | None) -> Parts:
+    if not (base and mine and theirs):
+        kept = mine or theirs
+        if not base:
+            return [_written(kept)]
+        return [] if kept == base else [Clash(_written(mine), _written(theirs))]
+    heading = heading_of(theirs if heading_of(mine) == heading_of(base) else mine)
+    return [*([heading, ""] if heading else []), *merge_lines(base.text, mine.text, theirs.text)]
+
+
+def merge_bodies(base: str, mine: str, theirs: str) -> Parts:
+    if mine == theirs or base in (mine, theirs):
+        return [theirs if mine == base else mine]
+    old, ours, other = ([each for each in sections(body) if each.text or each.day] for body in (base, mine, theirs))
+    my_sections, their_sections = _named(old, ours), _named(old, other)
+    merged = [
+        _merged_section(old[name] if isinstance(name, int) else None, my_sections.get(name), their_sections.get(name))
+        for name in _in_order(list(my_sections), list(their_sections))
+    ]
+    # Text without a heading belongs to the section above it, so it has to come first.
+    merged.sort(key=lambda parts: bool(parts) and _has_heading(parts[0]))
+    return [part for parts in filter(None, merged) for part in ["", *parts]][1:]
+
+
+def _has_heading(part: str | Clash) -> bool:
+    text = part if isinstance(part, str) else part.mine or part.theirs
+    return bool(text) and not sections(text)[0].text
+
+
+def merge_lists(base: Sequence[str], mine: Sequence[str], theirs: Sequence[str]) -> list[str]:
+    """Theirs, without what I took out and with what I added."""
+    kept = [each for each in theirs if each in mine or each not in base]
+    return list(dict.fromkeys([*kept, *(each for each in mine if each not in base)]))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -17,7 +18,9 @@ class Trashed(NamedTuple):
 
 
 class Trash(Protocol):
-    def put(self, path: str, content: bytes) -> None: ...
+    def put(self, path: str, content: bytes, deletion: str = "") -> None:
+        """Without a `deletion`, as of now."""
+        ...
 
     def entries(self) -> Iterator[Trashed]:
         """The most recently deleted first."""
@@ -32,9 +35,9 @@ class FolderTrash:
 
     folder: Path
 
-    def put(self, path: str, content: bytes) -> None:
+    def put(self, path: str, content: bytes, deletion: str = "") -> None:
         with disk_faults():
-            write_durably(self.folder / str(time.time_ns()) / path, content)
+            write_durably(self.folder / (deletion or str(time.time_ns())) / path, content)
 
     def entries(self) -> Iterator[Trashed]:
         for deletion in sorted(self.folder.glob("*"), reverse=True):
@@ -45,3 +48,6 @@ class FolderTrash:
     def remove(self, entry: Trashed) -> None:
         with disk_faults():
             remove_durably(self.folder / entry.deletion / entry.path)
+            for folder in Path(entry.deletion, entry.path).parents[:-1]:  # their names are its place
+                with suppress(OSError):
+                    (self.folder / folder).rmdir()

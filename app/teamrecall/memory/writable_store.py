@@ -32,6 +32,10 @@ class WritableStore(DocumentStore, Protocol):
         """In one step, to a free path."""
         ...
 
+    def forget_removed(self) -> None:
+        """Drops every record of a removed path."""
+        ...
+
     def remove_drafts(self) -> int:
         """Clears away what interrupted writes left behind, and returns how many there were."""
         ...

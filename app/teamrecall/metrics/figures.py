@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from teamrecall.clock import Clock, from_seconds
 from teamrecall.metrics.ledger import sums
-from teamrecall.state import questions, saves
+from teamrecall.state import saves
 from teamrecall.state.tables import (
     ACTIONS,
     COUNTERS,
@@ -167,7 +167,13 @@ def _weeks(
 
 
 def figures(
-    connection: Connection, clock: Clock, visible: Visible, since: datetime, before: datetime, memories: int
+    connection: Connection,
+    clock: Clock,
+    visible: Visible,
+    since: datetime,
+    before: datetime,
+    memories: int,
+    answered: list[bool],
 ) -> Stats:
     rows = [
         row for row in sums(connection, clock, since, before, "phase", COUNTERS) if visible(row.project, row.private_to)
@@ -181,7 +187,6 @@ def figures(
         if is_visible(project, private_to)
     ]
     hours = [round(seconds) / 3600 for seconds in waits if seconds is not None]
-    answered = [row.in_top3 for row in questions.list_all(connection) if visible(row.project, row.private_to)]
     return Stats(
         **dict(_activity(n)),
         memories=memories,

@@ -18,7 +18,7 @@ from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Metadata
 from teamrecall.metrics.figures import Stats, Visible, figures, totals
 from teamrecall.metrics.log import EventLog
-from teamrecall.state import recalls, uses
+from teamrecall.state import questions, recalls, uses
 from teamrecall.state.tables import Record
 
 _REUSES_SHOWN = 10
@@ -74,7 +74,12 @@ class Metrics:
     def stats(self, request: StatsRequest, caller: Caller) -> Stats:
         scope, visible, since, before = self._window(request, caller)
         with self.index.view(caller) as view, self.state.read() as connection:
-            return figures(connection, self.clock, visible, since, before, view.count(scope))
+            marked = [row for row in questions.list_all(connection) if caller.may_see(row.project, row.private_to)]
+            # By where each wanted memory is now, which may be out of the caller's sight.
+            wanted = view.within(scope, list(view.with_ids(row.memory_id for row in marked).values()))
+            ids = {memory.id for memory in wanted}
+            answered = [row.in_top3 for row in marked if row.memory_id in ids]
+            return figures(connection, self.clock, visible, since, before, view.count(scope), answered)
 
     def counters(self, caller: Caller) -> tuple[Counter[str], int]:
         """Every counter since the start, and the number of memories."""

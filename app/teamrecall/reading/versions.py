@@ -1,7 +1,7 @@
 """Keeps memories' versions in state.db, whether or not git does too."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import accumulate
@@ -10,6 +10,7 @@ from teamrecall.clock import Clock
 from teamrecall.database import Database
 from teamrecall.errors import NotFound
 from teamrecall.memory.caller import Caller
+from teamrecall.memory.loader import MemoryLoader
 from teamrecall.memory.model import Memory
 from teamrecall.metrics.ledger import Account
 from teamrecall.state import versions
@@ -61,10 +62,28 @@ class Versions:
             raise NotFound("this version is no longer kept; the history lists those that are")
         return zlib.decompress(content)
 
+    def read_all(self, memory_id: str, caller: Caller, loader: MemoryLoader) -> list[Memory]:
+        return [loader.parse(row.path, self.content(row), lambda _: None) for row in self.of(memory_id, caller)]
+
+    def merged_with(self, memory_id: str, projects: Collection[str], loader: MemoryLoader) -> dict[int, Memory]:
+        """By row: other memories' versions from while it was merged into them, which hold a copy of its text."""
+        with self.state.read() as connection:
+            rows = [row for row in versions.in_projects(connection, projects) if row.memory_id != memory_id]
+        contents = ((row, self.content(row)) for row in rows)
+        naming = {
+            row.id: loader.parse(row.path, its, lambda _: None) for row, its in contents if memory_id.encode() in its
+        }
+        return {row_id: each for row_id, each in naming.items() if each.ties.has_verdict("repeats", memory_id)}
+
+    def hide_copies_of(self, memory: Memory, project: str, loader: MemoryLoader) -> None:
+        """For a memory of this project that has become private."""
+        if row_ids := list(self.merged_with(memory.id, [project], loader)):
+            with self.state.write() as connection:
+                versions.set_private_to(connection, row_ids, Account.of(memory.place).private_to)
+
     def purge(self, memory: Memory, caller: Caller, but_not: str = "") -> None:
         """All that the caller may see, except for one version."""
         row_ids = [row.id for row in self.of(memory.id, caller) if row.version != but_not]
         with self.state.write() as connection:
             versions.remove(connection, row_ids)
             versions.set_path(connection, memory.id, but_not, memory.path)
-        self.state.forget_deleted()

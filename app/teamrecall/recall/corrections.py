@@ -1,5 +1,6 @@
 """The corrections to a memory's statements. Whatever quotes such a statement marks it, and leads with them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -20,7 +21,8 @@ from teamrecall.recall.wording import Words, words_for
 _ALL = -1  # of a memory's chunks
 _ROOM = 450  # the weight of what a correction says
 _LONGEST_STATEMENT = 200  # where it is named apart from its place
-_TELLING, _MOST_OF_IT = 20, 0.6  # characters of a statement, or this share, which a title must repeat to be it
+_MOST_OF_IT = 0.8  # of a statement, which a title must repeat to be it
+_LIST_MARKER = re.compile(r"^(?:-|\d+[.)]) ")
 _DEEPEST = 100  # corrections of corrections that are followed
 
 
@@ -105,8 +107,10 @@ def named(correction: Correction) -> str:
 
 
 def _repeats(text: str, statement: Statement) -> bool:
-    said, whole = as_read(text).strip("…").lstrip("-"), as_read(statement.text)
-    return said in whole and len(said) >= min(_TELLING, _MOST_OF_IT * len(whole))
+    """All of it, or a part that was cut from it."""
+    said, whole = as_read(_LIST_MARKER.sub("", text)), as_read(statement.text)
+    is_cut, said = "…" in (text[:1], text[-1:]), said.strip(".")  # folding spells an ellipsis as three dots
+    return bool(said) and said in whole and (is_cut or len(said) >= _MOST_OF_IT * len(whole))
 
 
 def statements_of(view: View, memory: Metadata) -> list[Statement]:

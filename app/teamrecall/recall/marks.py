@@ -7,7 +7,7 @@ from teamrecall.memory.model import Metadata, digest
 from teamrecall_shared.text import iso
 
 _DIGEST_LENGTH = 8
-_LONGEST_ID = 150  # characters; a mark must be a valid name
+_LONGEST_ID = 150  # characters
 
 
 def mark_of(block: Block) -> str:

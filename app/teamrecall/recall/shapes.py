@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from teamrecall.clock import Clock
-from teamrecall.fields import Axes, MemoryType, Name, Names, Paths, Query, Request, moment
+from teamrecall.fields import Axes, Mark, MemoryType, Name, Names, Paths, Query, Request, moment
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.updater import Meaning
 from teamrecall.memory.aliases import Aliases
@@ -45,7 +45,7 @@ class RecallOptions(Filters):
     caller: Name | None = Field(default=None, description="Who asks, where there are no tokens.")
     session: Name | None = None
     origin: Literal["agent", "hook", "person"] = "agent"
-    shown: list[Name] = Field(
+    shown: list[Mark] = Field(
         default=[],
         max_length=MOST_SHOWN,
         description="What to leave out as already shown: `id`, `id@updated` for one version, or a reply's `told`.",

@@ -4,12 +4,9 @@ from contextlib import closing
 
 from sqlalchemy import inspect
 
-from teamrecall.errors import Unavailable
-from teamrecall.postgres import Postgres
-from teamrecall.state import meta
+from teamrecall.postgres import Postgres, require_right_to_create, require_right_to_write
+from teamrecall.state import documents, tables
 from teamrecall.state.opening import REVISION, migrate, revision_of
-
-UNFINISHED = "unfinished transfer from"  # in `meta`
 
 
 def open_tables(url: str) -> Postgres:
@@ -17,7 +14,14 @@ def open_tables(url: str) -> Postgres:
     database = Postgres(url, patient=True)
     database.check()
     with database.read() as connection:
-        is_current = inspect(connection).has_table("alembic_version") and revision_of(connection) == REVISION
+        has_tables = inspect(connection).has_table("alembic_version")
+        if has_tables:
+            require_right_to_write(
+                connection, set(tables.metadata.tables).intersection(inspect(connection).get_table_names())
+            )
+        is_current = has_tables and revision_of(connection) == REVISION
+        if not is_current:
+            require_right_to_create(connection)
     if not is_current:
         migrate(database)
     return database
@@ -25,6 +29,5 @@ def open_tables(url: str) -> Postgres:
 
 def open_database(url: str) -> Postgres:
     with closing(open_tables(url)) as database, database.read() as connection:
-        if meta.get(connection, UNFINISHED):
-            raise Unavailable("a transfer into this database is unfinished; run the same command again")
+        documents.latest_whole_number(connection)
     return Postgres(url)

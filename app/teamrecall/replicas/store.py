@@ -28,32 +28,40 @@ class ReplicatedStore(FileStore):
         self._mirror = Mirror(root)
         super().__init__(root, cache_dir)
         self.on_pull: Callable[[list[str]], None] = lambda _paths: None  # indexes them
+        self.on_erasure: Callable[[], None] = lambda: None  # has the index forget what was deleted
         self._database = database
         self._seen = _UNKNOWN
         self._disconnections = 0
         self._turn: Connection | None = None  # holds the replicas' lock
         self._keeping_turn = threading.Lock()
         self._unindexed: set[str] = set()
+        self._is_changing = False
 
     def catch_up(self) -> None:
         with self._database.read() as connection:
-            is_current = documents.latest_number(connection) == self._seen
+            is_current = documents.latest_whole_number(connection) == self._seen
         if not is_current or self._disconnections != self._database.disconnections:
             with self._mirror.locked(), self._database.read() as connection:
                 self._pull(connection)
 
     def _pull(self, connection: Connection) -> None:
         """After a lost connection all is compared, since a restore or a fail-over may have taken changes back."""
-        latest, disconnections = documents.latest_number(connection), self._database.disconnections
-        if self._seen == _UNKNOWN or latest < self._seen or disconnections != self._disconnections:
+        latest, disconnections = documents.latest_whole_number(connection), self._database.disconnections
+        is_lost = self._seen == _UNKNOWN or latest < self._seen or disconnections != self._disconnections
+        # Also those that another worker has copied, and may not have indexed.
+        changed = documents.changed_after(connection, self._seen) if latest > self._seen != _UNKNOWN else {}
+        was_erased = documents.FORGOTTEN in changed
+        changed.pop(documents.FORGOTTEN, None)
+        self._unindexed.update(changed)
+        if is_lost or was_erased:
             self._copy(connection, self._differences(connection, ""))
-        elif latest > self._seen:
-            changed = documents.changed_after(connection, self._seen)
-            self._unindexed.update(changed)  # also those that another worker has copied, and may not have indexed
+        else:
             self._copy(connection, {path: changed[path] for path in self._mirror.differing(changed.items())})
         if self._unindexed:
             self.on_pull(list(self._unindexed))
             self._unindexed.clear()
+        if was_erased:
+            self.on_erasure()
         self._seen, self._disconnections = latest, disconnections
 
     def _differences(self, connection: Connection, folder: str) -> dict[str, str | None]:
@@ -93,9 +101,11 @@ class ReplicatedStore(FileStore):
     @contextmanager
     def changing(self, folder: str) -> Iterator[None]:
         with self.locked(), self._mirror.locked():
+            was_changing, self._is_changing = self._is_changing, True
             try:
                 yield
             finally:
+                self._is_changing = was_changing
                 self._publish(folder)
 
     def _publish(self, folder: str) -> None:
@@ -121,6 +131,27 @@ class ReplicatedStore(FileStore):
         self._require_no_folder(new)
         _, content, modified = self._as_mirrored(old)
         self._change({old: version_of(content), new: None}, [(new, content, modified), (old, None, modified)])
+
+    def forget_removed(self) -> None:
+        with self._mirror.locked(), transaction(connection := self._held_turn()):
+            if not documents.advance(connection, self._seen):
+                raise Unavailable("another replica wrote at the same moment; try again")
+            documents.forget_removed(connection, self._seen + 1)
+
+    def content(self, path: str) -> bytes:
+        if not (self._root / path).exists():
+            self.fetch_missing(path)
+        return super().content(path)
+
+    def fetch_missing(self, under: str) -> None:
+        """While a folder is being changed, a deletion there is meant."""
+        with self._mirror.locked():
+            if self._is_changing:
+                return
+            with self._database.read() as connection:
+                versions = documents.versions_under(connection, under) | documents.versions_at(connection, [under])
+                missing = [path for path, version in versions.items() if version and not (self._root / path).exists()]
+                self._copy(connection, {path: versions[path] for path in missing})
 
     def _require_no_folder(self, path: str) -> None:
         """No mirror could hold a file and a folder of one name."""

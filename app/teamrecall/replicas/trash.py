@@ -13,9 +13,9 @@ from teamrecall.state import trash
 class DatabaseTrash:
     database: Database
 
-    def put(self, path: str, content: bytes) -> None:
+    def put(self, path: str, content: bytes, deletion: str = "") -> None:
         with self.database.write() as connection:
-            trash.add(connection, str(time.time_ns()), path, content)
+            trash.add(connection, deletion or str(time.time_ns()), path, content)
 
     def entries(self) -> Iterator[Trashed]:
         with self.database.read() as connection:

@@ -16,10 +16,14 @@ _MOST_HEADINGS, _LONGEST_HEADING = 6, 40
 _MUCH_MORE, _SEVERAL = 2, 4  # times as many statements, and at least so many
 
 
-def statements_meant(view: View, words: str, other: Metadata, by: Memory) -> tuple[list[Statement], list[str]]:
+def statements_meant(view: View, words: str, other: Memory, by: Memory) -> tuple[list[Statement], list[str]]:
     """With their marks."""
     statements = statements_of(view, other)
-    places = holding(words, statements) or holding(words, [title_of(other)])
+    # A title or a summary may say the same again, and then is corrected too.
+    again = [title_of(other), *(each for each in statements if each.block.text == other.summary not in other.body)]
+    statements = [each for each in statements if each not in again]
+    in_again = [each for said in again for place in holding(words, [said]) for each in place]
+    places = holding(words, statements) or ([in_again] if in_again else [])
     if not places:
         raise Invalid(f"statement: {other.id} does not have these words; copy them from its text, as they are")
     places = [[each for each in place if each.block.kind != "heading"] or place for place in places]
@@ -32,7 +36,9 @@ def statements_meant(view: View, words: str, other: Metadata, by: Memory) -> tup
         raise Invalid(f"statement: these are over {_MOST_STATEMENTS} statements; give fewer, or use `replaces`")
     # "Timeout: 30 s" may stand under "Staging" and under "Production", and be untrue of only one.
     spared = {each.mark for each in statements if each not in meant}
-    return meant, list(dict.fromkeys(each.mark_in_context if each.mark in spared else each.mark for each in meant))
+    marks = [each.mark_in_context if each.mark in spared else each.mark for each in meant]
+    written_apart = [each for each in in_again if each.text.rstrip("…") not in other.body and each.mark not in spared]
+    return meant, list(dict.fromkeys([*marks, *(each.mark for each in written_apart)]))
 
 
 def _on_the_subject(places: list[list[Statement]], by: Memory) -> list[list[Statement]]:

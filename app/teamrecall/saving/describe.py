@@ -3,8 +3,10 @@
 import re
 import unicodedata
 from collections import Counter
+from itertools import islice
 from typing import Any
 
+from teamrecall.fields import MOST_PATHS
 from teamrecall.language.disagreement import differences
 from teamrecall.language.glossary import is_everyday_term
 from teamrecall.language.markdown.about import headline, opening_blocks, summary_of
@@ -20,6 +22,7 @@ from teamrecall.memory.ties import MOST_QUESTIONS
 from teamrecall.saving.shapes import SaveRequest
 
 _NEW_TAGS, _MOST_TAGS = 5, 12
+_MOST_LISTED = 100  # paths or tags, the latest; or else appends would fill the frontmatter
 _SECTIONS_COMPARED = 12
 _MOST_EARLIER_WORDINGS = 10
 _KEYWORD = re.compile(r"[A-Za-z][A-Za-z0-9]*(?:[._-][A-Za-z0-9]+)*\+*|[ァ-ヺー]{3,}|[一-鿿]{2,6}")
@@ -49,7 +52,7 @@ def after_append(memory: Memory, request: SaveRequest, author: str, *, is_latest
     recent = first_and_latest(sections(memory.body))
     keys = _wording_after(memory, request, author, recent) if is_latest else {}
     if request.tags:
-        keys["tags"] = list(dict.fromkeys(memory.tags + request.tags))
+        keys["tags"] = list(dict.fromkeys(memory.tags + request.tags))[-_MOST_LISTED:]
     elif _are_derived(memory.tags, recent):
         old = [tag for tag in memory.tags if "title" not in keys or tag not in memory.title.lower()]
         keys["tags"] = list(dict.fromkeys(tags_of(request.body) + old))[:_MOST_TAGS]
@@ -58,7 +61,7 @@ def after_append(memory: Memory, request: SaveRequest, author: str, *, is_latest
     if request.questions:
         keys["questions"] = list(dict.fromkeys(request.questions + memory.ties.questions))[:MOST_QUESTIONS]
     if request.paths:
-        keys["paths"] = list(dict.fromkeys(request.paths + flatten(memory.other_keys.get("paths"))))
+        keys["paths"] = list(dict.fromkeys(request.paths + flatten(memory.other_keys.get("paths"))))[:_MOST_LISTED]
     if request.pinned:
         keys["pinned"] = True
     if request.applies_to:
@@ -67,7 +70,7 @@ def after_append(memory: Memory, request: SaveRequest, author: str, *, is_latest
         keys["commit"] = request.commit
     if request.fingerprints and is_latest:
         earlier = {path: its for path, its in memory.ties.fingerprints.items() if path not in request.fingerprints}
-        keys["fingerprints"] = request.fingerprints | earlier
+        keys["fingerprints"] = dict(islice((request.fingerprints | earlier).items(), MOST_PATHS))
     return keys
 
 

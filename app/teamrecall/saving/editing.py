@@ -20,7 +20,9 @@ from teamrecall.reading.service import Reader
 from teamrecall.reading.shapes import MemoryDetail, unreadable_detail
 from teamrecall.saving.describe import first_and_latest, tags_of
 from teamrecall.saving.placing import place_for
+from teamrecall.saving.residue import keys_without, words_of, words_taken_out
 from teamrecall.saving.shapes import Changes, without_secrets
+from teamrecall.saving.withholding import without_private_blocks
 from teamrecall.saving.writer import MemoryWriter
 
 _AS_GIVEN = {"title", "summary", "tags", "type", "questions", "commit", "paths", "fingerprints", "pinned", "applies_to"}
@@ -37,21 +39,24 @@ class Editor:
         given = request.model_fields_set - {"caller", "content"}
         if not given:
             raise Invalid("nothing to change; give a field such as `body`, `title` or `verified`")
-        request, redacted = without_secrets(request)
         with self.writer.writing(caller) as writing:
             memory = writing.open(memory_id)
+            is_shared = memory.place.private and request.visibility == "team"
+            if is_shared and "body" not in given and without_private_blocks(memory.body)[1]:
+                request, given = request.model_copy(update={"body": memory.body}), given | {"body"}
+            is_private = request.visibility == "private" or (memory.place.private and not is_shared)
+            request, redacted = without_secrets(request, is_private)
             if given == {"verified"} and (verified := self._verified(request)):
                 edited = writing.verify(memory, verified, if_match=if_match)
             else:
                 body = as_one_section(request.body, already_in=memory.body) if request.body else None
-                edited = writing.edit(
-                    memory,
-                    self._keys(writing.view, memory, request, given, body),
-                    body,
-                    place=_place(memory, request, given, caller),
-                    if_match=if_match,
-                    message=f"Edit {memory.title}",
-                )
+                keys = self._keys(writing.view, memory, request, given, body)
+                if is_shared:
+                    keys |= self._without_private_wording(writing.view, memory, keys, body, given)
+                place, message = _place(memory, request, given, caller), f"Edit {keys.get('title') or memory.title}"
+                edited = writing.edit(memory, keys, body, place=place, if_match=if_match, message=message)
+        if edited.place.private and not memory.place.private:
+            self.writer.versions.hide_copies_of(edited, memory.place.keys.project, self.writer.loader)
         if edited.text_version != memory.text_version or request.verified:
             self.flags.clear(memory)
         else:
@@ -92,6 +97,20 @@ class Editor:
         if "supersedes" in given:
             keys["supersedes"] = [*(request.supersedes or ()), *view.hidden_among(memory.supersedes)]
         return keys
+
+    def _without_private_wording(
+        self, view: View, memory: Memory, keys: dict[str, Any], body: str | None, given: set[str]
+    ) -> dict[str, Any]:
+        """For a memory that is being shared: what only its private versions said stays in them."""
+        earlier = [memory, *self.writer.versions.read_all(memory.id, view.caller, self.writer.loader)]
+        title, body = keys.get("title") or memory.title, body or memory.body
+        taken_out = words_taken_out(earlier, f"{title} {keys.get('summary') or ''} {body}")
+        clean = {"aliases": memory.other_keys.get("aliases")} | keys_without(view, memory, taken_out)
+        # A summary may have words of its own, but none that an earlier text had and this one lacks.
+        in_texts = set().union(*(words_of(each.body) | words_of(each.title) for each in earlier))
+        if "summary" not in keys and not (taken_out & in_texts).isdisjoint(words_of(memory.summary)):
+            clean["summary"] = summary_of(sections(body)[-1].text)
+        return {key: value for key, value in clean.items() if key not in given}
 
     def _verified(self, request: Changes) -> datetime | None:
         if request.verified in (True, "now"):

@@ -12,7 +12,7 @@ from teamrecall.errors import Conflict, Invalid
 from teamrecall.language.scripts import fold
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.loader import MemoryLoader
-from teamrecall.memory.model import Memory, digest
+from teamrecall.memory.model import digest
 from teamrecall.saving.shapes import SaveReply, SaveRequest
 from teamrecall.state import receipts
 
@@ -55,14 +55,14 @@ class Receipts:
                     is_written=is_written,
                 )
 
-    def forget_wording(self, memory: Memory) -> None:
+    def forget_wording(self, memory_id: str, path: str) -> None:
         """Takes what it said earlier out of the kept replies. Their keys still stop a repeat."""
         with self.state.write() as connection:
-            for receipt in receipts.mentioning(connection, memory.id):
+            for receipt in receipts.mentioning(connection, memory_id):
                 reply = SaveReply.model_validate_json(receipt.reply)
                 reply.related, reply.advice = [], None
-                if reply.id == memory.id:
-                    reply.path = memory.path
+                if reply.id == memory_id:
+                    reply.path = path
                 receipts.put(connection, receipt.owner, receipt.key, reply=reply.model_dump_json())
 
     def _was_written(self, reply: SaveReply, body: str) -> bool:

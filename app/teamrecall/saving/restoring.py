@@ -1,4 +1,4 @@
-"""Goes back: to an earlier version, or out of the trash. Also erases both for good."""
+"""Goes back: to an earlier version, or out of the trash."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +12,6 @@ from teamrecall.memory.loader import MemoryLoader
 from teamrecall.memory.model import Memory
 from teamrecall.memory.trash import Trash, Trashed
 from teamrecall.reading.history import Histories
-from teamrecall.saving.receipts import Receipts
 from teamrecall.saving.writer import MemoryWriter
 from teamrecall_shared.redaction import redact
 
@@ -31,7 +30,6 @@ class Restorer:
     loader: MemoryLoader
     trash: Trash
     histories: Histories
-    receipts: Receipts
     clock: Clock
 
     def restore_version(self, memory_id: str, version: str, if_match: str | None, caller: Caller) -> None:
@@ -44,12 +42,6 @@ class Restorer:
             if (memory.title, memory.summary, memory.tags, memory.body) != (title, summary, old.tags, body):
                 message = f"Restore a version of {title}"
                 writing.edit(memory, keys | {"updated": self.clock.now()}, body, message=message, if_match=if_match)
-
-    def purge_versions(self, memory_id: str, caller: Caller) -> None:
-        with self.writer.writing(caller) as writing:
-            memory = writing.rename_after_title(writing.open(memory_id))
-            self.receipts.forget_wording(memory)
-            writing.purge(memory)
 
     def deleted(self, caller: Caller) -> Iterator[Deleted]:
         """The most recently deleted first."""
@@ -69,8 +61,3 @@ class Restorer:
             if not deleted:
                 raise NotFound(f"no deleted memory has the id {memory_id!r}; `teamrecall-server undelete` lists them")
             return writing.restore(deleted.entry)
-
-    def purge_deleted(self, memory_id: str, caller: Caller) -> None:
-        if copies := [each for each in self.deleted(caller) if each.memory.id == memory_id]:
-            with self.writer.writing(caller) as writing:
-                writing.purge(copies[0].memory, [each.entry for each in copies])

@@ -57,7 +57,7 @@ class Saver:
 
     def save(self, request: SaveRequest, caller: Caller, clock_offset: timedelta = timedelta()) -> SaveReply:
         """`clock_offset` is how far the server's clock is ahead of the one that gave `written_at`."""
-        request, redacted = without_secrets(request)
+        request, redacted = without_secrets(request, request.visibility == "private")
         request = request.model_copy(update={"body": as_one_section(request.body)})
         echo = {"idempotency_key": request.idempotency_key}
         save = self._prepare(request, caller, redacted, clock_offset)

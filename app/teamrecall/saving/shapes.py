@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 from teamrecall.fields import MOST_PATHS, Axes, Body, Globs, Line, MemoryType, Name, Names, Paths, Question, Request
 from teamrecall.language.decoding import decode_upload
 from teamrecall.memory.ties import COMMIT, FINGERPRINT, MOST_QUESTIONS
+from teamrecall.saving.withholding import require_whole_call, without_private_blocks
 from teamrecall_shared.redaction import redact
 
 Verdict = Literal["corrects", "replaces", "repeats", "both_hold"]
@@ -143,15 +144,17 @@ class Settled(BaseModel):
 R = TypeVar("R", bound=Described)
 
 
-def without_secrets(request: R) -> tuple[R, list[str]]:
-    """The request with its credentials replaced, and their kinds."""
+def without_secrets(request: R, is_private: bool) -> tuple[R, list[str]]:
+    """The request with its credentials replaced, and their kinds. For the team, so are its private blocks."""
+    require_whole_call(getattr(request, "body", None) or "")
     kinds: list[str] = []
 
     def clean(value: Any) -> Any:
         if isinstance(value, list):
             return [clean(item) for item in value]
         text, found = redact(value)
-        kinds.extend(found)
+        text, withheld = (text, []) if is_private else without_private_blocks(text)
+        kinds.extend(found + withheld)
         return text
 
     cleaned = {name: clean(value) for name in (*_TEXT_FIELDS, "caller") if (value := getattr(request, name))}

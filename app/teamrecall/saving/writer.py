@@ -11,7 +11,7 @@
 | any that adds to `supersedes` | `write`, and to see the memory that is superseded |
 | a text that says "Supersedes …" | `write`, or else those words have no effect |
 | a file with `pinned` or `applies_to` | `write`, or else those keys are set aside |
-| `move`, `overwrite` | to be the operator: a command on the server, or git sync |
+| `move`, `move_deleted`, `overwrite` | to be the operator: a command on the server, or git sync |
 
 The file is written first and the index second, so a crash leaves only the index behind, and it catches up. Where the
 index cannot be written, the file is put back as it was: a save that could not be found is not acknowledged.
@@ -40,6 +40,7 @@ from teamrecall.memory.trash import Trash, Trashed
 from teamrecall.memory.writable_store import WritableStore
 from teamrecall.reading.versions import Versions
 from teamrecall.saving.guards import Identity, Keys, require_identity, require_version, without_effects
+from teamrecall.saving.residue import words_of
 from teamrecall.saving.superseding import check_supersedes
 
 log = logging.getLogger(__name__)
@@ -79,6 +80,11 @@ class MemoryWriter:
     def exclusive(self) -> AbstractContextManager[None]:
         """The lock alone, so that nothing changes."""
         return self.store.locked()
+
+    def forget_removed(self) -> None:
+        """After an erasure: the store keeps no record of the paths that it no longer has."""
+        with self.store.locked():
+            self.store.forget_removed()
 
     def changing(self, folder: str) -> AbstractContextManager[None]:
         """For the store's other files, such as a notebook's."""
@@ -159,6 +165,17 @@ class Writing:
         self.caller.require_operator()
         return self._change(memory, {}, message=message, place=place, refile=True)
 
+    def move_deleted(self, trashed: Trashed, place: Place) -> None:
+        """So that it is restored to that place."""
+        self.caller.require_operator()
+        memory = self._writer.loader.parse(trashed.path, trashed.content)
+        path = self._store.free_path(place, memory.slug, memory.id)
+        if self._dry_run:
+            return
+        deletion = str(int(trashed.deletion) + 1) if trashed.deletion.isdecimal() else ""  # the path may be the same
+        self._writer.trash.put(path, rewrite(memory.content, memory.unwritten_keys | place.axes()), deletion)
+        self._writer.trash.remove(trashed)
+
     def delete(self, memory: Memory, *, if_match: str | None = None) -> None:
         """Keeps a copy in the trash."""
         self.caller.require_change(memory.place)
@@ -177,19 +194,26 @@ class Writing:
         if self.view.with_ids([memory.id]) or self.view.hidden_among([memory.id]):
             raise Conflict(f"{memory.id} is in the store already; nothing was changed")
         if self._store.stamp(memory.path):
-            memory = replace(memory, path=self._store.free_path(memory.place, slug(memory.slug), memory.id))
+            path = self._store.free_path(memory.place, slug(memory.slug), memory.id)
+            memory = self._writer.loader.parse(path, memory.content)
         self._put(memory, None, f"Restore {memory.title}", self.caller.name)
         self._writer.trash.remove(trashed)
         return memory
 
-    def rename_after_title(self, memory: Memory) -> Memory:
-        """A save names a file by its first title, which may hold what has been edited out since."""
+    def rename_after_title(self, memory: Memory, unless_free_of: set[str]) -> Memory:
+        """A save names a file by its first title, which may hold what has been edited out since.
+
+        A name that somebody chose is changed only if it has one of these words.
+        """
         self.caller.require_change(memory.place)
         name = slug(memory.title)
         is_apt = memory.slug in (name, f"{name}-{slug(memory.id)[:6]}")
-        if is_apt or not memory.is_named_by_a_save or self.view.labelled("link", memory.slug):
+        is_harmless = not memory.is_named_by_a_save and unless_free_of.isdisjoint(words_of(memory.slug))
+        if is_apt or is_harmless or self.view.labelled("link", memory.slug):
             return memory
-        renamed = replace(memory, path=self._store.free_path(memory.place, name, memory.id))
+        if memory.written_id != memory.id:  # or else it would get another with its new path
+            memory = self._change(memory, {}, message=f"Give an id to {memory.title}")
+        renamed = self._writer.loader.parse(self._store.free_path(memory.place, name, memory.id), memory.content)
         self._put(renamed, memory, f"Rename {memory.title}", self.caller.name)
         return renamed
 
@@ -248,7 +272,10 @@ class Writing:
             content = rewrite(memory.content, memory.unwritten_keys | keys | moved_to, body)
         path = memory.path
         if not identity.place.is_same(memory.place) or refile:
-            path = self._store.free_path(identity.place, memory.slug, memory.id)
+            name = memory.slug
+            if memory.place.private and not identity.place.private:  # its name may be an earlier, private title
+                name = slug(self._writer.loader.parse(path, content).title)
+            path = self._store.free_path(identity.place, name, memory.id)
         return self._commit(memory, identity, path, content, message, author or self.caller.name)
 
     def _commit(

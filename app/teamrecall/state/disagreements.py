@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from teamrecall.state.statements import upsert
 from teamrecall.state.tables import Record, disagreements
@@ -21,3 +21,9 @@ def note_warning(connection: Connection, newer: str, older: str, at: float) -> N
 
 def latest(connection: Connection, most: int) -> Sequence[Record]:
     return connection.execute(select(disagreements).order_by(disagreements.c.at.desc()).limit(most)).all()
+
+
+def remove_of(connection: Connection, memory_id: str) -> None:
+    connection.execute(
+        delete(disagreements).where((disagreements.c.ours == memory_id) | (disagreements.c.theirs == memory_id))
+    )

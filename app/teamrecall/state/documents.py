@@ -4,10 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
+from teamrecall.errors import Unavailable
 from teamrecall.memory.model import digest
-from teamrecall.state.tables import Record, counter, documents
+from teamrecall.state.tables import Record, counter, documents, meta
 
+UNFINISHED = "unfinished transfer from"  # in `meta`
+FORGOTTEN = ".teamrecall/forgotten"  # as a removed path
 _AT_ONCE = 200
+_UNFINISHED = select(meta.c.value).filter_by(name=UNFINISHED).scalar_subquery()
 _LATEST = select(counter.c.number)
 _ADVANCE = update(counter).where(counter.c.number == bindparam("seen")).values(number=counter.c.number + 1)
 _VERSIONS = select(documents.c.path, documents.c.version)
@@ -18,6 +22,20 @@ Document = tuple[str, bytes | None, float]  # its path, its content unless it is
 
 def latest_number(connection: Connection) -> int:
     return int(connection.execute(_LATEST).scalar_one())
+
+
+def latest_whole_number(connection: Connection) -> int:
+    """For a replica. It must neither serve half a store nor take a save that the resumed transfer would remove."""
+    number, unfinished = connection.execute(_LATEST.add_columns(_UNFINISHED)).one()
+    if unfinished:
+        raise Unavailable("a transfer into this database is unfinished; run the same command again")
+    return int(number)
+
+
+def forget_removed(connection: Connection, number: int) -> None:
+    """One mark takes the place of all removed paths. A replica that meets it compares everything."""
+    connection.execute(delete(documents).where(documents.c.version.is_(None)))
+    put(connection, [(FORGOTTEN, None, 0)], number)
 
 
 def advance(connection: Connection, seen: int) -> bool:

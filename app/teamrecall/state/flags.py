@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, delete, select, update
 
 from teamrecall.memory.model import Metadata
 from teamrecall.state.statements import upsert
-from teamrecall.state.tables import flags
+from teamrecall.state.tables import Record, flags
 
 _OF_MEMORIES = select(flags).where(flags.c.memory_id.in_(bindparam("ids", expanding=True)))
 
@@ -46,3 +46,11 @@ def carry_over(connection: Connection, before: Metadata, after: Metadata) -> Non
 
 def remove(connection: Connection, memory_id: str) -> None:
     connection.execute(delete(flags).filter_by(memory_id=memory_id))
+
+
+def with_reasons(connection: Connection) -> Sequence[Record]:
+    return connection.execute(select(flags).where(flags.c.reason.is_not(None))).all()
+
+
+def erase_reasons(connection: Connection, memory_ids: Sequence[str]) -> None:
+    connection.execute(update(flags).where(flags.c.memory_id.in_(memory_ids)).values(reason=None))

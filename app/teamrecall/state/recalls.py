@@ -61,3 +61,12 @@ def erase_text_before(connection: Connection, moment: float) -> None:
     """Both the query and the digests of its terms."""
     is_due = and_(recalls.c.topic.is_not(None), recalls.c.at < moment)
     connection.execute(update(recalls).where(is_due).values(query=None, topic=None, is_gap=False))
+
+
+def with_text(connection: Connection) -> Sequence[Record]:
+    return connection.execute(select(recalls.c.id, recalls.c.query).where(recalls.c.topic.is_not(None))).all()
+
+
+def erase_text_of(connection: Connection, ids: Iterable[str]) -> None:
+    for recall_id in ids:
+        connection.execute(update(recalls).filter_by(id=recall_id).values(query=None, topic=None, is_gap=False))

@@ -1,6 +1,6 @@
 """The versions of each memory that the server wrote or replaced."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, select, update
@@ -20,6 +20,10 @@ def of_memory(connection: Connection, memory_id: str) -> Sequence[Record]:
     return connection.execute(statement.where(versions.c.memory_id == memory_id).order_by(versions.c.id.desc())).all()
 
 
+def in_projects(connection: Connection, projects: Collection[str]) -> Sequence[Record]:
+    return connection.execute(select(*_WITHOUT_CONTENT).where(versions.c.project.in_(projects))).all()
+
+
 def content(connection: Connection, row_id: int) -> bytes | None:
     stored: bytes | None = connection.scalar(select(versions.c.content).filter_by(id=row_id))
     return stored
@@ -35,3 +39,7 @@ def remove_before(connection: Connection, moment: float) -> None:
 
 def set_path(connection: Connection, memory_id: str, version: str, path: str) -> None:
     connection.execute(update(versions).filter_by(memory_id=memory_id, version=version).values(path=path))
+
+
+def set_private_to(connection: Connection, row_ids: Sequence[int], owner: str) -> None:
+    connection.execute(update(versions).where(versions.c.id.in_(row_ids)).values(private_to=owner))

@@ -17,9 +17,10 @@ from teamrecall.memory.model import digest
 from teamrecall.memory.trash import FolderTrash
 from teamrecall.postgres import Postgres, continue_numbering, transaction
 from teamrecall.replicas.mirror import require_storable
-from teamrecall.replicas.opening import UNFINISHED, open_tables
+from teamrecall.replicas.opening import open_tables
 from teamrecall.services import Services
 from teamrecall.state import documents, meta, tables, trash, vectors
+from teamrecall.state.documents import UNFINISHED
 from teamrecall.transfer.tables import STATE, copy_state, is_unused
 
 _FILES_AT_ONCE = 200

@@ -11,8 +11,9 @@ from teamrecall.memory.disk import files_of_store, files_under, keep_out_of_git
 from teamrecall.memory.place import PRIVATE_FOLDER
 from teamrecall.memory.trash import FolderTrash
 from teamrecall.replicas.mirror import Mirror, require_storable
-from teamrecall.replicas.opening import UNFINISHED, open_tables
+from teamrecall.replicas.opening import open_tables
 from teamrecall.state import documents, meta, trash
+from teamrecall.state.documents import UNFINISHED
 from teamrecall.state.opening import open_state
 from teamrecall.storage import UNFINISHED_TRANSFER
 from teamrecall.transfer.tables import copy_state, is_unused

@@ -41,7 +41,11 @@ class Mover:
         memories = [memory for memory in everything if _is_to_move(memory, axis, fold(old), fold(new))]
         with self.state.read() as connection:
             holds_token = axis == "owner" and any(fold(row.owner) == fold(old) for row in tokens.list_all(connection))
-        if not memories and not holds_token:
+        trashed = [
+            (entry, self.writer.loader.parse(entry.path, entry.content)) for entry in self.writer.trash.entries()
+        ]
+        trashed = [(entry, memory) for entry, memory in trashed if _is_to_move(memory, axis, fold(old), fold(new))]
+        if not (memories or holds_token or trashed):
             raise NotFound(f"no memory has the {axis} {old!r}; check its spelling in /memories")
         if any(getattr(memory.place.keys, axis) == fold(new) for memory in everything):
             yield f"{new} exists already: whoever may see either name's memories will see both's."
@@ -56,19 +60,26 @@ class Mover:
                 sum_days_anew(connection, self.clock)
         for memory in memories:
             yield f"{memory.path} -> {self._move_one(memory, axis, new, f'Move {old} to {new}', dry_run)}"
+        for entry, deleted in trashed:
+            with self.writer.writing(OPERATOR, dry_run=dry_run, embed=False) as writing:
+                writing.move_deleted(entry, _renamed(deleted.place, axis, new))
         if dry_run:
             yield f"{len(memories)} memories would move."
         else:
             yield f"{len(memories)} memories moved; {old} stays an alias of {new}."
 
     def _move_one(self, memory: Metadata, axis: str, new: str, message: str, dry_run: bool) -> str:
-        place = replace(memory.place, project=new) if axis == "project" else replace(memory.place, owner=new)
+        place = _renamed(memory.place, axis, new)
         with self.writer.writing(OPERATOR, dry_run=dry_run, embed=False) as writing:
             moved = writing.move(writing.open(memory), place, message=message)
         if not dry_run:
             with self.state.write() as connection:
                 flags.carry_over(connection, memory, moved)
         return moved.path
+
+
+def _renamed(place: Place, axis: str, new: str) -> Place:
+    return replace(place, project=new) if axis == "project" else replace(place, owner=new)
 
 
 def _is_to_move(memory: Metadata, axis: str, old: str, new: str) -> bool:

@@ -9,7 +9,7 @@ from teamrecall.database import Database
 from teamrecall.index.index import Index
 from teamrecall.index.view import View
 from teamrecall.memory.aliases import Aliases
-from teamrecall.memory.caller import Caller
+from teamrecall.memory.caller import OPERATOR, Caller
 from teamrecall.memory.model import Metadata
 from teamrecall.metrics.ledger import Account
 from teamrecall.recall.freshness import standings
@@ -55,7 +55,7 @@ class Questions:
     def listed(self, caller: Caller) -> list[Question]:
         """Those that are missed come first."""
         with self.state.read() as connection, self.index.view(caller) as view:
-            rows = questions.list_all(connection)
+            rows = [row for row in questions.list_all(connection) if caller.may_see(row.project, row.private_to)]
             wanted = view.with_ids(row.memory_id for row in rows)
         return [
             Question(row.id, row.query, wanted[row.memory_id], row.in_top3) for row in rows if row.memory_id in wanted
@@ -75,7 +75,9 @@ class Questions:
             former_names = Aliases(aliases.load(connection))
         for row in due:
             request = RecallRequest(query=row.query, **json.loads(row.filters))
-            with self.index.view(Caller(row.private_to or None, aliases=former_names)) as view:
+            with self.index.view(OPERATOR) as view:
+                found = view.with_ids([row.memory_id]).get(row.memory_id)
+            with self.index.view(Caller(found.place.private_to if found else None, aliases=former_names)) as view:
                 wanted = view.with_ids([row.memory_id]).get(row.memory_id)
                 in_top3 = bool(wanted and self._is_found(view, request, wanted))
             with self.state.write() as connection:

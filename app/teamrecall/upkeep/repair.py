@@ -1,5 +1,6 @@
 """Examines the whole store for `doctor`, and mends what needs no person's judgement."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,13 +8,18 @@ from teamrecall.errors import Invalid
 from teamrecall.index.index import Index
 from teamrecall.index.problems import Finding, all_problems, copies
 from teamrecall.language.decoding import Decoded, decode
+from teamrecall.language.markdown.about import headline, summary_of
 from teamrecall.memory.caller import OPERATOR
 from teamrecall.memory.format import rewrite
 from teamrecall.memory.loader import CONFLICT
-from teamrecall.memory.model import derived_id
+from teamrecall.memory.model import Memory, derived_id
+from teamrecall.memory.sections import sections
 from teamrecall.memory.store import CONFLICT_MARK, DocumentStore
-from teamrecall.saving.writer import MemoryWriter, Overwrite
+from teamrecall.saving.erasing import Eraser
+from teamrecall.saving.writer import Overwrite
 from teamrecall_shared.redaction import find_secrets, redact
+
+_TELLING = 6  # characters; a shorter secret may be an ordinary word elsewhere
 
 
 def _documents(store: DocumentStore) -> Iterator[tuple[str, bytes, Decoded]]:
@@ -38,22 +44,46 @@ def examine(index: Index, store: DocumentStore, root: Path) -> list[Finding]:
     return sorted(found)
 
 
-def repair(writer: MemoryWriter, index: Index, store: DocumentStore) -> Iterator[str]:
+def _without_secrets(text: str) -> tuple[str, list[str]]:
+    """Also where a secret stands again without what gave it away, as in a title, a tag or an earlier wording."""
+    cleaned, kinds = redact(text)
+    for secret in find_secrets(text):
+        if len(value := text[secret.start : secret.end]) >= _TELLING:
+            cleaned = re.sub(re.escape(value), "REDACTED", cleaned, flags=re.IGNORECASE)
+    return cleaned, kinds
+
+
+def _derived_anew(before: Memory, after: Memory) -> dict[str, str]:
+    """A title or summary that was cut from the text may end in half a secret."""
+    wording = {}
+    for old, new in zip(sections(before.body), sections(after.body), strict=False):
+        for name, derive in (("title", headline), ("summary", summary_of)):
+            if getattr(before, name) == derive(old.text) and getattr(after, name) != derive(new.text):
+                wording[name] = derive(new.text)
+    return wording
+
+
+def repair(eraser: Eraser, store: DocumentStore) -> Iterator[str]:
     """Yields what it did. A file whose encoding is in doubt is left alone."""
-    copied = {path for path, _ in copies(index)}
+    writer = eraser.writer
+    copied = {path for path, _ in copies(eraser.index)}
     for path, content, decoded in _documents(store):
         if decoded.is_doubtful:
             continue
-        cleaned, kinds = redact(decoded.text)
+        cleaned, kinds = _without_secrets(decoded.text)
         repaired = cleaned.encode() if kinds else content
+        if kinds and (wording := _derived_anew(*(eraser.loader.parse(path, each) for each in (content, repaired)))):
+            repaired = rewrite(repaired, wording)
         if path in copied:
             repaired = rewrite(repaired, {"id": derived_id(path)})
-        if repaired != content:
-            with writer.writing(OPERATOR, embed=False) as writing:
-                if writing.overwrite([Overwrite(path, content, repaired)]):
-                    continue  # somebody is editing it; the next run mends it
-                for memory in writing.view.at_paths([path]).values() if kinds else ():
-                    writing.purge(writing.open(memory))
+        if repaired == content:
+            continue
+        with writer.writing(OPERATOR, embed=False) as writing:
+            if writing.overwrite([Overwrite(path, content, repaired)]):
+                continue  # somebody is editing it; the next run mends it
+            memory = writing.view.at_paths([path]).get(path)
+        if kinds and memory:
+            eraser.erase_versions(memory.id, OPERATOR, also=[eraser.loader.parse(path, content)])
         if kinds:
             yield f"{path}: replaced {', '.join(kinds)}"
         if path in copied:

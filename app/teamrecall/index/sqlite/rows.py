@@ -52,6 +52,8 @@ def put(connection: Connection, parsed: ParsedFile) -> None:
         return
     key, id_before = _held_at(connection, memory.path)
     is_new = key is None
+    if not is_new:
+        _forget_look_alikes(connection, key)
     key = execute(
         connection,
         "INSERT OR REPLACE INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -81,7 +83,7 @@ def remove(connection: Connection, path: str) -> None:
     execute(connection, "DELETE FROM files WHERE path = ?", path)
     key, written_id = _held_at(connection, path)
     if key is not None:
-        execute(connection, "DELETE FROM look_alikes WHERE ours = (SELECT id FROM memories WHERE key = ?)", key)
+        _forget_look_alikes(connection, key)
         execute(connection, "DELETE FROM memories WHERE key = ?", key)
         execute(connection, "DELETE FROM labels WHERE memory = ?", key)
         _put_chunks(connection, key, [], "")
@@ -89,8 +91,18 @@ def remove(connection: Connection, path: str) -> None:
         note_changes(connection, [key])
 
 
+def _forget_look_alikes(connection: Connection, key: int) -> None:
+    """They quote it as it was. It is compared anew."""
+    its_id = "(SELECT id FROM memories WHERE key = ?1)"
+    execute(connection, f"DELETE FROM look_alikes WHERE ours = {its_id} OR theirs = {its_id}", key)
+
+
 def put_look_alike(connection: Connection, row: tuple[str, str, str, str | None]) -> None:
     execute(connection, "INSERT OR REPLACE INTO look_alikes VALUES (?, ?, ?, ?)", *row)
+
+
+def forget_deleted(connection: Connection) -> None:
+    execute(connection, "INSERT INTO words (words) VALUES ('optimize')")
 
 
 def forget_stamps(connection: Connection) -> None:

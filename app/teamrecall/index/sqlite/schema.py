@@ -16,7 +16,7 @@ from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import AXES, Place
 from teamrecall.memory.ties import Ties
 
-VERSION = f"8 {terms.VERSION}"
+VERSION = f"9 {terms.VERSION}"
 SEPARATOR = "\x1f"
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 _TOKENIZER = "ascii tokenchars '" + terms.JOINERS.replace("'", "''") + "'"
@@ -52,6 +52,7 @@ CREATE VIRTUAL TABLE occurrences USING fts5vocab (words, instance);
 CREATE TABLE look_alikes (
     ours TEXT PRIMARY KEY, theirs TEXT NOT NULL, versions TEXT NOT NULL, sentences TEXT
 ) WITHOUT ROWID;
+CREATE INDEX look_alikes_by_theirs ON look_alikes (theirs);
 CREATE TABLE changes (number INTEGER PRIMARY KEY AUTOINCREMENT, memory INTEGER NOT NULL UNIQUE)
 """
 

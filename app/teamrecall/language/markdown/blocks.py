@@ -10,11 +10,13 @@ from typing import Literal, NamedTuple
 from cachetools import LRUCache, cached
 from markdown_it.token import Token
 
+from teamrecall.language.markdown.disarming import disarmed
 from teamrecall.language.markdown.hidden import Hider
 from teamrecall.language.markdown.inline import Inline, read_inline
 from teamrecall.language.markdown.parser import PARSER
 from teamrecall.language.scripts import weight
 from teamrecall.language.sentences import sentences, shorten
+from teamrecall_shared.text import on_plain_lines
 
 Kind = Literal["heading", "paragraph", "item", "row", "code", "diagram"]
 Option = Literal["", "considered", "rejected"]
@@ -72,11 +74,12 @@ def _size_in_cache(read: tuple[Block, ...]) -> int:
 @cached(LRUCache(_CACHED_CHARACTERS, getsizeof=_size_in_cache), lock=threading.Lock())
 def blocks(markdown: str) -> tuple[Block, ...]:
     """Comments, struck-out text, link definitions, anchors and images are left out."""
+    markdown = on_plain_lines(markdown)
     *read, rest = markdown.split("\n", MOST_LINES)
     if len(read) < MOST_LINES:
         return tuple(_Reader(markdown).read())
     lines = (MOST_LINES, MOST_LINES + rest.count("\n") + 1)
-    return (*_Reader("\n".join(read)).read(), Block("paragraph", rest, rest, lines=lines))
+    return (*_Reader("\n".join(read)).read(), Block("paragraph", disarmed(rest), rest, lines=lines))
 
 
 def is_bold_label(text: str) -> bool:
@@ -153,7 +156,7 @@ class _Reader:
         if opening.type == "heading_open" or (html_heading and "\n" not in inline.plain):
             depth = int(html_heading[1] if html_heading else opening.tag[1])
             self._headings = [(n, text) for n, text in self._headings if n < depth]
-            self._headings.append((depth, shorten(inline.plain, _LONGEST_CONTEXT)))
+            self._headings.append((depth, disarmed(shorten(inline.plain, _LONGEST_CONTEXT))))
             self._levels[0] = _Level()
             yield self._block("heading", inline, token)._replace(marker="#" * depth + " ")
             return
@@ -208,11 +211,11 @@ class _Reader:
         start, end = token.map or (0, 0)
         return Block(
             kind=kind,
-            text=inline.text,
+            text=disarmed(inline.text),
             plain=inline.plain,
             headings=headings,
-            lead_in=lead_in,
-            table_header=table_header,
+            lead_in=tuple(map(disarmed, lead_in)),
+            table_header=disarmed(table_header),
             marker=level.indent if kind == "paragraph" else "",
             option=_option([text for depth, text in self._headings if depth > 1], lead_in),
             is_aside=self._quotes > 0 or inline.linked > 0.8 * len(inline.plain),

@@ -14,7 +14,7 @@ from teamrecall.language.sentences import sentence_spans
 _LAYOUT = re.compile(r"[\s*_`\\]+")
 _LINKS_AND_CELLS = re.compile(r"\]\([^()\s]{0,300}\)|[\[\]|]")
 _LINE = re.compile(r".+")
-_ENDS = ".,;:…。、"
+_ENDS = ".,;:。、"
 _MARK_LENGTH = 10
 _MOST_PLACES = 50  # at which some words are looked for
 
