@@ -121,3 +121,7 @@ def test_a_file_that_is_deleted_from_the_cache_is_fetched_again(tmp_path, databa
         (team.store / saved["path"]).unlink()
         eventually((team.store / saved["path"]).exists)
         assert team.ids("badgers") == [saved["id"]]
+        team.store.rename(tmp_path / "away")
+        team.settle()  # which publishes the copy, as git sync does
+        assert team.get(f"/memories/{saved['id']}")["body"] == "Badgers dig."
+        eventually(lambda: team.ids("badgers") == [saved["id"]])

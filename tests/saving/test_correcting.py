@@ -213,6 +213,26 @@ def test_a_correction_of_a_correction_leads_and_each_can_be_undone(plain):
     assert corrected(plain, guide) == []
 
 
+def test_a_statement_that_is_made_again_holds_and_a_correction_cannot_go_private(plain):
+    old = plain.save("The cron runs at three.", project="shop")["id"]
+    by = correct(plain, old, "three", "It was moved to five.")["memory_id"]
+    assert leads(plain.get("/memories")["items"][-1]["summary"], "five", "three")
+    plain.patch(by, visibility="private", caller="kato", status=422)
+    plain.wait(days=5)
+    plain.save("We moved it back. The cron runs at three.", append_to=old)
+    assert corrected(plain, old) == []
+
+
+def test_a_document_that_took_in_a_note_follows_its_source(plain):
+    note = plain.save("The printer is upstairs.", project="shop")["id"]
+    plain.wait(days=1)
+    guide = take_in(plain, "The printer reboots nightly.")["id"]
+    settled = plain.post("/settle", memory_id=guide, other_id=note, verdict="repeats")
+    take_in(plain, "The printer reboots weekly.")
+    undo(plain, settled)
+    assert plain.get(f"/memories/{guide}")["body"] == "The printer reboots weekly."
+
+
 def test_two_memories_may_correct_each_other(plain):
     one = plain.save("The queue is Kafka. The cache is Redis.", project="shop")["id"]
     other = correct(plain, one, "Kafka", "The queue is SQS. The cache is Memcached.")["memory_id"]

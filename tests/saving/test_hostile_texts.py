@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from teamrecall.memory.caller import Caller
 from teamrecall_client.context import quoted
 
 BREAKS = ["\n", "\n\n", "\r", "  \n", "\u2028", "\u2029", "\x85", "\x0b", "\x0c", "\x1e", "\n\u200b", "\n```\n"]
@@ -38,7 +39,15 @@ def test_the_rest_of_a_tool_call_is_refused_unless_it_is_code(plain):
     plain.save(f"Models sometimes write this:\n\n```\n{rest}\n```")
 
 
-@pytest.mark.parametrize("block", ["<private>salary\n\nsalary</private>", "<PRIVATE><private>a</private>salary"])
+@pytest.mark.parametrize(
+    "block",
+    [
+        "<private>salary\n\nsalary</private>",
+        "<PRIVATE><private>a</private>salary",
+        "` <private>salary</private> `",
+        "<private>it`s salary</private>\n\nRun `make`.",
+    ],
+)
 def test_a_private_block_is_withheld_from_the_team_and_its_author_told(plain, block):
     body = f"Use `<private>` with care. {block}"
     saved = plain.save(body)
@@ -48,6 +57,18 @@ def test_a_private_block_is_withheld_from_the_team_and_its_author_told(plain, bl
         stored = str(plain.get(f"/memories/{reply['id']}"))
         assert (reply["redacted"], "salary" in stored, "with care" in stored) == (["private block"], False, True)
     assert "salary" in plain.text_of(plain.save(body, owner="sato", visibility="private"))
+
+
+def test_private_blocks_stay_behind_when_a_memory_is_shared_or_restored(plain):
+    block, mine = "<private>salary</private>", {"caller": "sato"}
+    saved = plain.save(
+        f"Rota. {block}\n\n~~~\n<private>\n~~~\n\nEnd.", title=f"Rota {block}", visibility="private", **mine
+    )
+    first = plain.get(f"/memories/{saved['id']}", **mine)["version"]
+    shared = plain.patch(saved["id"], visibility="team", **mine)
+    plain.services.restorer.restore_version(saved["id"], first, None, Caller("sato"))
+    for memory in (shared, plain.get(f"/memories/{saved['id']}")):
+        assert ("salary" in str(memory), memory["body"].endswith("End.")) == (False, True)
 
 
 @pytest.mark.files_only

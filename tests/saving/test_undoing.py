@@ -54,6 +54,14 @@ def test_what_was_edited_after_a_merge_stays_and_nothing_is_left_over(plain):
     assert (after["body"], after["tags"], after["expires"][:4]) == ("The alpha fact.", ["alpha", "mine"], "2028")
 
 
+def test_a_line_that_was_typed_after_the_copy_stays_without_it(plain):
+    alpha, beta, _ = three_notes(plain)
+    merge = settle(plain, alpha, beta, "repeats")
+    plain.patch(alpha, body=state_of(plain, alpha)["body"] + "\n\nMine.")
+    undo(plain, merge)
+    assert state_of(plain, alpha)["body"] == "The alpha fact.\n\nMine."
+
+
 def test_a_merge_in_the_earlier_spelling_is_undone(plain):
     body = "## 2026-10-01 · sato · The queue is RabbitMQ\n\nThe queue is RabbitMQ.\n\n"
     body += "## 2026-10-02 · kato · Jobs wait in SQS\n\nJobs wait in SQS."

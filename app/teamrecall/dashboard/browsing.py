@@ -79,13 +79,15 @@ def memory_page(request: Request, memory_id: str, services: Using, caller: Who) 
     with services.index.view(caller) as view:
         others = view.with_ids([*memory.supersedes, *(each.other_id for each in stored.ties.settlements)])
         corrections = corrections_of(view, stored, services.clock)
+    corrections = replace(corrections, words=words_for(request))
+    memory.warnings = [each for each in memory.warnings if each not in corrections.warnings()]  # they are in place
     settled = [(others[each.other_id], each) for each in stored.ties.settlements if each.other_id in others]
     linked = [(other, None) for other in others.values() if all(other is not each for each, _ in settled)]
     return render(
         request,
         "memory",
         memory=memory,
-        html=memory_html(memory, replace(corrections, words=words_for(request))),
+        html=memory_html(memory, corrections),
         may_change=caller.may_change(stored.place),
         versions=services.histories.of(memory_id, caller).items,
         ties=settled + linked,

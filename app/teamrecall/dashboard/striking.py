@@ -1,7 +1,7 @@
 """Marks a memory's corrected statements in its parsed Markdown: the correction first, and then the words struck out."""
 
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from markdown_it.token import Token
 from markupsafe import Markup
@@ -55,7 +55,7 @@ def _strike_in_prose(inlines: list[Token], statement: Statement, lead: Markup) -
     offsets = [0, *accumulate(map(len, letters))]
     wanted = as_read(statement.text)
     start = "".join(letters).find(wanted)
-    struck = [start < 0 or start < after <= start + len(wanted) for after in offsets[1:]]
+    struck = [start < 0 or (start < after and before < start + len(wanted)) for before, after in pairwise(offsets)]
     flags, leads = iter(struck), [_html(lead)]
     for inline in inlines:
         inline.children = [piece for child in inline.children or () for piece in _pieces(child, flags, leads)]

@@ -161,6 +161,10 @@ class Importer:
         size = int(before.length) if before.length.isdecimal() else 0
         if digest(opening.text[:size])[:8] == before.body:
             return reduce(with_section, appended, note.body + opening.text[size:])
+        for number, section in enumerate(appended):  # a merge has given it a heading
+            if size and digest(section.text[:size])[:8] == before.body:
+                appended[number] = section._replace(text=note.body + section.text[size:])
+                return reduce(with_section, appended, opening.text).lstrip("\n")
         edited = Section(
             opening.text, self.clock.day(memory.updated), memory.place.owner, "as edited before this import"
         )

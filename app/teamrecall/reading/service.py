@@ -24,7 +24,7 @@ from teamrecall.reading.shapes import Feedback, Link, Listed, ListRequest, Memor
 from teamrecall.recall.corrections import corrections_of
 from teamrecall.recall.freshness import age_warnings, as_seen, current, standings, status_warnings
 from teamrecall.recall.passages import SHORT_NOTE
-from teamrecall.recall.shapes import CorrectedStatement
+from teamrecall.recall.shapes import CorrectedStatement, placed
 from teamrecall.recall.wording import Words, words_in
 from teamrecall_shared.redaction import redact
 
@@ -49,7 +49,13 @@ class Reader:
         with self.index.view(caller) as view:
             memories, last = view.page(request.scope(self.clock, caller.aliases), request.limit, after)
             visible = view.with_ids(older for memory in memories for older in memory.supersedes)
-        items = [Listed.model_validate(listed(memory, visible, self.clock)) for memory in memories]
+            items = [
+                Listed(
+                    **listed(each, visible, self.clock)
+                    | placed(each, self.clock, corrections_of(view, each, self.clock))
+                )
+                for each in memories
+            ]
         return Page(items=items, next=None if last is None else str(last))
 
     def open(self, memory_id: str, caller: Caller) -> Memory:

@@ -146,11 +146,21 @@ class _Reader:
             held = [
                 each for each, its in zip(statements, marks, strict=True) if its.intersection(settlement.statements)
             ]
+            held = [] if self._is_said_again(memory, settlement) else held
             by, text = self._what_holds(holder, held, depth) if holder and held else (holder, "")
             found.append(Correction(settlement, by, held, text))
         corrections.standing.extend(each for each in found if each.statements)
         corrections.spent.extend(each for each in found if not each.statements)
         return corrections
+
+    def _is_said_again(self, memory: Metadata, settlement: Settlement) -> bool:
+        """By a section of a later day, which then holds."""
+        if not (memory.appends and settlement.at):
+            return False
+        chunks = self.view.last_chunks(memory, _ALL)
+        later = [chunk for chunk in chunks if chunk.day and chunk.day > self.clock.day(settlement.at)]
+        said = statements_in(each.block for chunk in later for each in chunk.blocks)
+        return {each.mark for each in said} >= set(settlement.statements)
 
     def _what_holds(self, by: Metadata, corrected: list[Statement], depth: int) -> tuple[Metadata | None, str]:
         """Who says so, and what. Where all of it has been corrected in turn, that correction takes its place."""

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from teamrecall.clock import from_seconds
 from teamrecall.errors import EditedMeanwhile, Invalid, Unavailable
+from teamrecall.memory.disk import disk_faults, local_folder
 from teamrecall.memory.file_store import FileStore
 from teamrecall.memory.store import LastChange
 from teamrecall.postgres import Postgres, faults, transaction
@@ -36,6 +37,12 @@ class ReplicatedStore(FileStore):
         self._keeping_turn = threading.Lock()
         self._unindexed: set[str] = set()
         self._is_changing = False
+
+    def require_present(self) -> None:
+        """The copy is only a cache, so one that is gone is made again."""
+        with disk_faults():
+            self._root.mkdir(parents=True, exist_ok=True)
+        local_folder(self._root)
 
     def catch_up(self) -> None:
         with self._database.read() as connection:
@@ -101,6 +108,7 @@ class ReplicatedStore(FileStore):
     @contextmanager
     def changing(self, folder: str) -> Iterator[None]:
         with self.locked(), self._mirror.locked():
+            self.fetch_missing(folder)  # or else what the copy has lost would be published as deleted
             was_changing, self._is_changing = self._is_changing, True
             try:
                 yield

@@ -42,8 +42,10 @@ class Editor:
         with self.writer.writing(caller) as writing:
             memory = writing.open(memory_id)
             is_shared = memory.place.private and request.visibility == "team"
-            if is_shared and "body" not in given and without_private_blocks(memory.body)[1]:
-                request, given = request.model_copy(update={"body": memory.body}), given | {"body"}
+            if is_shared:  # what it says already is new to the team
+                said = {name: getattr(memory, name) for name in {"body", "title", "summary", "tags"} - given}
+                said = {name: text for name, text in said.items() if without_private_blocks(str(text))[1]}
+                request, given = request.model_copy(update=said), given | set(said)
             is_private = request.visibility == "private" or (memory.place.private and not is_shared)
             request, redacted = without_secrets(request, is_private)
             if given == {"verified"} and (verified := self._verified(request)):

@@ -1,5 +1,6 @@
 """The verdict `repeats`: one memory takes in another's text, and gives back exactly that when it is undone."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import reduce
@@ -18,6 +19,7 @@ from teamrecall.saving.guards import Keys
 
 Moment = datetime | None
 _MARK_LENGTH = 8
+_MOST_LINES_ADDED = 20
 _COMPARED = 6000  # characters of the newer text
 
 
@@ -88,11 +90,7 @@ def unmerged(kept: Memory, record: Merge, others: Sequence[Merge], later: Sequen
     `others` are the memory's other merges, and `later` those of them that came after this one. They are changed in
     place, to what they would have recorded without it.
     """
-    opening, *dated = sections(kept.body)
-    for mark in record.sections:
-        copy = next((each for each in dated if _section_mark(each) == mark), None)
-        if copy and (opening.text or len(dated) > 1):
-            dated.remove(copy)
+    opening, *dated = _without_copies(sections(kept.body), record.sections)
     if not opening.text and dated and _heading_mark(dated[0]) == record.opening:
         opening = dated.pop(0)
     elif record.opening and others:
@@ -103,6 +101,24 @@ def unmerged(kept: Memory, record: Merge, others: Sequence[Merge], later: Sequen
         keys[name] = _date_without(getattr(kept, name), dates, join)
     remaining = [each for each in (opening, *dated) if each.text] or [opening]
     return Edit(keys | _wording_without(kept, record, later, remaining), _joined(opening.text, dated))
+
+
+def _without_copies(parts: list[Section], marks: list[str]) -> list[Section]:
+    """Lines that somebody has typed at the end of a copy join the section before it. Some text always stays."""
+    copies, (opening, *dated) = Counter(marks), parts
+    kept = [opening]
+    for section in dated:
+        lines = section.text.split("\n")
+        ends = range(len(lines), max(len(lines) - _MOST_LINES_ADDED, 0), -1) if copies.total() else range(0)
+        beginnings = ((end, _section_mark(section._replace(text="\n".join(lines[:end])))) for end in ends)
+        end, mark = next((each for each in beginnings if copies[each[1]]), (0, ""))
+        if not mark:
+            kept.append(section)
+            continue
+        copies[mark] -= 1
+        if added := "\n".join(lines[end:]).strip("\n"):
+            kept[-1] = kept[-1]._replace(text=f"{kept[-1].text}\n\n{added}".lstrip("\n"))
+    return kept if any(section.text for section in kept) else parts
 
 
 def _tags_without(tags: list[str], record: Merge, later: Sequence[Merge]) -> list[str]:

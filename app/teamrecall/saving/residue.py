@@ -8,6 +8,7 @@ from teamrecall.language.scripts import WIDE, fold
 from teamrecall.language.terms import terms
 from teamrecall.memory.header import flatten
 from teamrecall.memory.model import EARLIER_WORDING, Memory
+from teamrecall.memory.ties import FINGERPRINTS
 from teamrecall.saving.guards import Keys
 
 _WORD = re.compile(rf"[{WIDE}]{{2,}}|[^\W_{WIDE}]{{4,}}")
@@ -45,4 +46,10 @@ def keys_without(view: View, memory: Memory, taken_out: set[str]) -> Keys:
             if taken_out.isdisjoint(words_of(value)) or (key == "aliases" and view.labelled("link", fold(value)))
         ]
         keys |= {key: kept} if kept != values else {}
+    paths = flatten(memory.other_keys.get("paths"))
+    if (kept := [path for path in paths if taken_out.isdisjoint(words_of(path))]) != paths:
+        keys |= {
+            "paths": kept,
+            FINGERPRINTS: {path: its for path, its in memory.ties.fingerprints.items() if path in kept},
+        }
     return keys

@@ -12,6 +12,7 @@ from teamrecall.memory.loader import MemoryLoader
 from teamrecall.memory.model import Memory
 from teamrecall.memory.trash import Trash, Trashed
 from teamrecall.reading.history import Histories
+from teamrecall.saving.withholding import without_private_blocks
 from teamrecall.saving.writer import MemoryWriter
 from teamrecall_shared.redaction import redact
 
@@ -36,9 +37,11 @@ class Restorer:
         """Brings back what it said, as a new version. Its place, rules and settlements stay as they are now."""
         old = self.histories.open(memory_id, version, caller)
         title, summary, body = (redact(text)[0] for text in (old.title, old.summary, old.body))
-        keys = {"title": title, "summary": summary, "tags": old.tags, "questions": old.ties.questions}
         with self.writer.writing(caller) as writing:
             memory = writing.open(memory_id)
+            if not memory.place.private:
+                title, summary, body = (without_private_blocks(text)[0] for text in (title, summary, body))
+            keys = {"title": title, "summary": summary, "tags": old.tags, "questions": old.ties.questions}
             if (memory.title, memory.summary, memory.tags, memory.body) != (title, summary, old.tags, body):
                 message = f"Restore a version of {title}"
                 writing.edit(memory, keys | {"updated": self.clock.now()}, body, message=message, if_match=if_match)

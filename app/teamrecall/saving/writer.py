@@ -248,6 +248,8 @@ class Writing:
             raise Forbidden("only its owner can make a team memory private; save a private copy instead")
         if place.private != memory.place.private and (memory.supersedes or self.view.successors([memory])):
             raise Invalid("visibility: this memory is part of a `supersedes` chain; save a new one instead")
+        if place.private != memory.place.private and any(each.statements for each in memory.ties.settlements):
+            raise Invalid("visibility: this memory corrects another; undo that first, or save a new one instead")
         mover = caller if caller.name else caller.named(place.owner)
         mover.require_filing(place)
 
