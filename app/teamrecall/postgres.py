@@ -31,7 +31,7 @@ _CONNECTING: dict[str, Any] = {
 # Whatever the server's, the database's or the role's defaults are. Some of these exist only in later versions.
 _OUR_SETTINGS = """
 SELECT pg_backend_pid(), count(set_config(name, value, false)) FROM pg_settings JOIN (VALUES
-    ('default_transaction_isolation', 'read committed'), ('statement_timeout', '0'), ('lock_timeout', '0'),
+    ('default_transaction_isolation', 'read committed'), ('lock_timeout', '0'),
     ('transaction_timeout', '0'), ('idle_in_transaction_session_timeout', '0'), ('extra_float_digits', '3'),
     ('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'))
 ) AS ours (name, value) USING (name)"""
@@ -84,6 +84,7 @@ class _Impatient(psycopg.Connection[Any]):
 def _connect(options: dict[str, Any], patient: bool) -> psycopg.Connection[Any]:
     connection = (psycopg.Connection if patient else _Impatient).connect(**options, autocommit=True)
     connection.adapters.register_dumper(str, _WithoutNul)
+    connection.execute("SET statement_timeout = 0")  # first and alone, or a short one would end the next statement
     [(process, _)] = connection.execute(_OUR_SETTINGS)
     same_host: dict[str, Any] = options | {"host": connection.info.host, "port": connection.info.port, "hostaddr": None}
 

@@ -1,6 +1,5 @@
 """PostgreSQL as companies run it: several hosts, idle time-outs, other defaults and limited rights."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -53,7 +52,7 @@ def test_a_connection_that_the_server_closed_is_replaced(cluster, database):
             eventually(lambda is_open=is_open: not cluster.sql("postgres", is_open))
 
 
-@pytest.mark.parametrize("default", ["default_transaction_isolation = 'serializable'", "statement_timeout = 5"])
+@pytest.mark.parametrize("default", ["default_transaction_isolation = 'serializable'", "statement_timeout = 100"])
 def test_writers_take_turns_whatever_the_defaults(cluster, database, default):
     cluster.sql("postgres", f"ALTER DATABASE {name_of(database)} SET {default}")
 
@@ -62,7 +61,7 @@ def test_writers_take_turns_whatever_the_defaults(cluster, database, default):
             for _ in range(10):
                 with opened.write() as connection:
                     number = int(meta.get(connection, "count") or 0)
-                    time.sleep(0.01)
+                    connection.exec_driver_sql(f"SELECT pg_sleep({0.01 if number else 0.2})")
                     meta.put(connection, "count", str(number + 1))
 
     with ThreadPoolExecutor(3) as pool:

@@ -1,5 +1,6 @@
 """A real bare repository, the server's clone, and a person's."""
 
+import time
 from pathlib import Path
 from unittest.mock import ANY
 
@@ -239,3 +240,18 @@ def test_git_never_looks_above_the_store(tmp_path):
         team.save("Private to the store.")
         eventually(lambda: team.get("/healthz")["status"] == "degraded")
     assert git(tmp_path, "ls-files") + git(tmp_path, "branch") == ""
+
+
+def test_a_save_that_is_under_way_is_not_committed_as_an_edit_on_disk(clones):
+    team, person = clones
+    writer, notice = team.services.writer, team.services.writer.on_change
+
+    def notice_late(change):
+        eventually(lambda: change.path in git(team.store, "ls-files"))  # a commit has staged the file
+        time.sleep(0.5)
+        notice(change)
+
+    writer.on_change = notice_late
+    saved = team.save("The queue is SQS.", owner="sato")
+    pull_until(person, (person / saved["path"]).exists)
+    assert git(person, "log", "--format=%an", "--", saved["path"]).split() == ["sato"]

@@ -143,7 +143,8 @@ class GitSync:
             self._commit_waiting()
             self._store.catch_up()
             repository.run("add", "--all", "--", ".", *self._excluded, also_fine=1)
-            with self._state.read() as connection:
+            # A save writes its file before it joins the queue, so wait for one that is under way.
+            with self._writer.exclusive(), self._state.read() as connection:
                 is_overtaken = any(uncommitted.size(connection))
             if is_overtaken:  # a save came in meanwhile; what was staged may be its author's work
                 repository.run("read-tree", "-m", repository.resolve("HEAD") or repository.text("mktree"))
