@@ -10,6 +10,7 @@ from benchmarks import everyday, quality, replicas
 from benchmarks.against import compare, compare_on_set
 from benchmarks.build import build
 from benchmarks.fitting import command as fitting
+from benchmarks.fitting import history as history_fitting
 from benchmarks.fitting import pairs as pair_fitting
 from benchmarks.fitting import statements as statement_fitting
 from benchmarks.linearity import ENTRY_POINTS, linearity
@@ -63,6 +64,19 @@ def fit_statements(
 ) -> None:
     """Fits which statement of a document a save is shown, and prints cross-validated figures."""
     statement_fitting.run(conversations, keep_in.resolve() / "sets", write)
+
+
+@app.command()
+def fit_history(
+    repositories: Annotated[Path, typer.Argument(help="It holds a folder of commits and changes for each project.")],
+    conversations: Annotated[
+        Path, typer.Argument(help="Other projects' prompts, to which history has nothing to say.")
+    ],
+    write: Annotated[bool, typer.Option(help="Replace the fitted tables in weights.toml.")] = True,
+    keep_in: Path = _KEPT,
+) -> None:
+    """Fits which notes history ties to a prompt and to files, and prints cross-validated figures."""
+    history_fitting.run(repositories, conversations, keep_in.resolve() / "sets", write)
 
 
 @app.command()

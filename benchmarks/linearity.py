@@ -10,12 +10,11 @@ from teamrecall.clock import Clock
 from teamrecall.dashboard.markdown import to_html
 from teamrecall.errors import TeamrecallError
 from teamrecall.fields import LARGEST_BODY, LONGEST_QUERY
-from teamrecall.importing.notes import read_note
 from teamrecall.index.chunks import ParsedFile
 from teamrecall.language.dates import named_period
 from teamrecall.language.decoding import decode
 from teamrecall.language.disagreement import differences
-from teamrecall.language.globs import matches
+from teamrecall.language.globs import Globs
 from teamrecall.language.markdown.blocks import statements
 from teamrecall.language.paths import cited_paths
 from teamrecall.memory.format import parse, rewrite
@@ -23,6 +22,7 @@ from teamrecall.memory.header import LARGEST_HEADER
 from teamrecall.memory.sections import as_one_section, comparable
 from teamrecall.recall.query import subqueries
 from teamrecall.saving.describe import tags_of
+from teamrecall.sources.notes import read_note
 from teamrecall_client.context import quoted
 from teamrecall_client.hooks.failures import telling_lines
 from teamrecall_notebook.brief import rough_words
@@ -66,7 +66,7 @@ def _save(text: str) -> None:
     comparable(body)
     tags_of(body)
     cited_paths(body)
-    matches(text[:200], text[-200:])
+    Globs((text[:200],)).specificity(text[-200:])
     differences(statements(body[:6000]), ["The timeout is 30 seconds."])
 
 

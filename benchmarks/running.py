@@ -41,9 +41,14 @@ class Server:
         self.env["PYTHONPATH"] = os.pathsep.join(str(checkout / part) for part in ("app", "client"))
         return self
 
-    def command(self, program: str, *words: str, feed: str = "") -> None:
+    def command(self, program: str, *words: str, feed: str = "", within: Path | None = None) -> None:
         subprocess.run(
-            [BIN / program, *words], env=self.env, cwd=self.folder, input=feed.encode(), check=True, capture_output=True
+            [BIN / program, *words],
+            env=self.env,
+            cwd=within or self.folder,
+            input=feed.encode(),
+            check=True,
+            capture_output=True,
         )
 
     @contextmanager

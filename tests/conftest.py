@@ -6,7 +6,7 @@ from hypothesis import settings
 from teamrecall.config import Settings
 from teamrecall.language.models.loading import Models, load_embedder, load_reranker
 from tests.postgres import Cluster
-from tests.support import Server, Team
+from tests.support import Person, Server, Team
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
@@ -64,6 +64,19 @@ def server(tmp_path):
     """The real program, not yet started."""
     with Server(tmp_path) as server:
         yield server
+
+
+@pytest.fixture
+def person(tmp_path):
+    """Makes a person, by name."""
+    return lambda name="sato", url=None, **settings: Person(tmp_path / name, url, **settings)
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    """One server without models, shared by a module's tests."""
+    with Server(tmp_path_factory.mktemp("server")) as server:
+        yield server.start()
 
 
 @pytest.hookimpl(wrapper=True)

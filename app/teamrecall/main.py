@@ -12,7 +12,7 @@ from starlette.routing import Route
 
 from teamrecall.access.rate import RateLimit
 from teamrecall.access.tokens import Tokens
-from teamrecall.api import docs, memories, notebooks, refusals, team, transfer
+from teamrecall.api import docs, memories, notebooks, refusals, sources, team, transfer
 from teamrecall.api.guard import Guard
 from teamrecall.clock import Clock
 from teamrecall.config import Settings
@@ -22,7 +22,6 @@ from teamrecall.gitsync.handover import Handover, remote_address
 from teamrecall.gitsync.service import GitSync
 from teamrecall.hooks.moments import Moments
 from teamrecall.hooks.prompts import answer_prompt
-from teamrecall.importing.service import Importer
 from teamrecall.index.index import Index
 from teamrecall.index.updater import IndexUpdater
 from teamrecall.jobs import Job
@@ -32,6 +31,7 @@ from teamrecall.mcp.door import McpDoor
 from teamrecall.memory.file_store import MOST_WAITING
 from teamrecall.memory.git import Repository
 from teamrecall.memory.loader import MemoryLoader
+from teamrecall.memory.source_files import SourceFiles
 from teamrecall.metrics.flags import Flags
 from teamrecall.metrics.log import EventLog
 from teamrecall.metrics.service import Metrics
@@ -42,9 +42,11 @@ from teamrecall.reading.export import Exporter
 from teamrecall.reading.history import Histories
 from teamrecall.reading.service import Reader
 from teamrecall.reading.versions import Versions
+from teamrecall.recall.links import LinkStore
 from teamrecall.recall.loose_texts import TextRanker
 from teamrecall.recall.scheduler import Scheduler
 from teamrecall.recall.service import Recaller
+from teamrecall.recall.weights import shipped
 from teamrecall.saving.editing import Editor
 from teamrecall.saving.erasing import Eraser
 from teamrecall.saving.receipts import Receipts
@@ -53,6 +55,9 @@ from teamrecall.saving.service import Saver
 from teamrecall.saving.settling import Settler
 from teamrecall.saving.writer import MemoryWriter
 from teamrecall.services import Services
+from teamrecall.sources.importer import Importer
+from teamrecall.sources.live_links import LiveLinks
+from teamrecall.sources.repositories import Repositories
 from teamrecall.storage import Storage, open_storage
 from teamrecall.upkeep.chores import Chores
 from teamrecall.upkeep.gaps import Gaps
@@ -95,8 +100,13 @@ def wire(
     flags = Flags(state)
     metrics = Metrics(state, events, index, clock)
     scheduler = Scheduler(settings.cores_of_a_worker)
-    recaller = Recaller(index, updater, models, events, flags, glossary, clock, stale_days, scheduler, answer_prompt)
-    reader = Reader(index, loader, flags, events, clock, stale_days)
+    source_files = SourceFiles(root, store)
+    links, live_links = LinkStore(source_files), LiveLinks(writer, source_files, state, clock)
+    recaller = Recaller(
+        index, updater, models, events, flags, glossary, clock, stale_days, scheduler, links, answer_prompt
+    )
+    reader = Reader(index, loader, flags, events, clock, stale_days, live_links.note)
+    importer = Importer(writer, index, loader, clock)
     briefs = Briefs(index, flags, clock, stale_days)
     questions = Questions(state, index, recaller, clock)
     histories = Histories(reader, loader, versions, None if replica else Repository(root), clock)
@@ -116,7 +126,7 @@ def wire(
         recaller=recaller,
         reader=reader,
         briefs=briefs,
-        moments=Moments(index, briefs, flags, events, clock),
+        moments=Moments(index, briefs, flags, events, links, clock, shipped()),
         catching_up=CatchingUp(index, histories, clock),
         histories=histories,
         exporter=Exporter(index, reader, metrics, clock),
@@ -126,7 +136,8 @@ def wire(
         restorer=Restorer(writer, loader, trash, histories, clock),
         eraser=Eraser(writer, loader, index, state, versions, trash, receipts, events),
         settler=Settler(writer, flags, clock),
-        importer=Importer(writer, index, loader, clock),
+        importer=importer,
+        repositories=Repositories(writer, index, source_files, importer, live_links, clock),
         notebooks=Notebooks(root, store, writer, clock, TextRanker(models, glossary)),
         gaps=Gaps(state, events, models, index, recaller),
         questions=questions,
@@ -209,7 +220,7 @@ def create_app(services: Services) -> FastAPI:
         redoc_url=None,
     )
     app.state.services = services
-    for door in (memories, team, transfer, notebooks):
+    for door in (memories, team, transfer, sources, notebooks):
         app.include_router(door.router)
     app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
     refusals.install(app)

@@ -8,7 +8,6 @@ from teamrecall.clock import Clock
 from teamrecall.config import Settings
 from teamrecall.database import Database
 from teamrecall.hooks.moments import Moments
-from teamrecall.importing.service import Importer
 from teamrecall.index.index import Index
 from teamrecall.index.updater import IndexUpdater
 from teamrecall.language.models.loading import Models
@@ -29,6 +28,8 @@ from teamrecall.saving.restoring import Restorer
 from teamrecall.saving.service import Saver
 from teamrecall.saving.settling import Settler
 from teamrecall.saving.writer import MemoryWriter
+from teamrecall.sources.importer import Importer
+from teamrecall.sources.repositories import Repositories
 from teamrecall.upkeep.chores import Chores
 from teamrecall.upkeep.gaps import Gaps
 from teamrecall.upkeep.health import Monitor
@@ -68,6 +69,7 @@ class Services:
     eraser: Eraser
     settler: Settler
     importer: Importer
+    repositories: Repositories
     notebooks: Notebooks
     gaps: Gaps
     questions: Questions

@@ -124,4 +124,5 @@ class LabelledSet:
             flags=Flags(services.state),
             clock=services.clock,
             weights=weights,
+            links=services.recaller.links,
         )

@@ -24,6 +24,8 @@ _IN_EVERY_ANSWER = {
     **dict.fromkeys(("/recall", "/moments"), "hits"),
     **dict.fromkeys(("/brief", "/changes"), "text"),
     **dict.fromkeys(("/import", "/export"), "items"),
+    **dict.fromkeys(("/sources", "/sources/files", "/sources/finish"), "items"),
+    "/sources/begin": "wanted",
     "/save": "action",
     "/settle": "settlement_id",
     "/mcp": "jsonrpc",
@@ -111,7 +113,8 @@ class Client:
         self.call("DELETE", f"/settle/{quote(settlement_id, safe='')}", **fields)
 
     def feedback(self, recall_id: str, memory_id: str, verdict: str, **fields: Any) -> None:
-        self.call("POST", "/feedback", recall_id=recall_id, memory_id=memory_id, verdict=verdict, **fields)
+        fields |= {"recall_id": recall_id, "memory_id": memory_id, "verdict": verdict}
+        self._write("POST", "/feedback", fields, ("paths",))
 
     def brief(self, project: str, work_unit: str | None = None, **fields: Any) -> Brief:
         reply: Brief = self.call("GET", "/brief", project=project, work_unit=work_unit, **fields)

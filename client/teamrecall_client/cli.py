@@ -5,20 +5,17 @@ from __future__ import annotations
 import io
 import json
 import os
-import re
 import sys
-from argparse import ArgumentParser
+from argparse import SUPPRESS, ArgumentParser
 from importlib import import_module
 
 from teamrecall_client.context import MOMENTS, STYLES
 from teamrecall_client.errors import ClientError
-from teamrecall_shared.text import comma_list
+from teamrecall_shared.text import comma_list, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-_TERMINAL_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def _command(group: Any, name: str, function: str, summary: str) -> ArgumentParser:
@@ -42,6 +39,7 @@ def _describing(command: ArgumentParser) -> None:
     command.add_argument("--question", dest="questions", action="append", help="one that it answers; up to five times")
     command.add_argument("--pinned", action="store_true", help="a rule, given at the start of each conversation")
     command.add_argument("--applies-to", action="append", metavar="GLOB", help="a rule, given for such files")
+    command.add_argument("--everywhere", action="store_true", help="make the rule one of every project; needs admin")
 
 
 def _everyday(group: Any) -> None:
@@ -108,8 +106,14 @@ def _everyday(group: Any) -> None:
 
 
 def _bringing_in(group: Any) -> None:
+    command = _command(group, "sync", "sync.run", "share this repository's documents, rule files and history")
+    command.add_argument("--dry-run", action="store_true", help="list what it would share, and send nothing")
+    command.add_argument("--yes", action="store_true", help="do not ask before the first time")
+    command.add_argument("--no-wait", action="store_true", help="do not wait until search by meaning is ready")
+    command.add_argument("--background", action="store_true", help=SUPPRESS)
+
     command = _command(group, "import", "importing.run", "bring in a folder of Markdown, or of Claude Code auto-memory")
-    command.add_argument("path")
+    command.add_argument("paths", nargs="+", metavar="path")
     _axes(command, "file the notes under this")
     command.add_argument("--private", dest="visibility", action="store_const", const="private")
     command.add_argument("--dry-run", action="store_true")
@@ -218,6 +222,8 @@ def run(words: list[str]) -> None:
     plain = not any(word.startswith("-") for word in rest)
     if plain and hasattr(options, "keys"):
         options.keys = [*options.keys, *rest]
+    elif plain and getattr(options, "function", "") == "importing.run":
+        options.paths += rest
     elif plain and len(rest) == 1 and getattr(options, "file", "") is None:
         options.file = rest[0]
     elif rest:
@@ -228,8 +234,8 @@ def run(words: list[str]) -> None:
     except (ClientError, OSError) as error:
         if options.json:
             print(json.dumps({"error": {"code": getattr(error, "code", "failed"), "message": str(error)}}))
-        sys.exit(f"teamrecall: {_TERMINAL_CONTROLS.sub('�', str(error))}")
-    shown = json.dumps(result, ensure_ascii=False, indent=2) if options.json else _TERMINAL_CONTROLS.sub("�", text)
+        sys.exit(f"teamrecall: {printable(str(error))}")
+    shown = json.dumps(result, ensure_ascii=False, indent=2) if options.json else printable(text)
     try:
         print(shown, flush=True)
     except BrokenPipeError:  # as after `| head`; Python would complain again when it exits

@@ -12,6 +12,7 @@ from teamrecall_client import drift, home, queue
 from teamrecall_client.api import Client
 from teamrecall_client.context import MOMENTS
 from teamrecall_client.errors import ClientError
+from teamrecall_client.hooks.open_files import open_files
 from teamrecall_client.place import Workspace
 from teamrecall_shared.text import on_plain_lines
 from teamrecall_shared.tools import passages_first, related_lines
@@ -21,7 +22,18 @@ if TYPE_CHECKING:
     from typing import Any
 
 Result = tuple[object, str]
-_DESCRIBING = ("title", "tags", "type", "supersedes", "expires", "questions", "paths", "pinned", "applies_to")
+_DESCRIBING = (
+    "title",
+    "tags",
+    "type",
+    "supersedes",
+    "expires",
+    "questions",
+    "paths",
+    "pinned",
+    "applies_to",
+    "everywhere",
+)
 AXES = ("project", "role", "owner", "work_unit", "phase")
 
 
@@ -131,7 +143,9 @@ def show(options: Namespace) -> Result:
 
 def feedback(options: Namespace) -> Result:
     report = given(options, "reason", "replaced_by")
-    connected().feedback(options.recall_id, options.id, options.verdict, caller=here()["owner"], **report)
+    workspace = Workspace(Path.cwd())
+    report["paths"] = open_files(workspace, options.recall_id) if options.verdict == "used" else None
+    connected().feedback(options.recall_id, options.id, options.verdict, caller=workspace.axes()["owner"], **report)
     return {}, "Recorded."
 
 

@@ -5,32 +5,47 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 from collections import Counter
+from functools import partial, reduce
+from operator import add
 from pathlib import Path
 
+from teamrecall_client import progress
 from teamrecall_client.api import Client
 from teamrecall_client.commands import connected, filing, given
 from teamrecall_client.errors import ClientError, Refused
+from teamrecall_client.local_notes import Item, LocalNotes, in_batches
 from teamrecall_client.place import Workspace
-from teamrecall_client.sources import Item, Sources
 
-_ACTIONS = ("created", "updated", "unchanged", "skipped", "failed")
+ACTIONS = ("created", "updated", "unchanged", "skipped", "failed")
 _MOST_GONE, _RETIRED_AT_ONCE = 1000, 100  # the server's limits
+_OF_ANY_FILE = ("source", "content", "modified")
 _MOST_NAMED = 20  # created or updated files, outside a dry run
 
 
 def run(options: Namespace) -> tuple[Item, str]:
-    top = Path(options.path).expanduser().resolve()
-    if not top.exists():
-        raise ClientError(f"there is no {options.path}; name a folder of Markdown files")
-    client, workspace = connected(), Workspace(top if top.is_dir() else top.parent)
+    tops = {Path(path).expanduser().resolve(): path for path in options.paths}
+    if missing := next((path for top, path in tops.items() if not top.exists()), None):
+        raise ClientError(f"there is no {missing}; name a folder of Markdown files")
+    client = connected()
+    results, texts = zip(*(_import(client, top, path, options) for top, path in tops.items()))
+    total = {name: reduce(add, (result[name] for result in results)) for name in results[0]}
+    has_written = not options.dry_run and (total["created"] or total["updated"])
+    meaning = progress.state_of_meaning(client, wait=sys.stderr.isatty()) if has_written else ""
+    if "words works now" in meaning:
+        print(meaning, file=sys.stderr)
+    return {**total, "ok": not total["failed"]}, "\n".join(texts)
+
+
+def _import(client: Client, top: Path, path: str, options: Namespace) -> tuple[Item, str]:
+    workspace = Workspace(top if top.is_dir() else top.parent)
     settings = {**filing(options), "work_unit": options.work_unit, **given(options, "visibility", "dry_run")}
     if not options.project and not Workspace(Path.cwd()).is_repository:
         settings["project"] = workspace.axes()["project"] if workspace.is_repository else None
     settings["personal"] = not workspace.is_repository
-    sources = Sources(top, workspace)
+    sources = LocalNotes(top, workspace)
     earlier = _known(client, sources.name_of(top), settings)
     if not (sources.files or sources.set_aside or earlier):
-        raise ClientError(f"{options.path} holds no Markdown notes; name a folder that does")
+        raise ClientError(f"{path} holds no Markdown notes; name a folder that does")
 
     sent = set(map(sources.name_of, sources.files))
     gone = [each["source"] for each in earlier if each["source"] not in sent and not sources.exists(each["source"])]
@@ -52,15 +67,15 @@ def run(options: Namespace) -> tuple[Item, str]:
     ]
 
     counts = Counter(item["action"] for item in items)
-    result = {**{action: counts[action] for action in (*_ACTIONS, "retired")}, "items": items, "deleted": deleted}
-    lines = _account(items, options.dry_run) + [f"not linked: {warning}" for warning in warnings]
+    result = {**{action: counts[action] for action in (*ACTIONS, "retired")}, "items": items, "deleted": deleted}
+    lines = lines_of(items, options.dry_run) + [f"not linked: {warning}" for warning in warnings]
     if not options.retire:
         lines += [
             f"deleted: {source} is gone or no longer shared; --retire stops its memory from answering"
             for source in deleted
         ]
     lines.append(_closing(items, counts, settings["project"], options.dry_run))
-    return {**result, "warnings": warnings, "ok": not counts["failed"]}, "\n".join(lines)
+    return {**result, "warnings": warnings}, "\n".join(lines)
 
 
 def _known(client: Client, prefix: str, settings: Item) -> list[Item]:
@@ -75,18 +90,24 @@ def _known(client: Client, prefix: str, settings: Item) -> list[Item]:
     return known
 
 
-def _send(client: Client, sources: Sources, gone: list[str], settings: Item) -> list[Item]:
+def _send(client: Client, sources: LocalNotes, gone: list[str], settings: Item) -> list[Item]:
     items: list[Item] = []
-    for batch in sources.batches():
+    for batch in in_batches(sources.as_sent()):
         renamed = {item.get("renamed_from") for item in items}
         candidates = [source for source in gone if source not in renamed][:_MOST_GONE]
-        items += client.call("POST", "/import", files=batch, gone=candidates or None, **settings)["items"]
+        send = partial(client.call, "POST", "/import", gone=candidates or None, **settings)
+        try:
+            items += send(files=batch)["items"]
+        except Refused as refusal:
+            if "_by: unknown field" not in str(refusal):  # a server from before rule files
+                raise
+            items += send(files=[{name: file[name] for name in _OF_ANY_FILE} for file in batch])["items"]
         end = "\r" if sys.stderr.isatty() else "\n"
         print(f"{len(items)}/{len(sources.files)} files", end=end, file=sys.stderr, flush=True)
     return items
 
 
-def _account(items: list[Item], dry_run: bool) -> list[str]:
+def lines_of(items: list[Item], dry_run: bool) -> list[str]:
     changed = [item for item in items if item["action"] in ("created", "updated")]
     lines = []
     for item in items:
@@ -111,7 +132,7 @@ def _account(items: list[Item], dry_run: bool) -> list[str]:
 
 
 def _closing(items: list[Item], counts: Counter[str], project: str | None, dry_run: bool) -> str:
-    closing = ", ".join(f"{counts[action]} {action}" for action in _ACTIONS)
+    closing = ", ".join(f"{counts[action]} {action}" for action in ACTIONS)
     others = {
         "private": sum(bool(item.get("private")) for item in items),
         "superseded": sum(item.get("status") == "superseded" for item in items),

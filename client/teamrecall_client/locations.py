@@ -27,3 +27,27 @@ def conversation_folder(session_id: str) -> str:
 def context_folder(session_id: str, agent_id: str) -> str:
     """For what one agent of a conversation has been told since its last compaction."""
     return os.path.join(conversation_folder(session_id), file_name(f"context {agent_id}"))
+
+
+def anchor_of(folder: str) -> str:
+    """The nearest folder, this one or above, that has a settings file or a `.git`. Empty where there is none."""
+    folder, below = os.path.realpath(folder), ""
+    while folder != below:
+        if any(os.path.exists(os.path.join(folder, name)) for name in (REPOSITORY_FILE, ".git")):
+            return folder
+        folder, below = os.path.dirname(folder), folder
+    return ""
+
+
+def whereabouts_file(project_folder: str) -> str:
+    """It holds the folder that an agent which was started in this one has moved to."""
+    return os.path.join(home_folder(), "whereabouts", file_name(project_folder))
+
+
+def text_of(*path: str) -> str:
+    """Empty for a file that is missing."""
+    try:
+        with open(os.path.join(*path), encoding="utf-8", errors="replace") as file:
+            return file.read()
+    except FileNotFoundError:
+        return ""

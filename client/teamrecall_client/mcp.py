@@ -13,10 +13,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
-from teamrecall_client import drift, home, queue
+from teamrecall_client import drift, home, locations, queue
 from teamrecall_client.api import Client
 from teamrecall_client.commands import connected
-from teamrecall_client.errors import ClientError
+from teamrecall_client.errors import ClientError, Refused
+from teamrecall_client.hooks.open_files import open_files
 from teamrecall_client.place import Workspace
 from teamrecall_client.stdio import Json, Session, Tools
 from teamrecall_shared.tools import INSTRUCTIONS, TOOLS, recalled_text, saved_text
@@ -32,8 +33,12 @@ def serve(_: Namespace) -> NoReturn:
 
 
 def _workspace() -> Workspace:
-    """Anew for each call, since the branch may have changed."""
-    return Workspace(Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd()))
+    """Anew for each call, since the branch may have changed, or the agent may have entered a worktree."""
+    started_in = os.environ.get("CLAUDE_PROJECT_DIR")
+    workspace = Workspace(Path(started_in or Path.cwd()))
+    moved_to = locations.text_of(locations.whereabouts_file(started_in)) if started_in else ""
+    there = Workspace(Path(moved_to)) if moved_to not in ("", started_in) and Path(moved_to).is_dir() else workspace
+    return there if there.main_root == workspace.main_root else workspace
 
 
 def _instructions() -> str:
@@ -83,6 +88,14 @@ def _call_tool(params: Json, is_wanted: Callable[[], bool]) -> Json:
         axes = workspace.axes()
         filled = {"notebook": {}, "changes": {"project": axes["project"], "caller": axes["owner"]}}
         given = {**filled.get(str(name), {"caller": axes["owner"]}), **given}
+        if (
+            name == "feedback"
+            and given.get("verdict") == "used"
+            and (paths := open_files(workspace, given.get("recall_id")))
+        ):
+            with suppress(Refused):  # then the tool itself gives the reason
+                connected().call("POST", "/feedback", **{**given, "paths": paths})
+                return {"content": [{"type": "text", "text": "Recorded."}], "isError": False}
         return _passed_on(connected(), "tools/call", name=name, arguments=given)
     except (ClientError, OSError) as error:
         return {"content": [{"type": "text", "text": str(error)}], "isError": True}

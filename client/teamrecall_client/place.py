@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import signal
+from functools import cached_property
 from pathlib import Path
 
 from teamrecall_client import home
@@ -65,19 +66,37 @@ def work_unit_of(branch: str, pattern: str | None = None) -> str | None:
 
 
 class Workspace:
-    """The repository around a folder. Its worktrees, subfolders and other clones have the same project."""
+    """The repository around a folder. Its worktrees, subfolders and other clones have the same project,
+    except for a subfolder that has a settings file of its own."""
 
     def __init__(self, folder: Path) -> None:
+        self._locate(folder.resolve())
+        if not self.opted_in() and any((above / ".gitmodules").is_file() for above in self.root.parents):
+            parent = "".join(git_lines(self.root, "rev-parse", "--show-superproject-working-tree"))
+            if parent and (around := Workspace(self.root.parent)).opted_in():  # a submodule is part of its parent
+                vars(self).update(vars(around))
+
+    def _locate(self, folder: Path) -> None:
         facts = git_lines(folder, "rev-parse", "--show-toplevel", "--git-common-dir", "--absolute-git-dir")
-        self.root = self.main_root = folder.resolve()
+        self.root = self.main_root = folder
         self._git_dir = None
         if len(facts) == 3:
             self.root, common, self._git_dir = Path(facts[0]), (folder / facts[1]).resolve(), Path(facts[2])
             self.main_root = common.parent if common.name.startswith(".") else common
-        places = [self.root, self.main_root] if self._git_dir else [self.root, *self.root.parents]
-        self.file = next((place / REPOSITORY_FILE for place in places if (place / REPOSITORY_FILE).is_file()), None)
-        if self.file and not self._git_dir:
-            self.root = self.main_root = self.file.parent
+        within = folder.relative_to(self.root) if folder.is_relative_to(self.root) else Path()
+        places = [(top / each, each) for each in (within, *within.parents) for top in (self.root, self.main_root)]
+        places += [] if self._git_dir else [(above, Path()) for above in folder.parents]
+        place, below = next(
+            ((place, each) for place, each in places if (place / REPOSITORY_FILE).is_file()), (None, Path())
+        )
+        self.file = place / REPOSITORY_FILE if place else None
+        self.settings_folder = "".join(f"{name}/" for name in below.parts)  # the nearest file's, from the root
+        if place and not self._git_dir:
+            self.root = self.main_root = place
+
+    @property
+    def is_in_git(self) -> bool:
+        return bool(self._git_dir)
 
     @property
     def is_repository(self) -> bool:
@@ -102,20 +121,36 @@ class Workspace:
         head = (self._git_dir / "HEAD").read_text("utf-8", "replace").strip() if self._git_dir else ""
         if head.endswith("/.invalid"):
             head = "".join(git_lines(self.root, "symbolic-ref", "--quiet", "HEAD"))
+        if self._git_dir and "refs/heads/" not in head:  # a rebase detaches it
+            rebasing = (self._git_dir / kind / "head-name" for kind in ("rebase-merge", "rebase-apply"))
+            head = next((file.read_text("utf-8", "replace").strip() for file in rebasing if file.is_file()), "")
         return head.partition("refs/heads/")[2]
+
+    @cached_property
+    def _git_config(self) -> dict[str, str]:
+        lines = git_lines(self.root, "config", "--get-regexp", r"^(remote\..*\.url|user\.name)$")
+        return {name: value for name, _, value in (line.partition(" ") for line in lines)}
+
+    @property
+    def name(self) -> str:
+        """The remote's, or else the folder's."""
+        urls = [url for name, url in self._git_config.items() if name != "user.name"]
+        remote = self._git_config.get("remote.origin.url") or next(iter(urls), "")
+        name = re.split(r"[/\\:]", re.sub(r"[/\\]\.git$", "", remote.rstrip("/")))[-1] or self.main_root.name
+        return name.removesuffix(".git") or "general"
+
+    def named_project(self) -> str | None:
+        """By the settings file, or else by the person's own settings."""
+        committed = home.read_object(self.file).get("project") if self.file else None
+        return str(committed or home.config().get("projects", {}).get(str(self.main_root)) or "") or None
 
     def axes(self) -> dict[str, str | None]:
         """The owner is git's user; a token's owner replaces it. The committed file sets no server."""
         committed = home.read_object(self.file) if self.file else {}
-        lines = git_lines(self.root, "config", "--get-regexp", r"^(remote\..*\.url|user\.name)$")
-        known = {name: value for name, _, value in (line.partition(" ") for line in lines)}
-        owner = known.pop("user.name", None)
-        remote = known.get("remote.origin.url") or next(iter(known.values()), "")
-        name = re.split(r"[/\\:]", re.sub(r"[/\\]\.git$", "", remote.rstrip("/")))[-1] or self.main_root.name
         return {
-            "project": str(committed.get("project") or name.removesuffix(".git") or "general"),
+            "project": self.named_project() or self.name,
             "role": home.setting("role") or "general",
-            "owner": home.setting("owner") or owner,
+            "owner": home.setting("owner") or self._git_config.get("user.name"),
             "work_unit": work_unit_of(self._branch(), committed.get("branch_pattern")),
             "phase": None,
         }

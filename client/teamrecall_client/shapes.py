@@ -67,6 +67,7 @@ class Recalled(TypedDict):
     text: str
     offers: list[Offer]
     told: list[str]
+    leads: dict[str, float]
     notice: str | None
     age_note: str | None
 

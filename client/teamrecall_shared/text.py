@@ -7,6 +7,7 @@ from datetime import datetime, timezone
 
 _LINE_END = re.compile(r"\r+\n?")
 _OTHER_BREAK = re.compile("[\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
+_TERMINAL_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def iso(moment: datetime) -> str:
@@ -30,3 +31,8 @@ def truncate(text: str, most: int) -> str:
 
 def comma_list(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def printable(text: str) -> str:
+    """Without what would control a terminal."""
+    return _TERMINAL_CONTROLS.sub("�", text)

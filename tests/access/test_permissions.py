@@ -26,6 +26,8 @@ def tool(name, /, **arguments):
 
 # A route, what is sent, and the scopes with which that changes a file. THEIRS is a colleague's memory.
 NOTEBOOK = "/notebooks/{name}"
+SYNC = {"project": "shop", "name": "shop", "commit": "a" * 40}
+BEGINNING = {"branch": "main", "committed_at": "2026-10-01T09:00Z", "has_history": True, "versions": {"a.md": "abcdef"}}
 WRITES = [
     ("POST /save", {"body": "New."}, CREATORS),
     ("POST /save", {"body": "New.", "owner": "sato"}, ADMINS),
@@ -36,6 +38,10 @@ WRITES = [
     ("POST /import", {"files": [source("New.")]}, CREATORS),
     ("POST /import", {"files": [source("Changed.", "theirs.md")], "personal": False}, ADMINS),
     ("POST /import", {"replacements": [{"older": "THEIRS", "newer": "MINE"}]}, WRITERS),
+    ("POST /sources/begin", {**SYNC, **BEGINNING}, WRITERS),
+    ("POST /sources/files", {**SYNC, "files": [source("New.")]}, WRITERS),
+    ("POST /sources/finish", {**SYNC, "versions": {}}, WRITERS),
+    ("POST /save", {"body": "New.", "pinned": True, "everywhere": True}, ADMINS),
     ("PATCH /memories/{memory_id}", {"title": "Mine now"}, ADMINS),
     ("PATCH /memories/{memory_id}", {"verified": True}, WRITERS),
     ("PATCH /memories/{memory_id}", {"verified": False}, ADMINS),
@@ -143,6 +149,8 @@ def test_a_write_needs_its_scope(shared, route, sent, allowed):
         shared.note("MINE", "Mine.", "general", owner="kato", settlements=["S1 both_hold - - - OTHER"])
         shared.write("_notebooks/job/tasks.csv", "t1,A task")
         followup = shared.post("/notebooks/job/followups", shared.tokens["admin"], text="Open")["id"]
+        if re.search("sources/fi", route):
+            shared.post("/sources/begin", shared.tokens["admin"], **SYNC, **BEGINNING)
         shared.settle()
         values = prepare_to_go_back(shared) if re.search("history|trash|revoke", route) else {}
         before = all_that_is_kept(shared)

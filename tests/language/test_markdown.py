@@ -116,3 +116,24 @@ def test_chunks_are_bounded_and_lose_no_word(parts):
     cut = list(map(text_of, chunks(blocks(text))))
     assert all(weight(chunk) <= 2500 for chunk in cut)
     assert all("".join(cut).count(letter) >= text.count(letter) for letter in "wx語長")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("!!! never run the vacuum script", "never run the vacuum script"),
+        (":::never on Fridays\n:::", "never on Fridays"),
+        ("| Task | How |\n|---|---|\n| Find | `ps aux | grep x` then kill it |", "`ps aux | grep x` then kill it"),
+        ("| Task | How |\n|---|---|\n| Find | look | and never kill it |", "and never kill it"),
+    ],
+)
+def test_no_word_is_taken_for_markup(text, words):
+    assert words in " ".join(block.plain for block in blocks(text))
+
+
+def test_a_drawing_is_its_labels():
+    drawing = (
+        "==⚠  Switch to EXCALIDRAW VIEW to see this sample. ⚠==\n\n# Excalidraw Data\n\n## Text Elements\n"
+        'Gateway ^a1B2c3D4\n\nLedger ^e5F6g7H8\n\n%%\n## Drawing\n```json\n{"id": "a1B2c3D4"}\n```\n%%'
+    )
+    assert [block.text for block in blocks(drawing)] == ["Gateway", "Ledger"]

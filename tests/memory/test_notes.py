@@ -5,8 +5,8 @@ import base64
 import pytest
 
 from teamrecall.clock import Clock
-from teamrecall.importing.notes import read_note
 from teamrecall.memory.format import parse, rewrite
+from teamrecall.sources.notes import read_note
 from tests.support import NOW
 
 CLOCK = Clock(now=lambda: NOW)

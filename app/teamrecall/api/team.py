@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from teamrecall.api.context import Using, Who, example
 from teamrecall.errors import Unavailable
 from teamrecall.fields import Name
-from teamrecall.hooks.moments import MomentReply, MomentRequest, WatchList
+from teamrecall.hooks.shapes import MomentReply, MomentRequest, WatchList
 from teamrecall.index.updater import Meaning
 from teamrecall.metrics.figures import Stats
 from teamrecall.metrics.service import StatsRequest

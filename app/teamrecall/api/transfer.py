@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from teamrecall.api.context import Using, Who, example
-from teamrecall.importing.shapes import ImportReply, ImportRequest
 from teamrecall.reading.export import Export, ExportRequest
+from teamrecall.sources.shapes import ImportReply, ImportRequest
 
 router = APIRouter(tags=["import and export"])
 

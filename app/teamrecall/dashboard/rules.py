@@ -1,37 +1,48 @@
 """A project's rules, and what its agents are told at the start."""
 
+from itertools import islice
+
 from fastapi import APIRouter, Request, Response
 
 from teamrecall.api.context import Using, Who
 from teamrecall.dashboard.forms import Form
 from teamrecall.dashboard.page import go, render, words_for
 from teamrecall.fields import Axes, Name
-from teamrecall.hooks.moments import MomentRequest
+from teamrecall.hooks.shapes import MomentRequest
 from teamrecall.memory.three_way import merge_lists
-from teamrecall.reading.rules import RULES_BUDGET, budget_warnings
+from teamrecall.reading.rule_texts import RULES_BUDGET
 from teamrecall.saving.shapes import Changes
+from teamrecall_shared.rule_files import AGENTS
 
 router = APIRouter()
 
 
 @router.get("/rules")
-def rules_page(request: Request, services: Using, caller: Who, project: Name = "", work_unit: Name = "") -> Response:
+def rules_page(
+    request: Request, services: Using, caller: Who, project: Name = "", work_unit: Name = "", agent: Name = ""
+) -> Response:
     projects = services.reader.values_of("project", caller)
     project = project or next(iter(projects), "")
     rules = services.moments.rules(project, caller)
-    start = MomentRequest(moment="start", near=Axes(project=project or None, work_unit=work_unit or None))
-    pinned = next((rule.memory for rule in rules if rule.memory.ties.pinned), None)
-    with services.index.view(caller) as view:
-        warnings = budget_warnings(view, pinned, services.clock, words_for(request)) if pinned else []
+    start = MomentRequest(
+        moment="start", near=Axes(project=project or None, work_unit=work_unit or None), agent=agent or None
+    )
+    saved = (rule.memory for rule in rules if rule.pinned and not rule.memory.is_imported)
+    warned_of = [*islice(saved, 1), *(rule.memory for rule in rules if rule.globs.problems())]
+    warnings = [
+        line for memory in warned_of for line in services.reader.rule_warnings(memory, caller, words_for(request))
+    ]
     return render(
         request,
         "rules",
         projects=projects,
         project=project,
         work_unit=work_unit,
+        agent=agent,
+        agents=list(AGENTS),
         rules=rules,
         told=services.moments.tell(start, caller, logged=False).text,
-        warnings=warnings,
+        warnings=list(dict.fromkeys(warnings)),
         budget=RULES_BUDGET,
     )
 
@@ -42,18 +53,14 @@ def _lines(typed: str) -> list[str]:
 
 @router.post("/rules")
 def set_rule(form: Form, services: Using, caller: Who) -> Response:
-    pinned, globs = bool(form["pinned"]), _lines(form["applies_to"])
-    if "applied_to" in form and caller.can("read"):  # what the form was opened on
-        stored = services.reader.open(form["id"], caller)
-        rules = services.moments.rules(stored.place.project, caller)
-        theirs = next((rule for rule in rules if rule.memory.id == stored.id), stored.ties)
-        pinned = theirs.pinned if pinned == bool(form["was_pinned"]) else pinned
-        globs = merge_lists(_lines(form["applied_to"]), globs, theirs.applies_to)
-    changes = Changes(pinned=pinned, applies_to=globs)
-    memory = services.editor.edit(form["id"], changes, None, caller)
-    if not (changes.pinned or globs) and caller.can("read"):
-        # It would go on being a rule for as long as a memory that it supersedes is one.
-        for rule in services.moments.rules(memory.project, caller):
-            if rule.memory.id == memory.id:
-                services.editor.edit(rule.set_by, changes, None, caller)
+    """Only what the person changed is sent, so that a colleague's change since the form was opened stays."""
+    changes: dict[str, object] = {"pinned": bool(form["pinned"]), "applies_to": _lines(form["applies_to"])}
+    if "applied_to" in form and caller.can("read"):
+        stored = services.reader.detail(services.reader.open(form["id"], caller), caller)
+        changes["applies_to"] = merge_lists(_lines(form["applied_to"]), _lines(form["applies_to"]), stored.applies_to)
+        if bool(form["pinned"]) == bool(form["was_pinned"]):
+            del changes["pinned"]
+    if "was_everywhere" in form and bool(form["everywhere"]) != bool(form["was_everywhere"]):
+        changes["everywhere"] = bool(form["everywhere"])
+    services.editor.edit(form["id"], Changes.model_validate(changes), None, caller)
     return go(form["back"], "saved")

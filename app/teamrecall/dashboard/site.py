@@ -16,6 +16,7 @@ from teamrecall.dashboard import (
     reviewing,
     rules,
     signing_in,
+    sources,
     team,
     tending,
     writing,
@@ -24,7 +25,7 @@ from teamrecall.dashboard.forms import REFUSALS, as_refusal
 from teamrecall.dashboard.page import HOME, go, render
 from teamrecall.errors import NotFound, Unavailable
 
-_PAGES = (overview, tending, reviewing, browsing, writing, editing, going_back, rules, team, signing_in)
+_PAGES = (overview, tending, reviewing, browsing, writing, editing, going_back, rules, sources, team, signing_in)
 ROUTERS = [pages.router for pages in _PAGES]
 
 

@@ -13,13 +13,13 @@ from teamrecall.dashboard.forms import REFUSALS, STALE, Fields, Typed, as_refusa
 from teamrecall.dashboard.markdown import to_html
 from teamrecall.dashboard.page import go, memory_url, render, url
 from teamrecall.errors import Forbidden, Invalid
-from teamrecall.importing.shapes import ImportRequest, SourceFile
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import UPLOADS, digest, new_id
 from teamrecall.memory.place import AXES
 from teamrecall.recall.later import are_settled
 from teamrecall.saving.shapes import SaveRequest
 from teamrecall.services import Services
+from teamrecall.sources.shapes import ImportRequest, SourceFile
 from teamrecall.upkeep.gaps import Gap
 from teamrecall.upkeep.review import Pair
 
@@ -65,10 +65,11 @@ def write(request: Request, form: Typed, services: Using, caller: Who) -> Respon
         "title": form["title"].strip() or None,
         "tags": listed_in(form["tags"]),
         "questions": [form["question"]] if form["question"].strip() else None,
-        "pinned": bool(form["pinned"]) or None,
+        "pinned": bool(form["pinned"] or form["everywhere"]) or None,
+        "everywhere": bool(form["everywhere"]) or None,
     }
     try:
-        if form["pinned"] and not form["project"].strip():
+        if form["pinned"] and not (form["project"].strip() or form["everywhere"]):
             raise Invalid("a rule is told to the agents of one project; name it")
         asked = SaveRequest.model_validate(
             described | _place(form, caller) | {"mode": "create", "idempotency_key": key}

@@ -1,64 +1,67 @@
 """Finds the memories that hold an error message. Being on a like subject is not enough to interrupt an agent."""
 
-import re
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
+from teamrecall.hooks.telling import SHORT, Note, Teller
 from teamrecall.index.chunks import Chunk
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.view import View
+from teamrecall.language.error_messages import Message
 from teamrecall.language.glossary import Concept
-from teamrecall.language.terms import terms
 from teamrecall.memory.model import Metadata
+from teamrecall.reading.excerpts import blocks_of
+from teamrecall.recall.freshness import standings
+from teamrecall.recall.wording import words_for
 
 _MOST_LINES, _MOST_TERMS = 5, 24
-_CHUNKS_COMPARED = 20
-_FEWEST_PAIRS, _SHARE_OF_PAIRS = 2, 0.6  # of a line's neighbouring terms
-_ENOUGH_PAIRS = 6  # whatever else the line says
+_CHUNKS_COMPARED = 30
 _MOST_HOLDERS = 5  # an error that more memories hold tells none of them apart
-# What changes from one run to the next: paths, and whatever holds a digit.
-_VARYING = re.compile(r"(?<!\S)(?=\S{0,200}[\d/\\])\S++")
-_CODE = re.compile(r"\b(?:[A-Z]{2,}+(?:_[A-Z]{2,}+){2,}+|[A-Z]{1,6}-?\d{4,5})\b")  # ERR_PNPM_NO_LOCKFILE, ORA-00060
-_ANY_FAILURE = frozenset(
-    terms(
-        """error errors fatal failed failure exception traceback exit code status command found file directory test
-        tests passed assertion assert warning recent call last line process returned zero non npm err make build
-        type name value key attribute object module named defined cannot find permission denied"""
-    )
-)
+_MOST_TOLD = 2
 
 
-def _pairs(text: str) -> set[tuple[str, str]]:
-    return set(pairwise(terms(_VARYING.sub(" ", text))))
-
-
-def _held(line: str, chunk: Chunk) -> float:
-    """How much of the line it holds, or 0 where that is too little."""
-    ours = _pairs(line)
-    shared = ours & _pairs(chunk.embedded)
-    is_telling = any(term not in _ANY_FAILURE for pair in shared for term in pair)
-    if is_telling and len(shared) >= min(max(_FEWEST_PAIRS, _SHARE_OF_PAIRS * len(ours)), _ENOUGH_PAIRS):
-        return len(shared) / len(ours)
-    return _SHARE_OF_PAIRS if set(_CODE.findall(line)) & set(_CODE.findall(chunk.embedded)) else 0
-
-
-def holding(view: View, error: str, scope: Scope, preferred: Sequence[Scope]) -> list[tuple[Metadata, Chunk]]:
+def _holding(view: View, error: str, scope: Scope, preferred: Sequence[Scope]) -> list[tuple[Metadata, Chunk]]:
     """Each with the chunk that holds it. Those of a preferred scope come first, and then the most exact."""
     found: dict[int, tuple[tuple[bool, float], Chunk]] = {}
-    for line in error.splitlines()[:_MOST_LINES]:
-        wanted = list(dict.fromkeys(terms(" ".join([*_CODE.findall(line), _VARYING.sub(" ", line)]))))[:_MOST_TERMS]
-        if not wanted:
+    for message in map(Message, error.splitlines()[:_MOST_LINES]):
+        if not (wanted := message.search_terms[:_MOST_TERMS]):
             continue
         evidence = view.search(scope, [Concept(term, ()) for term in wanted], None, preferred)
         best = np.argsort(-(evidence.chunk_idf @ (evidence.counts > 0)))[:_CHUNKS_COMPARED]
         chunks = view.chunks(evidence.chunks[best].tolist())
-        holders = {}
-        for at in reversed(best):
+        holders: dict[int, tuple[tuple[bool, float], Chunk]] = {}
+        for at in best:
             chunk, owner = chunks.get(int(evidence.chunks[at])), evidence.owner[at]
-            if chunk and (share := _held(line, chunk)):
-                holders[int(evidence.keys[owner])] = ((any(mask[owner] for mask in evidence.boosted), share), chunk)
+            if chunk and (share := message.held_by(chunk.embedded)):
+                rank, key = (any(mask[owner] for mask in evidence.boosted), share), int(evidence.keys[owner])
+                holders[key] = max(holders.get(key, (rank, chunk)), (rank, chunk), key=lambda each: each[0])
         found = holders | found if len(holders) <= _MOST_HOLDERS else found
     memories = view.with_keys(found)
-    return [(memories[key], found[key][1]) for key in sorted(memories, key=lambda key: found[key][0], reverse=True)]
+    ranked = sorted(memories, key=lambda key: (memories[key].kind != "commit", found[key][0]), reverse=True)
+    return [(memories[key], found[key][1]) for key in ranked]
+
+
+def tell_of_error(teller: Teller) -> None:
+    view, now = teller.view, teller.clock.now()
+    home = Scope({"project": view.caller.aliases.keys("project", teller.request.project)})
+    found = _holding(view, teller.request.error, Scope(unexpired_at=now), [home])
+    standing = standings(view, [memory for memory, _ in found])
+    notes: dict[str, Note] = {}
+    for memory, chunk in found:
+        heir = standing[memory.id].successor if standing[memory.id].superseded else memory
+        if not heir or heir.is_expired(now) or heir.lineage.status:
+            continue
+        elsewhere = [] if heir.place.keys.project in home.axes["project"] else [heir.place.project]
+        if notes and (heir.size > SHORT or (elsewhere and heir.kind == "commit")):  # a second must be worth its room
+            continue
+        blocks = blocks_of(view, heir)
+        # What stands after an error is mostly its cause and its cure.
+        own = [at for at, (its, _) in enumerate(blocks) if its.text == chunk.text]
+        messages = list(map(Message, teller.request.error.splitlines()[:_MOST_LINES]))
+        start = next(
+            (at for at in own if any(each.held_by(blocks[at][1].plain) for each in messages)), min(own, default=0)
+        )
+        remarks = [words_for([heir]).other_project.format(name=name) for name in elsewhere]
+        notes.setdefault(heir.id, Note(heir, blocks if heir.size <= SHORT else blocks[start:], remarks))
+    teller.notes(list(notes.values())[:_MOST_TOLD])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from teamrecall.language.markdown.about import heading_key, is_generic_heading
+from teamrecall.language.markdown.blocks import Block
 from teamrecall.language.scripts import weight
 from teamrecall.language.sentences import shorten
 from teamrecall.memory.model import Metadata
@@ -16,9 +17,8 @@ _SAYS_ENOUGH = 65  # the weight of a title that needs no passage
 _ROOM_FOR_PASSAGES = 1500  # characters
 
 
-def offer_of(memory: Metadata, quotes: Sequence[Quote], corrections: Corrections) -> Offer:
-    """Its title, and what it says that bears on the prompt. `quotes` are its passages, the likeliest first."""
-    block = quotes[0].passage.block if quotes else None
+def offer_of(memory: Metadata, block: Block | None, corrections: Corrections) -> Offer:
+    """Its title, and what it says that bears on the work: this block, or else its summary."""
     # A later section may have corrected the passage, and the summary is of the latest.
     gist = block.text.replace("**", "") if block and not memory.appends else memory.summary
     shown = corrections.marked_block(block) if block else None

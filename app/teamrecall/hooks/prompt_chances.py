@@ -103,3 +103,10 @@ def answer_elsewhere(entries: Sequence[Entry], weights: Weights) -> dict[Entry, 
         return {}
     confidence = probability(assess(entries, weights).answers[best.memory.id])
     return {best: confidence} if confidence >= weights.thresholds["plain_answer_elsewhere"] else {}
+
+
+def plain_lesson(entries: Sequence[Entry], weights: Weights) -> dict[Entry, float]:
+    """The best of the commits' `entries`, if it is plainly the answer."""
+    best = next(iter(_judged(entries)), None)
+    confidence = probability(assess(entries, weights).answers[best.memory.id]) if best else 0
+    return {best: confidence} if best and confidence >= weights.thresholds["plain_answer"] else {}

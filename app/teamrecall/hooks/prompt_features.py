@@ -15,7 +15,7 @@ _CONFIDENCE_RANGE = (-5, 4)  # log-odds
 _FITTED_LENGTHS = (20, 3000)  # characters of a prompt; a shorter or longer one counts as these
 
 
-def _need(found: Found, weights: Weights) -> float:
+def need_of(found: Found, weights: Weights) -> float:
     """Above 0 for a prompt that reads like those which a note helped, and below for one like "fix the lint errors"."""
     direction = weights.need["direction"]
     return float(found.vector @ np.array(direction)) if found.vector is not None and direction else 0.0
@@ -45,5 +45,5 @@ def prompt_features(entry: Entry, rivals: list[Candidate], found: Found, weights
     }
     if by_meaning:
         features["cosine_over_background"] = judged["cosine"] - judged["cosine_of_background"]
-        features["need"] = _need(found, weights)
+        features["need"] = need_of(found, weights)
     return features

@@ -10,7 +10,9 @@ from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.view import View
 from teamrecall.language.models.interfaces import Floats
 from teamrecall.language.models.loading import is_default
+from teamrecall.recall.about_files import files_asked_about
 from teamrecall.recall.pipeline import Pipeline, Retrieved
+from teamrecall.recall.query import LONGEST_SHORT_QUERY
 from teamrecall.recall.shapes import Conversation, RecallRequest
 
 _EVERYONES = "general"  # the project of what belongs to none
@@ -22,6 +24,7 @@ class Found:
     at_home: Retrieved  # for the subject, within the caller's project and everyone's
     in_context: Callable[[], Retrieved | None]  # the same for the prompt with the agent's last words, once it is needed
     anywhere: Retrieved | None  # for the subject, in every project
+    lessons: Retrieved | None  # for the subject, among the project's commits
     vector: Floats | None  # the subject's, if it is from the embedder that the weights were fitted with
 
 
@@ -33,14 +36,25 @@ def search_for_prompt(pipeline: Pipeline, view: View, request: RecallRequest, sc
         projects = view.caller.aliases.keys("project", project) | {_EVERYONES}
         home = replace(scope, axes=scope.axes | {"project": projects})
 
-    def at_home(text: str) -> Retrieved:
-        return pipeline.retrieve(view, request.model_copy(update={"query": text, "near": near}), home)
+    def at_home(text: str, *, commits: bool = False) -> Retrieved:
+        asked = request.model_copy(update={"query": text, "near": near})
+        return pipeline.retrieve(view, asked, replace(home, commits=commits))
 
+    is_short = len(request.query) < LONGEST_SHORT_QUERY
+    asks_for_a_story = is_short and files_asked_about(view, request.query, request.paths, project)
+    if asks_for_a_story and (story := pipeline.retrieve(view, request, home)).listed:
+        return Found(replace(heard, merely_assents=False), story, lambda: None, None, None, None)
     subject = at_home(heard.subject)
     in_context = cache(lambda: at_home(heard.in_context) if heard.in_context and subject.matches else None)
     anywhere = None
     # Work is done in this project. Only a question or an error may have its answer in another.
     if home != scope and (heard.is_a_question or heard.quotes_an_error) and subject.listed is None:
-        anywhere = pipeline.retrieve(view, request.model_copy(update={"query": heard.subject}), scope)
+        anywhere = pipeline.retrieve(
+            view, request.model_copy(update={"query": heard.subject}), replace(scope, commits=False)
+        )
+    asks_for_a_cause = (heard.is_a_question or heard.quotes_an_error) and subject.listed is None
+    lessons = (
+        at_home(heard.subject, commits=True) if asks_for_a_cause and view.count(replace(home, commits=True)) else None
+    )
     is_fitted = subject.matches and pipeline.embedder and is_default(pipeline.embedder)
-    return Found(heard, subject, in_context, anywhere, subject.matches[0].vector if is_fitted else None)
+    return Found(heard, subject, in_context, anywhere, lessons, subject.matches[0].vector if is_fitted else None)

@@ -6,12 +6,15 @@ from dataclasses import replace
 from functools import cache
 
 from teamrecall.hooks.offers import marks_to_open_with, offer_of
-from teamrecall.hooks.prompt_chances import answer_elsewhere, chances_of
+from teamrecall.hooks.prompt_chances import answer_elsewhere, chances_of, plain_lesson
+from teamrecall.hooks.prompt_history import judged_by_history, leads_among, with_history
 from teamrecall.hooks.prompt_search import Found, search_for_prompt
-from teamrecall.hooks.voices import Bars, Prospect, choose_voices
+from teamrecall.hooks.voices import MOST_OFFERED, Bars, Prospect, choose_voices
 from teamrecall.index.updater import Meaning
 from teamrecall.memory.model import Metadata
+from teamrecall.memory.rule_formats import agents_that_load
 from teamrecall.recall.confidence import Assessment
+from teamrecall.recall.links import Links
 from teamrecall.recall.marks import is_told_whole, mark_of, naming_of
 from teamrecall.recall.passages import SHORT_NOTE, Quote, read_passages, weigh
 from teamrecall.recall.periods import is_missed
@@ -19,7 +22,7 @@ from teamrecall.recall.pipeline import Pipeline, Ranked
 from teamrecall.recall.reply import Replier
 from teamrecall.recall.selection import Selection, opponent_of
 from teamrecall.recall.service import Answer
-from teamrecall.recall.shapes import RecallRequest
+from teamrecall.recall.shapes import Conversation, RecallRequest
 from teamrecall.recall.shortlist import Entry
 from teamrecall.recall.weights import log_odds
 
@@ -43,25 +46,50 @@ def answer_found(found: Found, pipeline: Pipeline, replier: Replier, meaning: Me
         entries = [*elsewhere, *(entry for entry in entries if entry.memory.id not in ids)]
         chances = elsewhere | {entry: chance for entry, chance in chances.items() if entry.memory.id not in ids}
 
+    if found.lessons and max(chances.values(), default=0) < bars.quote:
+        lesson = plain_lesson(pipeline.shortlist(view, request, found.lessons), weights)
+        entries, chances = [*lesson, *entries], lesson | chances
+    project = request.project or (request.near.project if request.near else None)
+    links = pipeline.links.of(view, project) if project and request.conversation else Links()
+    judged = judged_by_history(found, pipeline, view, links)
+    by_history = {each.memory.id: each.chance(weights.history_prompt) for each in judged}
+
     @cache
     def passages(entry: Entry) -> list[Quote]:
-        return weigh(read_passages(view, entry, is_first=chances[entry] >= bars.quote), weights.passages, weights)
+        is_first = chances.get(entry, 0) >= bars.quote
+        return weigh(read_passages(view, entry, is_first=is_first), weights.passages, weights)
 
     likely = {entry.memory.id: entry for entry, chance in chances.items() if chance >= bars.line}
     prospects = [_prospect_of(entry, chances[entry], found, replier, passages) for entry in likely.values()]
     voices = choose_voices(prospects, bars)
     untold = [likely[each.id] for each in prospects if not each.is_told]
     selection = _with_opponents([likely[each] for each in voices.quoted], untold, replier)
-    offered = [likely[each] for each in voices.offered if likely[each] not in selection.hits and request.conversation]
+    memories = {each.memory.id: each.memory for each in judged} | {name: its.memory for name, its in likely.items()}
+    by_text = {name: chances[likely[name]] for name in voices.offered}
+    to_offer = with_history(by_text, judged, found, weights) if judged else voices.offered
+    quoted = {entry.memory.id for entry in selection.hits}
+    offered = [memories[name] for name in to_offer if name not in quoted and _is_news(memories[name], request)]
+    offered = offered[:MOST_OFFERED] if request.conversation else []
+    matched = {entry.memory.id: entry for entry in entries if not entry.dropped} | likely
+    passages_of = {each.id: passages(matched[each.id]) if each.id in matched else [] for each in offered}
 
-    reply = replier.reply(found.at_home, _ranked(entries, chances, selection, offered), meaning, None)
-    reply.offers = [offer_of(entry.memory, passages(entry), replier.corrections_of(entry.memory)) for entry in offered]
-    reply.told += [naming_of(entry.memory) for entry in offered]
+    reply = replier.reply(found.at_home, _ranked(entries, chances, selection, set(passages_of)), meaning, None)
+    reply.offers = [
+        offer_of(each, next((its.passage.block for its in passages_of[each.id]), None), replier.corrections_of(each))
+        for each in offered
+    ]
+    reply.told += map(naming_of, offered)
+    reply.leads = leads_among(by_history)
     reply.silence = None if offered else reply.silence
-    named = selection.hits + offered
-    only_named = named if request.style in ("hint", "instruct") else offered
-    marks = {entry.memory.id: marks_to_open_with(passages(entry)) for entry in only_named}
-    return Answer(reply, [entry.memory for entry in named], bool(prospects), marks)
+    if request.style in ("hint", "instruct"):
+        passages_of |= {entry.memory.id: passages(entry) for entry in selection.hits}
+    marks = {memory_id: marks_to_open_with(quotes) for memory_id, quotes in passages_of.items()}
+    return Answer(reply, [entry.memory for entry in selection.hits] + offered, bool(prospects or offered), marks)
+
+
+def _is_news(memory: Metadata, request: RecallRequest) -> bool:
+    is_named = naming_of(memory) in request.shown or is_told_whole(memory, request.shown)
+    return not is_named and not agent_has(memory, request)
 
 
 def _prospect_of(
@@ -77,8 +105,11 @@ def _prospect_of(
 
 
 def agent_has(memory: Metadata, request: RecallRequest) -> bool:
-    """Whether it is a document that the agent has read or written, or that the person attached, perhaps by its name."""
-    documents = request.conversation.documents if request.conversation else []
+    """Whether it is a document that the agent has loaded, read or written, or that the person attached."""
+    conversation = request.conversation or Conversation()
+    documents = conversation.documents
+    if memory.ties.pinned and conversation.agent in agents_that_load(memory):
+        return True
     return memory.is_imported and any(
         memory.file == path or (path.startswith("*/") and memory.origin.endswith(path[1:])) for path in documents
     )
@@ -93,14 +124,15 @@ def _with_opponents(quoted: list[Entry], others: list[Entry], replier: Replier) 
     return Selection(both[: replier.request.limit], False, {}, [(quoted[0], opponent)])
 
 
-def _ranked(entries: list[Entry], chances: dict[Entry, float], selection: Selection, offered: list[Entry]) -> Ranked:
+def _ranked(entries: list[Entry], chances: dict[Entry, float], selection: Selection, offered: set[str]) -> Ranked:
     """As a recall's last stage takes it, with the chances for confidence."""
     answers = {
         entry.memory.id: log_odds(min(chances[entry], _SUREST)) if chances.get(entry) else -math.inf
         for entry in entries
     }
     dropped = {
-        entry.memory.id: entry.dropped or ("offered" if entry in offered else "unlikely to help, or told already")
+        entry.memory.id: entry.dropped
+        or ("offered" if entry.memory.id in offered else "unlikely to help, or told already")
         for entry in entries
         if entry not in selection.hits
     }

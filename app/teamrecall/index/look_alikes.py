@@ -43,7 +43,7 @@ def compare_some(index: Index, models: Models, seconds: float) -> int:
     for count, (number, key) in enumerate(changes):
         if count >= _AT_LEAST and time.monotonic() > deadline:
             break
-        if key in memories and (pair := _look_alike(index, models, memories[key])):
+        if key in memories and memories[key].kind != "commit" and (pair := _look_alike(index, models, memories[key])):
             found.append(pair)
         done = number
     with index.database.write() as connection:

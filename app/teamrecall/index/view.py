@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from datetime import datetime
 from operator import eq
 
@@ -40,6 +41,10 @@ class View:
         self._connection = connection
         self._catalog = catalog
         self.caller = caller
+
+    def across_projects(self) -> "View":
+        """Only for the rules of every project, which a token that is limited to other projects gets too."""
+        return View(self._connection, self._catalog, replace(self.caller, projects=None))
 
     def _visible(self, memories: dict[int, Metadata]) -> dict[int, Metadata]:
         return {key: memory for key, memory in memories.items() if self.caller.sees(memory.place)}
@@ -95,6 +100,10 @@ class View:
     def about_paths(self, paths: Sequence[str]) -> tuple[int, ...]:
         """Keys for a Scope, which leaves out those that the caller may not see."""
         return tuple(queries.labelled_keys(self._connection, "path", paths)) if paths else ()
+
+    def keys_of(self, ids: Iterable[str]) -> tuple[int, ...]:
+        """The same, for these memories."""
+        return tuple(queries.memories_by(self._connection, "id", ids))
 
     def cited_in(self, project_key: str) -> list[str]:
         """The files that the project's memories are about."""
@@ -206,7 +215,7 @@ class View:
         with self._catalog() as catalog:
             if not (first and catalog.nearest and first <= catalog.last_chunk and catalog.nearest.has(first)):
                 return None
-            visible = catalog.select(self._connection, self.caller, Scope())[catalog.chunk_memory]
+            visible = catalog.select(self._connection, self.caller, Scope(commits=False))[catalog.chunk_memory]
             vector = catalog.nearest.vectors(np.array([first]))[0]
             chunks, cosines = catalog.nearest.around(vector, visible[: catalog.last_chunk + 1])
             owners, own_key = catalog.chunk_memory[chunks], catalog.chunk_memory[first]

@@ -72,6 +72,10 @@ class Caller:
         if not (self.can("admin") or self.is_(owner) or fold(owner) == SHARED):
             raise Forbidden(f"this token is {self.name}'s; leave `owner` out, or use an `admin` token")
 
+    @property
+    def may_rule_everywhere(self) -> bool:
+        return self.can("admin") and self.projects is None
+
     def require_operator(self) -> None:
         if not self.is_operator:
             raise Forbidden("only a command on the server can do this")

@@ -26,6 +26,8 @@ _RELATIONS = {
     "replaces": "replaces",
 }
 _DATE_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_.年]?)(\d\d)(?:\2|月)(\d\d)(?!\d)")
+_TAGS_LINE = re.compile(r"(?im)^\W{0,4}(?:tags?|タグ)\W{0,3}[:：|]")
+_PROPERTIES = 2000  # characters at the top
 _AFTER_A_DATE = re.compile(r" ?[(（→~〜]| - | by |\. ")
 _DECISION_NAME = re.compile(r"(?i)\badrs?\b|adr[-_ ]?\d|decision|(?:^|/)\d{3,4}[-_]\D")
 _DECISION_CONTEXT = re.compile(r"context|considered options|consequences|コンテキスト|検討した|帰結")
@@ -73,6 +75,14 @@ class Description:
     @property
     def status(self) -> str:
         return self.text(*STATUS) or next((fact.value for fact in self._facts if fact.name in STATUS), "")
+
+    @property
+    def listed_tags(self) -> str:
+        """Notion exports a page's properties as `Name: value` lines under its title."""
+        if not _TAGS_LINE.search(self.opening_text[:_PROPERTIES]):
+            return ""
+        at_top = (fact for fact in self._facts if len(fact.block.headings) <= 1)
+        return next((fact.value for fact in at_top if fact.name in ("tags", "tag", "タグ")), "")
 
     @cached_property
     def type(self) -> str | None:

@@ -14,6 +14,7 @@ from teamrecall.language.globs import globs_in
 from teamrecall.language.markdown.about import headline, summary_of
 from teamrecall.language.markdown.blocks import blocks
 from teamrecall.language.markdown.disarming import without_our_facts
+from teamrecall.language.markdown.lineage import Lineage
 from teamrecall.language.paths import cited_paths
 from teamrecall.memory import header
 from teamrecall.memory.describing import Description
@@ -23,7 +24,16 @@ from teamrecall.memory.model import TYPES, Memory, Problem, derived_id, digest
 from teamrecall.memory.place import AXES, Place
 from teamrecall.memory.sections import sections
 from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS, records_in
-from teamrecall.memory.ties import COMMIT, FINGERPRINT, FINGERPRINTS, MAY_CHANGE, MOST_QUESTIONS, Ties
+from teamrecall.memory.ties import (
+    COMMIT,
+    FINGERPRINT,
+    FINGERPRINTS,
+    LOADED_BY,
+    MAY_CHANGE,
+    MOST_QUESTIONS,
+    RULE_ORDER,
+    Ties,
+)
 from teamrecall_shared.text import iso
 
 KEYS = ("id", "title", "summary", "tags", "type", *AXES, "created", "updated", "verified", "expires", "supersedes")
@@ -104,10 +114,11 @@ def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetim
         implied |= {"title": title, "summary": summary}
 
     marked = [block for part in parts if _may_link_or_tag(part.text) for block in blocks(part.text)]
-    tags = _names(note.keys.get("tags")) + [tag for block in marked for tag in block.tags]
+    tags = (_names(note.keys.get("tags")) or _names(note.listed_tags)) + [tag for block in marked for tag in block.tags]
     written_id = ", ".join(flatten(note.keys.get("id"))) or None
     verified, expires = note.moment("verified"), note.moment("expires")
     filed_name = path.rpartition("/")[2]  # the store's own folders are axes, and say nothing about its kind
+    kind = kind_of(note.origin if note.origin != path else filed_name, title, note.status, note.type, body)
     return Memory(
         id=written_id or derived_id(path),
         written_id=written_id,
@@ -119,15 +130,15 @@ def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetim
         tags=list(dict.fromkeys(tags)),
         links=list(dict.fromkeys(link for block in marked for link in block.links)),
         type=note.type,
-        kind=kind_of(note.origin if note.origin != path else filed_name, title, note.status, note.type, body),
+        kind=kind,
         place=Place.of(axes, filed.private),
         created=created,
         updated=updated,
         verified=verified,
         expires=expires,
         supersedes=_names(note.keys.get("supersedes")),
-        lineage=note.lineage,
-        ties=_ties(note.keys, body),
+        lineage=Lineage() if kind == "commit" else note.lineage,  # a message's "Supersedes …" is about code
+        ties=_ties(note.keys, "" if kind == "commit" else body),
         version=digest(content),
         text_version=digest(f"{title}\n{summary}\n{verified}\n{body}"),
         size=len(body),
@@ -152,6 +163,7 @@ def _fingerprints(value: Any) -> dict[str, str]:
 def _ties(keys: dict[str, Any], body: str) -> Ties:
     commit = "".join(flatten(keys.get("commit")))
     ends = body if len(body) < 2 * _CITING_CHARACTERS else f"{body[:_CITING_CHARACTERS]} {body[-_CITING_CHARACTERS:]}"
+    applies_to, order = globs_in(flatten(keys.get("applies_to"))), "".join(flatten(keys.get(RULE_ORDER)))
     return Ties(
         questions=flatten(keys.get("questions"))[:MOST_QUESTIONS],
         commit=commit if re.fullmatch(COMMIT, commit) else None,
@@ -160,8 +172,12 @@ def _ties(keys: dict[str, Any], body: str) -> Ties:
         may_change=flatten(keys.get(MAY_CHANGE)),
         settlement_lines=flatten(keys.get(SETTLEMENTS)),
         verdict_records=records_in(keys.get(VERDICTS)),
-        pinned="".join(flatten(keys.get("pinned"))).lower() in ("true", "yes", "on"),
-        applies_to=globs_in(flatten(keys.get("applies_to"))),
+        pinned=header.is_true(keys.get("pinned")),
+        applies_to=applies_to,
+        states_rule=bool(applies_to or flatten(keys.get("pinned"))),
+        everywhere=header.is_true(keys["everywhere"]) if flatten(keys.get("everywhere")) else None,
+        rule_order=int(order) if re.fullmatch("[0-9]{1,9}", order) else 0,
+        loaded_by=flatten(keys.get(LOADED_BY)),
     )
 
 

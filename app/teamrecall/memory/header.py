@@ -204,3 +204,7 @@ def edit(header: str, changes: dict[str, Any]) -> str:
     if split(f"---\n{edited}---\n").header != edited:  # it is only recognised by its first line
         edited = "".join(sorted(kept + added, key=lambda entry: not _KEY.match(entry)))
     return edited
+
+
+def is_true(value: Any) -> bool:
+    return "".join(flatten(value)).lower() in ("true", "yes", "on")

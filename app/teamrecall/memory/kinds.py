@@ -7,7 +7,8 @@ import re
 from pathlib import PurePosixPath
 from typing import Literal
 
-Kind = Literal["rule", "lesson", "plan", "finished", "pitch", "archive", "other"]
+Kind = Literal["rule", "lesson", "plan", "finished", "pitch", "archive", "commit", "other"]
+COMMITS = ".git/commit/"  # in the source of a commit's lesson, where no tracked file can be
 
 _FEWEST_TICKS = 3
 _SHARE_OF_A_TASK_LIST = 0.3  # of a note's lines; a checklist at the end of a report is less
@@ -38,6 +39,8 @@ _NOT_YET = re.compile(r"(?i)\b(?:not|partial\w*|partly|mostly|almost)\b|\b\d\d?%
 
 def kind_of(origin: str, title: str, status: str, memory_type: str | None, body: str) -> Kind:
     """`origin` is its project and its path there where it was imported, and else only its file's name."""
+    if f"/{COMMITS}" in origin:
+        return "commit"
     path = PurePosixPath(origin)
     folders, name = path.parts[1:-1], f"{path.stem} {title}"
     if any(map(_ARCHIVE_FOLDER.fullmatch, folders)) or status.casefold() == "archived":

@@ -12,7 +12,7 @@ from teamrecall.language.markdown.lineage import Lineage
 from teamrecall.memory.kinds import Kind
 from teamrecall.memory.place import Place
 from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS
-from teamrecall.memory.ties import FINGERPRINTS, MAY_CHANGE, Ties
+from teamrecall.memory.ties import FINGERPRINTS, LOADED_BY, MAY_CHANGE, RULE_ORDER, Ties
 
 TYPES = ("user", "feedback", "project", "reference", "decision")
 APPEND_TIMES = "appended_at"  # frontmatter keys that the server keeps for itself
@@ -20,7 +20,7 @@ EARLIER_WORDING = "earlier_wording"
 MAY_SUPERSEDE = "may_supersede"  # false where the text's own "Supersedes …" came from a token without that right
 RETIRED = "retired"  # true where it expired because its source was deleted
 BOOKKEEPING_KEYS = (
-    *("source", "imported_from", "import_state", "commit", "pinned", "applies_to"),
+    *("source", "imported_from", "import_state", "commit", "pinned", "applies_to", "everywhere", RULE_ORDER, LOADED_BY),
     *(APPEND_TIMES, EARLIER_WORDING, MAY_SUPERSEDE, RETIRED, MAY_CHANGE, SETTLEMENTS, VERDICTS, FINGERPRINTS),
 )
 UPLOADS = "uploads"  # what the `source` of a file starts with that came through the dashboard
@@ -86,7 +86,7 @@ class Metadata:
     def file(self) -> str | None:
         """The path of the file that it was imported from: within its repository, if it is in one."""
         top, _, within = self.origin.partition("/")
-        if not self.is_imported or top == UPLOADS:
+        if not self.is_imported or top == UPLOADS or self.kind == "commit":
             return None
         return self.origin if top in ("~", "") or not within else within
 

@@ -13,6 +13,7 @@ from teamrecall.language.scripts import fold
 AXES = ("project", "role", "owner", "work_unit", "phase")
 PRIVATE_FOLDER = "_private"
 NOTEBOOKS_FOLDER = "_notebooks"
+SOURCES_FOLDER = "_sources"
 GENERAL = "general"
 SHARED = "shared"
 

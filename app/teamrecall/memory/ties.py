@@ -7,6 +7,8 @@ from teamrecall.memory.settlements import Settlement, read_settlements
 MAY_CHANGE = "may_change"  # the ids that its saves were shown as related
 FINGERPRINTS = "fingerprints"
 FINGERPRINT = r"t[0-9a-f-]{1,300}"
+RULE_ORDER = "rule_order"  # counts up as rules are made, whatever dates they claim
+LOADED_BY = "loaded_by"  # agents that load its file through another, which includes it
 MOST_QUESTIONS = 5
 COMMIT = r"[0-9a-fA-F]{7,64}"
 
@@ -21,6 +23,10 @@ class Ties(NamedTuple):
     verdict_records: list[dict[str, Any]]
     pinned: bool
     applies_to: list[str]
+    states_rule: bool  # if only that it is none; otherwise it inherits from the memories that it supersedes
+    everywhere: bool | None  # None inherits
+    rule_order: int
+    loaded_by: list[str]
 
     @property
     def is_rule(self) -> bool:

@@ -23,6 +23,7 @@ class Recalled:
     work_unit: str | None
     phase: str | None
     hits: list[Metadata]
+    paths: list[str] = field(default_factory=list)  # that a deliberate recall preferred
     offered: dict[str, list[str]] = field(default_factory=dict)  # hits that were only named, with their passages' marks
     warned: list[tuple[str, str]] = field(default_factory=list)  # the ids of a later memory and of its hit
     is_private: bool  # it would give away a private memory, or a project that holds only such

@@ -62,6 +62,7 @@ def record_recall(connection: Connection, entries: Entries, recall: Recalled, ke
         topic=" ".join(topic_digests(query)),
         hits=json.dumps([hit.id for hit in recall.hits]),
         offered=json.dumps(recall.offered) if recall.offered else None,
+        paths=json.dumps([redact(path)[0] for path in recall.paths]) if recall.paths and keep_query else None,
         is_gap=recall.origin == "agent" and not recall.had_hits and keep_query,
     )
     for newer, older in recall.warned:
@@ -69,10 +70,15 @@ def record_recall(connection: Connection, entries: Entries, recall: Recalled, ke
     if recall.origin == "hook" and recall.moment != "reminder":
         _count_voices(entries, recall, account)
     if recall.moment:
-        is_shown = bool(recall.hits) or recall.moment == "reminder"
+        is_shown = _has_written_hits(recall) or recall.moment == "reminder"
         entries.add(recall.at.timestamp(), account, **{f"{recall.moment}_shown": is_shown})
     elif recall.origin != "person":
         _count_recall(connection, entries, recall, account)
+
+
+def _has_written_hits(recall: Recalled) -> bool:
+    """Commits' lessons stay out of the rates of reuse."""
+    return any(hit.kind != "commit" for hit in recall.hits)
 
 
 def _count_voices(entries: Entries, recall: Recalled, account: Account) -> None:
@@ -90,7 +96,7 @@ def _count_recall(connection: Connection, entries: Entries, recall: Recalled, ac
     kind = "hooks" if recall.origin == "hook" else "deliberate"
     bound = next((bound for bound in LATENCY_BOUNDS if recall.milliseconds <= bound), LATENCY_BOUNDS[-1])
     counts = {"recalls": 1, kind: 1, f"{kind}_silent": not recall.hits, f"within_{bound}_ms": 1}
-    if recall.style and recall.hits:
+    if recall.style and _has_written_hits(recall):
         counts[f"{recall.style}_shown"] = 1
     entries.add(at, account, **counts)
     names_only = recall.style in ("hint", "instruct")  # these styles deliver in no other way
@@ -98,8 +104,9 @@ def _count_recall(connection: Connection, entries: Entries, recall: Recalled, ac
     for number, hit in enumerate(delivered):
         share, remainder = divmod(recall.chars, len(delivered))
         chars = share + 1 if number < remainder else share
-        entries.add(at, Account.of(hit.place), delivered=1, chars=chars, full_chars=hit.size)
-        deliveries.add(connection, hit.id, at)
+        if hit.kind != "commit":
+            entries.add(at, Account.of(hit.place), delivered=1, chars=chars, full_chars=hit.size)
+            deliveries.add(connection, hit.id, at)
 
 
 def record_save(connection: Connection, entries: Entries, save: Saved) -> None:

@@ -91,7 +91,8 @@ def record_use(
     if any((other.memory_id, other.kind) == (memory.id, use.kind) for other in earlier):
         return
     reused = {other.memory_id for other in earlier if other.is_reuse}
-    is_reuse = use.kind in _REUSES and memory.id not in reused
+    is_written = memory.kind != "commit"  # the figures of reuse are about what people wrote down
+    is_reuse = is_written and use.kind in _REUSES and memory.id not in reused
     uses.add(
         connection,
         at=at,
@@ -103,7 +104,8 @@ def record_use(
         caller=reader,
         is_reuse=is_reuse,
     )
-    entries.add(at, account, opened=use.kind == "opened", used=use.kind == "used")
+    if is_written:
+        entries.add(at, account, opened=use.kind == "opened", used=use.kind == "used")
     if recall and recall.origin == "hook" and use.kind in OUTCOMES and memory.id in json.loads(recall.hits):
         voice = "offer" if memory.id in offered_in(recall) else "quote"
         counter = f"{recall.moment or 'prompt'}_{voice}_{use.kind}"

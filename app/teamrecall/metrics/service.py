@@ -65,7 +65,7 @@ class Metrics:
             return caller.may_see(project, private_to) and (not projects or project in projects)
 
         return _Window(
-            scope=Scope({"project": projects} if projects else {}),
+            scope=Scope({"project": projects} if projects else {}, commits=False),
             visible=visible,
             since=moment(clock, "since", request.since) or from_seconds(0),
             before=until + timedelta(seconds=1) if until else clock.start_of(clock.day() + timedelta(2)),

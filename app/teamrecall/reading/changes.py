@@ -67,7 +67,7 @@ class CatchingUp:
         since = request.since or _USUAL_SINCE
         if re.fullmatch(r"[0-9]{1,4}d", since):
             since = str(self.clock.day() - timedelta(int(since[:-1])))
-        scope = request.model_copy(update={"since": since}).scope(self.clock, caller.aliases)
+        scope = replace(request.model_copy(update={"since": since}).scope(self.clock, caller.aliases), commits=False)
         scope = replace(scope, unexpired_at=self.clock.now())
         with self.index.view(caller) as view:
             looked_at = view.page(scope, 2 * request.limit)[0]  # some are superseded

@@ -40,7 +40,7 @@ class Exporter:
         reused = [
             memory for memory, _ in self.metrics.most_reused(StatsRequest(project=request.project), caller, _RANKED)
         ]
-        scope = replace(request.scope(self.clock, caller.aliases), unexpired_at=now)
+        scope = replace(request.scope(self.clock, caller.aliases), unexpired_at=now, commits=False)
         with self.index.view(caller) as view:
             latest, _ = view.page(scope, request.limit * 3)  # some are superseded
             by_id = {memory.id: memory for memory in view.within(scope, reused) + latest}

@@ -1,6 +1,6 @@
 """Reads and lists memories, and records what became of them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,7 +19,8 @@ from teamrecall.metrics.events import Used
 from teamrecall.metrics.flags import Flags
 from teamrecall.metrics.log import EventLog
 from teamrecall.reading.excerpts import marked_passages
-from teamrecall.reading.rules import budget_warnings
+from teamrecall.reading.rule_texts import rule_warnings
+from teamrecall.reading.rules import readable, rule_of
 from teamrecall.reading.shapes import Feedback, Link, Listed, ListRequest, MemoryDetail, Page, ReadRequest, listed
 from teamrecall.recall.corrections import corrections_of
 from teamrecall.recall.freshness import age_warnings, as_seen, current, standings, status_warnings
@@ -39,6 +40,7 @@ class Reader:
     events: EventLog
     clock: Clock
     stale_days: int
+    on_feedback: Callable[[Used, list[str]], None]  # takes the open files
 
     def page(self, request: ListRequest, caller: Caller) -> Page:
         caller.require("read")
@@ -61,7 +63,8 @@ class Reader:
     def open(self, memory_id: str, caller: Caller) -> Memory:
         caller.require("read")
         with self.index.view(caller) as view:
-            return self.loader.load(view.get(memory_id), caller)
+            its_view = readable(view, memory_id)
+            return self.loader.load(its_view.get(memory_id), its_view.caller)
 
     def read(self, memory_id: str, request: ReadRequest, caller: Caller) -> MemoryDetail:
         memory = self.open(memory_id, caller)
@@ -95,20 +98,24 @@ class Reader:
     def feedback(self, request: Feedback, caller: Caller) -> None:
         caller.require("read")
         with self.index.view(caller) as view:
-            memory = view.get(request.memory_id)
+            memory = readable(view, request.memory_id).get(request.memory_id)
             if request.replaced_by and view.get(request.replaced_by).id == memory.id:
                 raise Invalid("replaced_by: a memory cannot replace itself")
-        self.events.write_now(
-            Used(
-                at=self.clock.now(),
-                kind=request.verdict,
-                memory=memory,
-                caller=caller,
-                recall_id=request.recall_id,
-                reason=redact(request.reason or "")[0] or None,
-                replaced_by=request.replaced_by,
-            )
+        use = Used(
+            at=self.clock.now(),
+            kind=request.verdict,
+            memory=memory,
+            caller=caller,
+            recall_id=request.recall_id,
+            reason=redact(request.reason or "")[0] or None,
+            replaced_by=request.replaced_by,
         )
+        self.events.write_now(use)
+        self.on_feedback(use, request.paths)
+
+    def rule_warnings(self, memory: Metadata, caller: Caller, words: Words) -> list[str]:
+        with self.index.view(caller) as view:
+            return rule_warnings(view, memory, self.clock, words)
 
     def detail(self, memory: Memory, caller: Caller, words: Words | None = None) -> MemoryDetail:
         """Without `words`, its warnings are in its own language."""
@@ -120,7 +127,7 @@ class Reader:
             )
             amendments = view.amendments(memory)
             report = as_seen(view, self.flags.among([memory]).get(memory.id))
-            over_budget = budget_warnings(view, memory, self.clock, words)
+            rule, of_the_rule = rule_of(view, memory), rule_warnings(view, memory, self.clock, words)
             corrections = corrections_of(view, memory, self.clock)
             settled = _visible_settlements(view, memory)
             links = [_link(name, view.link_resolver(name)(memory)) for name in memory.links[:_MOST_LINKS]]
@@ -135,9 +142,10 @@ class Reader:
         fields |= {
             "corrections": list(map(CorrectedStatement.of, corrections.standing)),
             "body": memory.body,
-            "pinned": memory.ties.pinned,
-            "applies_to": memory.ties.applies_to,
-            "warnings": warnings + over_budget + age_warnings(memory, self.stale_days, self.clock, words),
+            "pinned": rule.pinned,
+            "applies_to": rule.applies_to,
+            "everywhere": rule.everywhere,
+            "warnings": warnings + of_the_rule + age_warnings(memory, self.stale_days, self.clock, words),
             "superseded_by": standing.successor and standing.successor.id,
             "links": links,
             "backlinks": list(backlinks.values()),

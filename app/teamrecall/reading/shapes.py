@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from teamrecall.clock import Clock
-from teamrecall.fields import Line, Name, Request
+from teamrecall.fields import Line, Name, Paths, Request
 from teamrecall.memory.model import Metadata
 from teamrecall.recall.shapes import CorrectedStatement, Filters, Placed, placed
 from teamrecall_shared.text import iso
@@ -32,6 +32,7 @@ class Feedback(Request):
     verdict: Literal["used", "irrelevant", "outdated"]
     reason: Line | None = Field(default=None, description="With `outdated`: what changed. The next reader sees it.")
     replaced_by: Name | None = Field(default=None, description="With `outdated`: the id of the memory that holds now.")
+    paths: Paths = Field(default=[], description="With `used`: the open files, which the team's links may then name.")
     caller: Name | None = None
 
 
@@ -66,8 +67,9 @@ class MemoryDetail(Listed):
     relevant_passages: str | None = Field(
         default=None, description="With the `recall_id` of an offer: the passages that it was offered for."
     )
-    pinned: bool = False
+    pinned: bool = Field(default=False, description="As are the next two, it may come from one that it supersedes.")
     applies_to: list[str] = Field(default=[])
+    everywhere: bool = False
     warnings: list[str]
     corrections: list[CorrectedStatement] = Field(default=[], description="They are among `warnings` too.")
     superseded_by: str | None

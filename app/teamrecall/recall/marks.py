@@ -31,3 +31,8 @@ def marks_of(memory: Metadata, told: Iterable[Block], *, is_whole: bool) -> list
 
 def is_told_whole(memory: Metadata, shown: Collection[str]) -> bool:
     return memory.id in shown or version_of(memory) in shown
+
+
+def ids_in(marks: Iterable[str]) -> set[str]:
+    """Of the memories that these marks name."""
+    return {mark.removeprefix("?").rpartition("@")[0] or mark.removeprefix("?") for mark in marks if mark[:1] != "#"}

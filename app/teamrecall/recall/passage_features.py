@@ -28,7 +28,7 @@ _APPENDIX = re.compile(
     r"(?i)reference|related|see also|links|history|changelog|contents|metrics|tests?\b|testing|files|checklist|status"
     r"|参考|参照|関連|履歴|目次|テスト|完了条件|ステータス|ファイル"
 )
-_NORMATIVE = re.compile(
+NORMATIVE = re.compile(
     r"(?i)\b(?:must|never|always|should|do not|don't|only|instead|require[sd]?)\b|禁止|必ず|しない|こと[。\n]|採用|べき"
 )
 _REASON = re.compile(r"(?i)\b(?:because|since|so that|due to|reason|otherwise)\b|ため|ので|から[。、]|理由")
@@ -153,7 +153,7 @@ def _own_features(block: Block, subquery: SubQuery) -> dict[str, float]:
         "under_outcome": is_outcome,
         "under_background": is_background,
         "under_appendix": is_appendix,
-        "normative": block.is_prose and bool(_NORMATIVE.search(text)),
+        "normative": block.is_prose and bool(NORMATIVE.search(text)),
         "reason_asked_for": subquery.asks_why and bool(_REASON.search(text)),
         "figure_asked_for": subquery.asks_how_much and bool(_FIGURE.search(text)),
         "option": bool(block.option) and not subquery.asks_for_options,

@@ -14,11 +14,14 @@ from teamrecall.language.glossary import Concept, Glossary
 from teamrecall.language.models.interfaces import Embedder, Reranker
 from teamrecall.language.models.loading import Models
 from teamrecall.language.terms import terms
+from teamrecall.memory.model import Metadata
 from teamrecall.metrics.flags import Flags
+from teamrecall.recall.about_files import files_asked_about, linked_to, path_boosts, story_of
 from teamrecall.recall.candidates import Boost, near_boosts, retrieve
 from teamrecall.recall.confidence import READ_FOR_TOPIC, Assessment, assess
 from teamrecall.recall.features import Matches
 from teamrecall.recall.feedback import penalties
+from teamrecall.recall.links import LinkStore
 from teamrecall.recall.negation import ruled_out
 from teamrecall.recall.periods import asks_only_for_the_period, date_boosts, is_missed, within
 from teamrecall.recall.query import LONGEST_SHORT_QUERY, subqueries
@@ -39,7 +42,8 @@ class Retrieved:
     searched: int
     is_small_talk: bool
     period: Period | None = None  # one that is named from today, such as "last week"
-    listed: int | None = None  # how many memories the period has, where the query asks for nothing else
+    listed: int | None = None  # how many memories a period or a file has, where the query asks for nothing else
+    order: Sequence[str] = ()  # of a file's, by id
     respelled: Mapping[str, str] = field(default_factory=dict)
     contrast: tuple[str, Matches] | None = None  # a word that the query rules out, and the matches of the rest
 
@@ -64,6 +68,7 @@ class Pipeline:
     flags: Flags
     clock: Clock
     weights: Weights
+    links: LinkStore
 
     def scope_of(self, view: View, request: RecallRequest) -> Scope:
         scope = request.scope(self.clock, view.caller.aliases)
@@ -74,9 +79,15 @@ class Pipeline:
         axes = request.near.axes() if request.near else {}
         near = {axis: view.caller.aliases.keys(axis, value) for axis, value in axes.items() if value}
         boosts = near_boosts(near, preferences)
-        if about_files := view.about_paths(request.paths):
-            boosts.append(Boost("near", preferences["near_paths"], Scope(keys=about_files)))
-        period = named_period(query, self.clock.day()) if len(query) < LONGEST_SHORT_QUERY else None
+        project, is_short = request.project or axes.get("project"), len(query) < LONGEST_SHORT_QUERY
+        asked_about = files_asked_about(view, query, request.paths, project) if is_short else []
+        if paths := asked_about or request.paths:
+            linked = linked_to(view, self.links, project, paths, self.weights, self.clock.now())
+            at_home = replace(scope, axes={axis: near[axis] for axis in near.keys() & {"project"}} | scope.axes)
+            if asked_about and (story := story_of(view, at_home, paths, linked, self.clock.now())):
+                return self._story(view, scope, story[: request.limit])
+            boosts += path_boosts(view, paths, linked, self.weights)
+        period = named_period(query, self.clock.day()) if is_short else None
         if period:
             boosts += date_boosts(period, self.clock, preferences)
             period = period if period.relative else None
@@ -103,17 +114,24 @@ class Pipeline:
         return Retrieved(matches, boosts, searched, not found, period, respelled=respelled, contrast=contrast)
 
     def _listing(self, view: View, scope: Scope, period: Period, near: dict[str, set[str]], most: int) -> Retrieved:
-        """The period's latest memories, of the caller's project if it has any. Each is found by its own title."""
+        """The period's latest memories, of the caller's project if it has any."""
         dated = replace(scope, touched=within(period, self.clock).touched)
         at_home = replace(dated, axes={axis: near[axis] for axis in near.keys() & {"project"}} | dated.axes)
         dated = at_home if view.count(at_home) else dated
+        matches = self._by_their_titles(view, dated, view.latest(dated, most))
+        return Retrieved(matches, [], view.count(scope), False, period, listed=view.count(dated))
+
+    def _story(self, view: View, scope: Scope, ids: list[str]) -> Retrieved:
+        matches = self._by_their_titles(view, scope, view.with_keys(view.keys_of(ids)))
+        return Retrieved(matches, [], view.count(scope), False, listed=len(matches), order=ids)
+
+    def _by_their_titles(self, view: View, scope: Scope, memories: dict[int, Metadata]) -> list[Matches]:
         matches = [
-            retrieve(view, each, replace(dated, keys=(key,)), [], False, None, self.models)
-            for key, memory in view.latest(dated, most).items()
+            retrieve(view, each, replace(scope, keys=(key,)), [], False, None, self.models)
+            for key, memory in memories.items()
             for each in subqueries(memory.title, self.glossary, view.idfs)[:1]
         ]
-        matches = [each for each in matches if len(each.starts)]
-        return Retrieved(matches, [], view.count(scope), False, period, listed=view.count(dated))
+        return [each for each in matches if len(each.starts)]
 
     def shortlist(self, view: View, request: RecallRequest, retrieved: Retrieved) -> list[Entry]:
         return self._shortlist_of(view, request, rank(retrieved.matches, retrieved.boosts, self.weights, _KEPT))
@@ -129,6 +147,7 @@ class Pipeline:
         entries = self.shortlist(view, request, retrieved)
         if retrieved.listed is not None:
             hits = sorted((each for each in entries if not each.dropped), key=lambda each: each.recency, reverse=True)
+            hits.sort(key=lambda each: [*retrieved.order, each.memory.id].index(each.memory.id))
             sure = log_odds(self.weights.thresholds["exact_match"])
             assessment = Assessment(sure, {entry.memory.id: sure for entry in entries})
             return Ranked(entries, assessment, Selection(hits[: request.limit], False, {}, []))

@@ -21,6 +21,7 @@ from teamrecall.memory.model import Metadata
 from teamrecall.metrics.events import Recalled
 from teamrecall.metrics.flags import Flags
 from teamrecall.metrics.log import EventLog
+from teamrecall.recall.links import LinkStore
 from teamrecall.recall.pipeline import Pipeline
 from teamrecall.recall.reply import Replier
 from teamrecall.recall.scheduler import Scheduler
@@ -59,6 +60,7 @@ class Recaller:
     clock: Clock
     stale_days: int
     scheduler: Scheduler
+    links: LinkStore
     answer_prompt: Callable[[Pipeline, Replier, Meaning], Answer]  # for a hook, which asks nothing
 
     def recall(self, request: RecallRequest, caller: Caller, *, logged: bool = True) -> RecallReply:
@@ -89,6 +91,7 @@ class Recaller:
                     work_unit=request.near.work_unit if request.near else None,
                     phase=near.phase or request.phase,
                     hits=hits,
+                    paths=request.paths if request.origin == "agent" else [],
                     offered=offered,
                     warned=[(later.id, hit.id) for hit in reply.hits for later in hit.later],
                     is_private=is_private,
@@ -102,7 +105,14 @@ class Recaller:
     def _answer(self, view: View, request: RecallRequest) -> Answer:
         meaning = self.updater.meaning
         pipeline = Pipeline(
-            self.models, self.updater.embedder, self._reranking, self.glossary(), self.flags, self.clock, shipped()
+            self.models,
+            self.updater.embedder,
+            self._reranking,
+            self.glossary(),
+            self.flags,
+            self.clock,
+            shipped(),
+            self.links,
         )
         answer = self.answer_prompt if request.origin == "hook" else answer_question
         return answer(pipeline, Replier(view, request, shipped(), self.clock, self.stale_days), meaning)

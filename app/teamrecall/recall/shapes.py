@@ -63,6 +63,7 @@ class Conversation(Request):
         default=[], max_length=500, description="The words of the prompt and of `last_words` that came up earlier."
     )
     documents: list[Name] = Field(default=[], max_length=100, description="Paths of those that the agent has already.")
+    agent: Name | None = Field(default=None, description="Its own rule files are left out.")
 
 
 class RecallRequest(RecallOptions):
@@ -182,6 +183,7 @@ class RecallReply(BaseModel):
     text: str
     offers: list[Offer] = Field(default=[], description="For a hook: notes that may help, for the agent to judge.")
     told: list[str] = Field(default=[], description="For a hook: to add to `shown` in this conversation.")
+    leads: dict[str, float] = Field(default={}, description="For a hook: to send with this prompt's file moments.")
     meaning: Meaning
     notice: str | None = Field(description="How the query was read, or why the search was less than complete.")
     age_note: str | None = Field(default=None, description="The line of `text` that warns of age.")

@@ -154,7 +154,7 @@ def demoted(
     now: datetime,
     weights: Weights,
 ) -> list[Entry]:
-    """For being out of date or about another version, and for having been called irrelevant."""
+    """For being out of date or about another version, for being a commit, and for having been called irrelevant."""
     result = []
     for entry in entries:
         memory, signals = entry.memory, {}
@@ -164,6 +164,8 @@ def demoted(
             signals["outdated"] = weights.preferences["outdated"]
         elif memory.kind in ("archive", "finished"):
             signals["outdated"] = weights.preferences[memory.kind]
+        if memory.kind == "commit":
+            signals["commit"] = weights.preferences["commit"]
         if memory.id in feedback:
             signals["feedback"] = feedback[memory.id]
         if signals:

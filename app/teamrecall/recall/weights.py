@@ -28,6 +28,10 @@ class Weights:
     prompt_by_words: Table
     need: Mapping[str, Sequence[float]]
     voices: Table
+    history_prompt: Table
+    history_file: Table
+    history_paths: Table
+    history_voices: Table
     related: Table
     related_by_question: Table
     related_statement: Table

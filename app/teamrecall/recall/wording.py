@@ -98,9 +98,9 @@ ENGLISH = Words(
     later_is_a_hit="A later note may change this: id: {id}",
     omitted="Left out: {count} more; find them with recall.",
     rules="Team rules:",
-    rules_left_out="Rules left out for lack of room; read them: {ids}",
+    rules_left_out="Rules left out for lack of room; read those that bear on the work:",
     over_budget="This project's pinned rules take {size:,} characters, and agents are given {budget:,}."
-    " The latest {count} are only named; shorten or unpin some, or use `applies_to`.",
+    " The latest {count} are cut down or only named; shorten or unpin some, or use `applies_to`.",
     read_the_rest="… (read it for the rest)",
     disagrees="Disagrees with id: {id}, of {day}.",
     decisions="Latest decisions:",
@@ -148,9 +148,9 @@ JAPANESE = Words(
     later_is_a_hit="後の記憶で変わったかもしれません: id: {id}",
     omitted="ほかに {count} 件を省きました。recall で探せます。",
     rules="チームのルール:",
-    rules_left_out="収まらなかったルールです。read で読んでください: {ids}",
+    rules_left_out="収まらなかったルールです。作業に関係するものは read で読んでください:",
     over_budget="このプロジェクトの固定ルールは {size:,} 文字で、エージェントに渡せるのは {budget:,} 文字です。"
-    "新しい {count} 件は id だけ伝えます。短くするか、固定を外すか、`applies_to` を使ってください。",
+    "新しい {count} 件は要点か題名だけ伝えます。短くするか、固定を外すか、`applies_to` を使ってください。",
     read_the_rest="…（続きは read で）",
     disagrees="id: {id}（{day}）と食い違っています。",
     decisions="最近の決定:",

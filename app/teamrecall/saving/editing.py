@@ -21,11 +21,12 @@ from teamrecall.reading.shapes import MemoryDetail, unreadable_detail
 from teamrecall.saving.describe import first_and_latest, tags_of
 from teamrecall.saving.placing import place_for
 from teamrecall.saving.residue import keys_without, words_of, words_taken_out
+from teamrecall.saving.rule_changes import RULE_FIELDS, rule_keys
 from teamrecall.saving.shapes import Changes, without_secrets
 from teamrecall.saving.withholding import without_private_blocks
 from teamrecall.saving.writer import MemoryWriter
 
-_AS_GIVEN = {"title", "summary", "tags", "type", "questions", "commit", "paths", "fingerprints", "pinned", "applies_to"}
+_AS_GIVEN = {"title", "summary", "tags", "type", "questions", "commit", "paths", "fingerprints"}
 
 
 @dataclass
@@ -72,6 +73,8 @@ class Editor:
 
     def _keys(self, view: View, memory: Memory, request: Changes, given: set[str], body: str | None) -> dict[str, Any]:
         keys = request.model_dump(include=given & _AS_GIVEN)
+        if given & RULE_FIELDS:
+            keys |= rule_keys(view, memory, request, given)
         if "commit" in given and memory.ties.fingerprints:  # they were of the earlier commit
             keys.setdefault("fingerprints", None)
         if "body" in given:

@@ -21,10 +21,10 @@ class Identity(NamedTuple):
 def without_effects(memory: Memory) -> Keys:
     """The keys that stop a note from replacing others, and from being a rule."""
     keys: Keys = {MAY_SUPERSEDE: "false"} if memory.lineage.replaces or memory.lineage.amends else {}
-    if memory.ties.is_rule:
+    if memory.ties.states_rule:
         keys |= {"pinned": None, "applies_to": None}
         keys |= {"original_pinned": memory.ties.pinned, "original_applies_to": memory.ties.applies_to}
-    return keys
+    return keys | ({"everywhere": None} if memory.ties.everywhere is not None else {})
 
 
 def require_version(memory: Memory, if_match: str | None) -> None:

@@ -83,7 +83,7 @@ class Relater:
 
     def _all_for(self, place: Place) -> Scope:
         """What is told of a team memory shows in the team's figures, so it is never a private one."""
-        return Scope(private=None if place.private else False, unexpired_at=self.clock.now())
+        return Scope(private=None if place.private else False, unexpired_at=self.clock.now(), commits=False)
 
     def related(self, probe: Probe, place: Place) -> list[Candidate]:
         """The likeliest first, after those that disagree."""

@@ -21,7 +21,8 @@ from teamrecall.memory.sections import Section, as_one_section, comparable, sect
 from teamrecall.memory.ties import MAY_CHANGE
 from teamrecall.metrics.events import Saved
 from teamrecall.metrics.log import EventLog
-from teamrecall.reading.rules import budget_warnings
+from teamrecall.reading.rule_texts import rule_warnings
+from teamrecall.reading.rules import company_rules
 from teamrecall.recall.freshness import current
 from teamrecall.recall.weights import shipped
 from teamrecall.saving.correcting import says_much_more
@@ -71,7 +72,7 @@ class Saver:
             reply.path = reply.path if outcome.action == "created" else ""  # a path spells out the title
         if not request.dry_run:
             self._log(save, outcome)
-        if caller.can("read") and (outcome.memory.ties.pinned or request.supersedes):
+        if caller.can("read") and (outcome.memory.ties.is_rule or request.supersedes):
             reply.warnings = self._warnings(outcome.memory, request, caller)
         return reply.model_copy(update=echo)
 
@@ -79,7 +80,7 @@ class Saver:
         with self.index.view(caller) as view:
             replaced = view.with_ids([] if request.dry_run else request.supersedes or []).values()
             leaving = filter(None, (says_much_more(view, older, saved) for older in replaced))
-            return budget_warnings(view, saved, self.clock) + [f"{each} {_IF_ONLY_A_PART}" for each in leaving]
+            return rule_warnings(view, saved, self.clock) + [f"{each} {_IF_ONLY_A_PART}" for each in leaving]
 
     def _confirm(self, save: Save, caller: Caller, reply: SaveReply) -> None:
         try:
@@ -120,6 +121,8 @@ class Saver:
     def _prepare(self, request: SaveRequest, caller: Caller, redacted: list[str], clock_offset: timedelta) -> Save:
         """All that needs no lock. A save that the writer would refuse is refused here, before the model runs."""
         caller.require("write" if request.pinned or request.applies_to else "create")
+        if request.everywhere and (request.append_to or not (request.pinned or request.applies_to)):
+            raise Invalid("everywhere: it is for a new rule; give `pinned` or `applies_to` too, and no `append_to`")
         axes = request.axes()
         if request.append_to and not request.project:
             with self.index.view(caller) as view:
@@ -179,7 +182,7 @@ class Saver:
         insist = save.request.mode == "append"
         for target, reason in self._relater(writing.view).to_append_to(save.probe, save.place, insist=insist):
             is_later = save.written_at and target.created > save.written_at
-            if not (target.expires or is_later):
+            if not (target.expires or is_later or target.id in company_rules(writing.view)):
                 with suppress(NotFound):  # deleted on disk a moment ago
                     return self._append(writing, save, target, f"{reason}, in the same place")
         return None
@@ -216,6 +219,7 @@ class Saver:
             "expires": save.expires,
             "supersedes": supersedes,
             **request.model_dump(include={"questions", "commit", "paths", "fingerprints", "pinned", "applies_to"}),
+            "everywhere": request.everywhere,
             MAY_CHANGE: save.may_change(None),
         }
         if supersedes:
@@ -248,6 +252,8 @@ def _holds_already(writing: Writing, indexed: Metadata, request: SaveRequest) ->
     except NotFound:
         return False
     if comparable(sections(memory.body)[-1].text) != comparable(request.body):
+        return False
+    if request.everywhere and not memory.ties.everywhere:
         return False
     if (request.pinned and not memory.ties.pinned) or not set(request.applies_to or ()) <= set(memory.ties.applies_to):
         return False

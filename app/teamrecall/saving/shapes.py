@@ -34,6 +34,9 @@ class Described(Axes):
     )
     pinned: bool | None = Field(default=None, description="A rule, given at the start of each conversation.")
     applies_to: Globs | None = Field(default=None, description="A rule, given when an agent touches such a file.")
+    everywhere: bool | None = Field(
+        default=None, description="Makes the rule one of every project, which everybody can read. It needs `admin`."
+    )
     caller: Name | None = Field(default=None, description="Who acts, where there are no tokens.")
     content: str | None = Field(default=None, description="In place of `body`: a file's bytes, in base64.")
 

@@ -11,6 +11,7 @@
 | any that adds to `supersedes` | `write`, and to see the memory that is superseded |
 | a text that says "Supersedes …" | `write`, or else those words have no effect |
 | a file with `pinned` or `applies_to` | `write`, or else those keys are set aside |
+| whatever makes, changes or overrules a rule with `everywhere` | `admin`, for all projects |
 | `move`, `move_deleted`, `overwrite` | to be the operator: a command on the server, or git sync |
 
 The file is written first and the index second, so a crash leaves only the index behind, and it catches up. Where the
@@ -41,6 +42,7 @@ from teamrecall.memory.writable_store import WritableStore
 from teamrecall.reading.versions import Versions
 from teamrecall.saving.guards import Identity, Keys, require_identity, require_version, without_effects
 from teamrecall.saving.residue import words_of
+from teamrecall.saving.rule_changes import order_key, require_rule_rights
 from teamrecall.saving.superseding import check_supersedes
 
 log = logging.getLogger(__name__)
@@ -180,6 +182,7 @@ class Writing:
         """Keeps a copy in the trash."""
         self.caller.require_change(memory.place)
         require_version(memory, if_match)
+        require_rule_rights(self.view, memory, None)
         if self._dry_run:
             return
         if successor := self.view.successors([memory]).get(memory.id):
@@ -191,6 +194,7 @@ class Writing:
     def restore(self, trashed: Trashed) -> Memory:
         memory = self._writer.loader.parse(trashed.path, trashed.content)
         self.caller.require_change(memory.place)
+        require_rule_rights(self.view, None, memory)
         if self.view.with_ids([memory.id]) or self.view.hidden_among([memory.id]):
             raise Conflict(f"{memory.id} is in the store already; nothing was changed")
         if self._store.stamp(memory.path):
@@ -237,6 +241,13 @@ class Writing:
         finally:
             sync(self._writer.index, [file.path for file in files])
         return left_alone
+
+    def put_source_file(self, project: str, path: str, old: bytes | None, new: bytes, *, message: str) -> None:
+        """One of those that `memory/source_files.py` describes."""
+        self.caller.require_filing(Place(project))
+        if new != old:
+            self._swap(path, old, new)
+            self._announce(Change(path, new, self.caller.name, message))
 
     def remove_drafts(self) -> int:
         self.caller.require_operator()
@@ -289,8 +300,9 @@ class Writing:
         superseded = check_supersedes(self.view, added, identity.place, identity.id) if added else []
         after = self._writer.loader.parse(path, content)
         require_identity(after, identity)
-        if after.ties.is_rule:
-            self.caller.require("write")
+        require_rule_rights(self.view, before, after)
+        if order := order_key(self.view, before, after):
+            after = self._writer.loader.parse(path, rewrite(content, order))
         if self._dry_run:
             return after
         for older in map(self.open, superseded):

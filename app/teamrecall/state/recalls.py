@@ -54,13 +54,13 @@ def close_gaps(connection: Connection, ids: Iterable[str]) -> None:
 
 def erase_queries(connection: Connection) -> None:
     has_query = and_(recalls.c.topic.is_not(None), recalls.c.query.is_not(None))
-    connection.execute(update(recalls).where(has_query).values(query=None, is_gap=False))
+    connection.execute(update(recalls).where(has_query).values(query=None, paths=None, is_gap=False))
 
 
 def erase_text_before(connection: Connection, moment: float) -> None:
     """Both the query and the digests of its terms."""
     is_due = and_(recalls.c.topic.is_not(None), recalls.c.at < moment)
-    connection.execute(update(recalls).where(is_due).values(query=None, topic=None, is_gap=False))
+    connection.execute(update(recalls).where(is_due).values(query=None, paths=None, topic=None, is_gap=False))
 
 
 def with_text(connection: Connection) -> Sequence[Record]:
@@ -69,4 +69,6 @@ def with_text(connection: Connection) -> Sequence[Record]:
 
 def erase_text_of(connection: Connection, ids: Iterable[str]) -> None:
     for recall_id in ids:
-        connection.execute(update(recalls).filter_by(id=recall_id).values(query=None, topic=None, is_gap=False))
+        connection.execute(
+            update(recalls).filter_by(id=recall_id).values(query=None, paths=None, topic=None, is_gap=False)
+        )

@@ -87,6 +87,7 @@ recalls = Table(
     Column("verdict", Text),  # the account that was counted towards the top-3 rate
     Column("moment", Text, nullable=False, server_default=""),
     Column("offered", Text),  # those of `hits` that a hook only named, each with the marks of its relevant passages
+    Column("paths", Text),  # that a deliberate recall preferred; kept as long as its query
     Index("recalls_by_session", "session", "at"),
     Index("recalls_by_gap", "is_gap", "at"),
     Index("recalls_with_text", "at", sqlite_where=_HAS_TEXT, postgresql_where=_HAS_TEXT),

@@ -105,7 +105,8 @@ class Reviewer:
             return list(islice(self._still_open(view, suspected, holds, listed), _MOST))
 
         with self.index.view(caller) as view:
-            live = {each.id: each for each in current(view, list(view.with_ids([*delivered, *reported]).values()), now)}
+            written = [each for each in view.with_ids([*delivered, *reported]).values() if each.kind != "commit"]
+            live = {each.id: each for each in current(view, written, now)}
             disagreeing = first(told + [each for each in alike if each.sentences], _still_disagree)
             duplicates = first([each for each in alike if not each.sentences], _are_unchanged)
             unsettled = first(warned, _is_unsettled)
@@ -142,7 +143,8 @@ class Reviewer:
         for start in range(0, len(suspected), _AT_ONCE):
             batch = suspected[start : start + _AT_ONCE]
             memories = view.with_ids(memory_id for each in batch for memory_id in (each.ours, each.theirs))
-            live = {memory.id: memory for memory in current(view, list(memories.values()), self.clock.now())}
+            written = [memory for memory in memories.values() if memory.kind != "commit"]
+            live = {memory.id: memory for memory in current(view, written, self.clock.now())}
             for each in batch:
                 ids = frozenset((each.ours, each.theirs))
                 if ids in listed or not ids <= live.keys():

@@ -6,24 +6,26 @@ import json
 import os
 import signal
 import threading
+from functools import cache
 from pathlib import Path
 
 from teamrecall_client import home
 from teamrecall_client.errors import ClientError, Refused
-from teamrecall_client.hooks import moments, reminder, watching
+from teamrecall_client.hooks import compaction, moments, reminder, tool_events, watching
 from teamrecall_client.hooks.conversation import Conversation
 from teamrecall_client.hooks.turn import Turn
 from teamrecall_client.place import Workspace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from teamrecall_client.hooks.watching import Event
+    from collections.abc import Iterator
+
+    from teamrecall_client.hooks.tool_events import Event
 
 _DEADLINE = 1.6  # seconds
 _MOMENTS = {
     **dict.fromkeys(("SessionStart", "sessionStart"), "start"),
     **dict.fromkeys(("UserPromptSubmit", "BeforeAgent", "beforeSubmitPrompt"), "prompt"),
-    **dict.fromkeys((*watching.TOOL_EVENTS, "PostToolUseFailure"), "failure"),
     "SubagentStart": "subagent",
     "Stop": "reminder",
 }
@@ -48,36 +50,65 @@ def print_answer(event: Event, words: list[str]) -> None:
     if hasattr(signal, "setitimer"):
         signal.signal(signal.SIGALRM, give_up)
         signal.setitimer(signal.ITIMER_REAL, _DEADLINE)
-    if output := _in_its_shape(event, words, *_answer(event)):
+    if output := _in_its_shape(event, words, *_answer(event, _agent_of(event, words))):
         print(json.dumps(output), flush=True)
 
 
-def _answer(event: Event) -> tuple[str, list[str]]:
+def _agent_of(event: Event, words: list[str]) -> str:
+    named = words[words.index("--agent") + 1] if "--agent" in words[:-1] else None
+    return named or ("cursor" if event["hook_event_name"][0].islower() else "claude")
+
+
+def _moments_of(event: Event, folder: str) -> Iterator[tuple[str, str, list[str]]]:
+    """Each with the folder whose repository it is in, and its files. One shell command may have several."""
+    moment = _MOMENTS.get(event["hook_event_name"])
+    if moment != "start" and compaction.has_happened(event):
+        yield "start", folder, []
+    if moment and not (event.get("agent_id") and moment in ("start", "prompt", "reminder")):
+        yield moment, folder, []
+    by_anchor: dict[str, list[str]] = {}
+    for file in watching.files_to_ask_about(event, tool_events.files_of(event)):
+        by_anchor.setdefault(watching.anchor_of(event, file), []).append(file)
+    yield from (("file", anchor, files) for anchor, files in by_anchor.items())
+    if tool_events.failure_of(event):
+        yield "failure", folder, []
+
+
+def _answer(event: Event, agent: str) -> tuple[str, list[str]]:
     """What the agent is told, and what the person is."""
-    moment = "file" if watching.file_of(event) else _MOMENTS.get(event["hook_event_name"])
-    if not moment or (event.get("agent_id") and moment in ("start", "prompt", "reminder")):
-        return "", []
-    workspace = Workspace(Path(event.get("cwd") or os.environ.get("CURSOR_PROJECT_DIR") or "."))
-    if not workspace.opted_in():
-        return "", []
-    session = str(event.get("session_id") or event.get("conversation_id"))
-    conversation = Conversation(session, str(event.get("agent_id") or ""))
-    if not conversation.is_first_to_see(event):
-        return "", []
-    turn, text = Turn(moment, event, session, workspace, conversation), ""
+    session, conversation = str(event.get("session_id") or event.get("conversation_id")), None
+    texts, notices, workspace_at = [], list[str](), cache(lambda folder: Workspace(Path(folder)))
+    for moment, folder, files in list(
+        _moments_of(event, event.get("cwd") or os.environ.get("CURSOR_PROJECT_DIR") or ".")
+    ):
+        if not (workspace := workspace_at(folder)).opted_in():
+            continue
+        if not conversation:
+            conversation = Conversation(session, str(event.get("agent_id") or ""))
+            if not conversation.is_first_to_see(event):
+                break
+            watching.note_touched(event, tool_events.files_of(event))
+        turn = Turn(moment, event, agent, workspace, conversation)
+        turn.files = files
+        texts.append(_told_at(turn))
+        notices += filter(conversation.once, turn.notices)
+    return "\n".join(filter(None, texts)), notices
+
+
+def _told_at(turn: Turn) -> str:
+    text, failure = "", None
     try:
         home.remember_plugin_options()
-        text = _HANDLERS[moment](turn)
+        text = _HANDLERS[turn.moment](turn)
     except Refused as refusal:
         if refusal.status != 404:  # a server from before this moment existed
-            turn.notices.append(
-                f"the server rejected {'your token' if refusal.status == 401 else 'a request'}: {refusal}"
-            )
+            failure = f"the server rejected {'your token' if refusal.status == 401 else 'a request'}: {refusal}"
     except ClientError as error:
-        turn.notices.append(f"no memories are recalled: {error}")
-    if moment == "start":
-        turn.notices += moments.queue_notices(is_reachable=not turn.notices)
-    return text, [notice for notice in turn.notices if conversation.once(notice)]
+        failure = f"no memories are recalled: {error}"
+    turn.notices += filter(None, [failure])
+    if turn.moment == "start":
+        turn.notices += moments.queue_notices(is_reachable=not failure)
+    return text
 
 
 def _in_its_shape(event: Event, words: list[str], text: str, notices: list[str]) -> Event:

@@ -13,6 +13,7 @@ from teamrecall_client.hooks.watching import SHOWN
 
 _KEPT_SECONDS = 14 * 86400
 _PROMPTS = "prompts"  # a byte for each
+_TASK, _EARLIER_FILES = "task", 8
 _SAME_EVENT_SECONDS = 2  # a hook that is installed twice runs twice at once
 
 
@@ -32,6 +33,7 @@ class Conversation:
     """A subagent has a context of its own, and so is told things anew."""
 
     def __init__(self, session_id: str, agent_id: str) -> None:
+        self.session_id = session_id
         self.folder = home.make_private_folder(Path(locations.conversation_folder(session_id)))
         self._context = home.make_private_folder(Path(locations.context_folder(session_id, agent_id)))
 
@@ -70,6 +72,20 @@ class Conversation:
         with (self._context / SHOWN).open("a", encoding="utf-8") as file:
             file.write("".join(f"{name}\n" for name in names))
         return sum(self.once_in_context(f"shown {name}") for name in names) > 0
+
+    def begin_task(self, leads: dict[str, float], marks_before: int) -> None:
+        """At a prompt. `marks_before` is how much had been shown by then."""
+        (self._context / _TASK).write_text(json.dumps({"leads": leads, "marks_before": marks_before}) + "\n", "utf-8")
+
+    def task(self, paths: list[str]) -> dict[str, object]:
+        """What has happened since the prompt. These paths are then part of that."""
+        lines = [json.loads(line) for line in locations.text_of(str(self._context / _TASK)).splitlines()]
+        begun = next((line for line in lines if isinstance(line, dict)), {})
+        with (self._context / _TASK).open("a", encoding="utf-8") as file:
+            file.write("".join(json.dumps(path) + "\n" for path in paths))
+        earlier = [line for line in lines if isinstance(line, str)][-_EARLIER_FILES:]
+        marks = max(0, len(self.shown()) - begun.get("marks_before", 0))
+        return {"leads": begun.get("leads", {}), "files": earlier, "marks": marks}
 
     def forget_context(self, but_not: object) -> None:
         """`but_not` is the event at hand."""

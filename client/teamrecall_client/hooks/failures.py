@@ -12,14 +12,16 @@ _LONGEST_LINE = 300
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
 _COMPLAINT = re.compile(
     r"(?i)error|err[!_]|exception|fail|fatal|panic|denied|refused|timed? ?out|cannot|can't|could not|couldn't|unable"
-    r"|not found|no such|no space|invalid|unexpected|missing|unknown|already|exceeded|too many|deadlock|killed"
+    r"|not found|no such|no module|does not exist|no space|invalid|unexpected|missing"
+    r"|unknown|already|exceeded|too many|deadlock|killed"
     r"|エラー|失敗|できません|ありません|見つかりません"
 )
 _SAYS_NOTHING = re.compile(
-    r"(?i)\W*(?:exit code|traceback|at |file \"|raise |except |warning|deprecat|\d+ (?:failed|errors?)|make\S*: \*\*\*)"
-    r"|.*(?:exit(?:ed with)? (?:code|status) \d+\W*$|complete log of this run)"
+    r"(?i)\W*(?:exit code|traceback|at |file \"|raise |except |warning|deprecat|\d+ (?:failed|errors?)"
+    r"|pass(?:ed)?\b|make\S*: \*\*\*)"
+    r"|\s*[✓✔]|.*(?:exit(?:ed with)? (?:code|status) \d+\W*$|complete log of this run)"
 )
-_TIME = re.compile(r"^[\[\d:/.,TZ\] +-]{8,}")
+_TIME = re.compile(r"^Output: |^[\[\d:/.,TZ\] +-]{8,}")
 
 
 def telling_lines(output: str) -> str:

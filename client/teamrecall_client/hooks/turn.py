@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from teamrecall_client.api import Client
+from teamrecall_client.errors import Refused
 from teamrecall_client.hooks.conversation import Conversation
 from teamrecall_client.place import Workspace
 
@@ -13,15 +14,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from teamrecall_client.hooks.watching import Event
+    from teamrecall_client.hooks.tool_events import Event
 
 _SERVER_SECONDS = 1.1
 
 
 class Turn:
-    def __init__(self, moment: str, event: Event, session: str, workspace: Workspace, conversation: Conversation):
-        self.moment, self.event, self.session = moment, event, session
+    def __init__(self, moment: str, event: Event, agent: str, workspace: Workspace, conversation: Conversation):
+        self.moment, self.event, self.agent, self.session = moment, event, agent, conversation.session_id
         self.workspace, self.conversation = workspace, conversation
+        self.files: list[str] = []  # that the event touches in this workspace
         self.notices: list[str] = []  # for the person
 
     @cached_property
@@ -44,5 +46,11 @@ class Turn:
         shown = self.conversation.shown()[-most_shown:]
         return {"near": self.axes, "caller": self.axes["owner"], "session": self.session, "shown": shown}
 
-    def tell_server(self, **fields: Any) -> Any:
-        return self.client.call("POST", "/moments", moment=self.moment, **self.asking(500), **fields)
+    def tell_server(self, task: dict[str, object] | None = None, **fields: Any) -> Any:
+        tell = partial(self.client.call, "POST", "/moments", moment=self.moment, **self.asking(500), **fields)
+        try:
+            return tell(agent=self.agent, task=task)
+        except Refused as refusal:
+            if "agent: unknown field" not in str(refusal):
+                raise
+            return tell()  # a server from before rule files and history

@@ -14,7 +14,7 @@ from teamrecall.index.engine.arrays import Arrays, Ints, Mask, numbers_in, with_
 from teamrecall.index.engine.nearest import Nearest
 from teamrecall.index.engine.postings import Postings
 from teamrecall.index.sqlite import queries, vectors
-from teamrecall.index.sqlite.schema import SEPARATOR, get_meta
+from teamrecall.index.sqlite.schema import COMMIT_TYPE, SEPARATOR, get_meta
 from teamrecall.language.scripts import fold
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.place import AXES, Place
@@ -38,11 +38,12 @@ class Scope:
     touched: tuple[datetime, datetime] | None = None  # created or updated within
     unexpired_at: datetime | None = None
     keys: tuple[int, ...] | None = None  # only these memories
+    commits: bool | None = None  # only commits' lessons, or none of them
 
     @classmethod
     def at(cls, place: Place, now: datetime) -> "Scope":
         axes = {axis: {key} for axis, key in zip(AXES, place.keys, strict=True)}
-        return cls(axes, private=place.private, unexpired_at=now)
+        return cls(axes, private=place.private, unexpired_at=now, commits=False)
 
 
 def _numbered(numbers: dict[Any, int], values: Sequence[Any]) -> list[int]:
@@ -200,6 +201,8 @@ class Catalog:
             chosen &= np.isin(np.arange(len(chosen)), scope.keys)
         if scope.type:
             chosen &= self.memory["type"] == self._codes.get(scope.type, -1)
+        if scope.commits is not None:
+            chosen &= (self.memory["type"] == self._codes.get(COMMIT_TYPE, -1)) == scope.commits
         for column, compare, moment in (
             ("updated", np.greater_equal, scope.since),
             ("updated", np.less_equal, scope.until),

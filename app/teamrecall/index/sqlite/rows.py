@@ -10,6 +10,7 @@ from teamrecall.database import execute, fetch, fetch_value
 from teamrecall.index.chunks import Chunk, ParsedFile, Part
 from teamrecall.index.sqlite import vectors
 from teamrecall.index.sqlite.schema import (
+    COMMIT_TYPE,
     IN_LIST,
     in_project,
     listed,
@@ -62,7 +63,7 @@ def put(connection: Connection, parsed: ParsedFile) -> None:
         memory.id,
         memory.written_id,
         place_column(memory.place),
-        memory.type or "",
+        COMMIT_TYPE if memory.kind == "commit" else memory.type or "",
         int(memory.created.timestamp()),
         int(memory.updated.timestamp()),
         int(memory.expires.timestamp()) if memory.expires else _NEVER,
@@ -167,8 +168,10 @@ def _put_labels(connection: Connection, key: int, memory: Memory) -> None:
     for kind in ("keys", "replaces", "replaced_by", "amends"):
         labels |= {(kind, value) for value in in_project(memory.place, getattr(memory.lineage, kind))}
     labels |= {("project_path", value) for value in in_project(memory.place, memory.ties.paths)}
-    if memory.ties.is_rule:
+    if memory.ties.states_rule or memory.ties.everywhere is not None:
         labels.add(("rule", memory.place.keys.project))
+    if memory.ties.everywhere and not memory.place.private:
+        labels.add(("everywhere", ""))
     if memory.source:
         labels.add(("source", memory.source))
     execute(connection, "DELETE FROM labels WHERE memory = ?", key)

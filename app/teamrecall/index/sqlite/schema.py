@@ -16,8 +16,9 @@ from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import AXES, Place
 from teamrecall.memory.ties import Ties
 
-VERSION = f"9 {terms.VERSION}"
+VERSION = f"10 {terms.VERSION}"
 SEPARATOR = "\x1f"
+COMMIT_TYPE = "commit"  # in the column `type`, for a commit's lesson
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 _TOKENIZER = "ascii tokenchars '" + terms.JOINERS.replace("'", "''") + "'"
 

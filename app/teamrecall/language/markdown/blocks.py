@@ -11,9 +11,10 @@ from cachetools import LRUCache, cached
 from markdown_it.token import Token
 
 from teamrecall.language.markdown.disarming import disarmed
+from teamrecall.language.markdown.drawings import without_drawing_data
 from teamrecall.language.markdown.hidden import Hider
 from teamrecall.language.markdown.inline import Inline, read_inline
-from teamrecall.language.markdown.parser import PARSER
+from teamrecall.language.markdown.parser import CALLOUTS, PARSER
 from teamrecall.language.scripts import weight
 from teamrecall.language.sentences import sentences, shorten
 from teamrecall_shared.text import on_plain_lines
@@ -29,7 +30,7 @@ _LEADS_KEPT = 3
 _DIAGRAM_LANGUAGES = ("mermaid", "plantuml", "puml", "dot", "graphviz", "d2", "svg", "excalidraw", "dataview")
 _DRAWING = re.compile("[\u2500-\u257f]")
 _TASK = re.compile(r"\[([ xX])\] +")
-_CALLOUT = re.compile(r"\[!\w+\][+-]? *|:::+ *\w*")
+_CALLOUT = re.compile(rf"\[!\w+\][+-]? *|:::+ *(?:(?i:{CALLOUTS})\b|\w+$|\w+(?=\n))?")
 _TYPED_BULLET = re.compile(r"\n(?=[・●■])")
 _HTML_HEADING = re.compile(r"<h([1-6])\b", re.IGNORECASE)
 _LABEL = re.compile(r"\*\*[^*\n]+\*\*|.*[:：]\**", re.DOTALL)
@@ -74,7 +75,7 @@ def _size_in_cache(read: tuple[Block, ...]) -> int:
 @cached(LRUCache(_CACHED_CHARACTERS, getsizeof=_size_in_cache), lock=threading.Lock())
 def blocks(markdown: str) -> tuple[Block, ...]:
     """Comments, struck-out text, link definitions, anchors and images are left out."""
-    markdown = on_plain_lines(markdown)
+    markdown = without_drawing_data(on_plain_lines(markdown))
     *read, rest = markdown.split("\n", MOST_LINES)
     if len(read) < MOST_LINES:
         return tuple(_Reader(markdown).read())

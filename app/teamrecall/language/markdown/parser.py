@@ -4,19 +4,64 @@ import re
 from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock, paragraph
+from markdown_it.rules_block import StateBlock, paragraph, table
+from markdown_it.rules_block.table import getLine
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
-from mdit_py_plugins.admon import admon_plugin
+from mdit_py_plugins.admon.index import admon_plugin, admonition
 
 DEEPEST = 10  # lists within lists, or twice as many quotes; anything deeper is read as plain text
 _WIKI_LINK = re.compile(r"\[\[(?![ \t])([^\[\]|#\\\n]{1,200})(?:#[^\[\]|\n]{0,200}?)?(?:\\?\|([^\[\]\n]{0,200}))?\]\]")
+CALLOUTS = (
+    "note|abstract|summary|tldr|info|todo|tip|hint|important|success|check|question|help|faq|warning|caution|attention"
+    "|failure|danger|error|bug|example|quote|details|message|seealso"
+)
+_ADMONITION = re.compile(rf"(?:!!!|\?\?\?\+?) *(?:(?i:{CALLOUTS})(?: inline(?: end)?)?(?: +\"[^\"]*\")?|[\w-]+) *$")
+_PIPE = re.compile(r"(?<!\\)\|")
+_CODE_SPAN = re.compile(r"(?<!`)(`++)[^`]{1,500}+\1(?!`)")
 _BACKTICKS = re.compile("`+")
 
 
 def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """At its own limit, markdown-it would drop the text."""
     return state.level >= 2 * DEEPEST and paragraph(state, start, end, silent)
+
+
+def _admonition(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """The plugin takes the first word for the box's kind, and would make "!!! never run it" say "run it"."""
+    is_box = _ADMONITION.match(state.src, state.bMarks[start] + state.tShift[start], state.eMarks[start])
+    return bool(is_box) and admonition(state, start, end, silent)
+
+
+def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """markdown-it drops the cells that a row has too many of, as when code holds a pipe. They join its last cell."""
+    first = len(state.tokens)
+    if not table(state, start, end, silent):
+        return False
+    cells: list[Token] = []
+    for token in state.tokens[first:]:
+        if token.type == "inline":
+            cells.append(token)
+        elif token.type == "tr_close" and cells[0].map:
+            typed = _cells_of(getLine(state, cells[0].map[0]), len(cells))
+            for cell, content in zip(cells, typed, strict=False):
+                cell.content = content
+            cells = []
+    return True
+
+
+def _cells_of(row: str, columns: int) -> list[str]:
+    """Empty for a row that fits."""
+    row = row.strip().removeprefix("|")
+    row = row if row.endswith("\\|") else row.removesuffix("|")
+    if len(_PIPE.findall(row)) < columns:
+        return []
+    cells = [cell.strip().replace("\\|", "|") for cell in _PIPE.split(_CODE_SPAN.sub(_with_pipes_escaped, row))]
+    return [*cells[: columns - 1], " | ".join(filter(None, cells[columns - 1 :])), *[""] * columns][:columns]
+
+
+def _with_pipes_escaped(code: re.Match[str]) -> str:
+    return _PIPE.sub(r"\\|", code[0])
 
 
 def _wiki_link(state: StateInline, silent: bool) -> bool:
@@ -35,6 +80,8 @@ def new_parser() -> MarkdownIt:
     """HTML stays text for markdown-it, since `List<String>` and `<your-branch>` are far more common than tags."""
     parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 2 * DEEPEST + 5})
     parser.enable(["table", "strikethrough"]).use(admon_plugin)
+    parser.block.ruler.at("admonition", _admonition, {"alt": ["paragraph", "reference", "blockquote", "list"]})
+    parser.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
     parser.block.ruler.before("table", "too_deep", _too_deep)
     parser.inline.ruler.before("link", "wiki_link", _wiki_link)
     return parser

@@ -6,23 +6,45 @@ import base64
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
 from teamrecall_client import home
 from teamrecall_client.errors import ClientError
+from teamrecall_client.includes import how_loaded
 from teamrecall_client.place import Workspace, git_lines
 from teamrecall_shared.git import GitError, commit_times, run_git
+from teamrecall_shared.rule_files import rule_file
 
 Item = dict[str, Any]  # one line of the account: a source, an action and perhaps a reason
 
 _SUFFIXES = (".md", ".markdown", ".mdx", ".mdc")
-_LARGEST_FILE, _BYTES_AT_ONCE, _FILES_AT_ONCE = 1_000_000, 1_500_000, 25
+LARGEST_FILE = 1_000_000
+_BYTES_AT_ONCE, _FILES_AT_ONCE = 2_000_000, 25  # the bytes are of base64
+_NO_NOTES = ("node_modules", ".git", ".obsidian", ".trash", ".venv", ".tox", ".cache", ".yarn", ".pytest_cache")
 
 
-class Sources:
+def is_a_note(path: str) -> bool:
+    is_hidden = path.rpartition("/")[2].startswith((".", "~$"))
+    return (path.lower().endswith(_SUFFIXES) and not is_hidden) or bool(rule_file(path))
+
+
+def in_batches(files: Iterable[Item]) -> Iterator[list[Item]]:
+    batch: list[Item] = []
+    for file in files:
+        if batch and (
+            len(batch) == _FILES_AT_ONCE or sum(len(its["content"]) for its in [*batch, file]) > _BYTES_AT_ONCE
+        ):
+            yield batch
+            batch = []
+        batch.append(file)
+    if batch:
+        yield batch
+
+
+class LocalNotes:
     """The notes at or below `top`. Those that are left out gather in `set_aside`, each with its reason."""
 
     def __init__(self, top: Path, workspace: Workspace) -> None:
@@ -46,47 +68,47 @@ class Sources:
         return unicodedata.normalize("NFC", "/".join([self._prefix, *file.relative_to(self._base).parts]))
 
     def exists(self, source: str) -> bool:
-        """Also where this run does not look at it, as in a hidden folder."""
+        """Also where this run does not look at it, as in `node_modules`."""
         inside = source.removeprefix(f"{self._prefix}/")
         return os.path.lexists(source if inside == source else self._base / inside)
 
-    def batches(self) -> Iterator[list[Item]]:
-        commits = self._commit_times()
-        batch: list[Item] = []
-        size = 0
+    def as_sent(self) -> Iterator[Item]:
+        commits, loading = self._commit_times(), self._how_loaded()
         for file in self.files:
             try:
-                content = self._read(file)
+                content = base64.b64encode(self._read(file)).decode()
                 seconds = commits.get(file) or file.stat().st_mtime
             except (OSError, ClientError) as error:
                 reason = getattr(error, "strerror", None) or str(error)
                 self.set_aside.append({"source": self.name_of(file), "action": "failed", "reason": reason})
                 continue
-            if batch and (len(batch) == _FILES_AT_ONCE or size + len(content) > _BYTES_AT_ONCE):
-                yield batch
-                batch, size = [], 0
             modified = datetime.fromtimestamp(int(seconds), timezone.utc).isoformat()
-            batch.append(
-                {"source": self.name_of(file), "content": base64.b64encode(content).decode(), "modified": modified}
-            )
-            size += len(content)
-        if batch:
-            yield batch
+            yield {"source": self.name_of(file), "content": content, "modified": modified, **loading.get(file, {})}
+
+    def _how_loaded(self) -> dict[Path, Item]:
+        """By all the repository's rule files, whichever of them are being imported."""
+        root = self._workspace.root
+        listed = git_lines(root, "-c", "core.quotepath=false", "ls-files", "-co", "--exclude-standard")
+        files = {path: root / path for path in listed if is_a_note(path) and (root / path).is_file()}
+        links = {path: str(file.readlink()) for path, file in files.items() if file.is_symlink()}
+        found = how_loaded(files.keys() - links, links, lambda path: files[path].read_text("utf-8-sig", "replace"))
+        return {files[path]: fields for path, fields in found.items()}
 
     def _walk(self) -> Iterator[Path]:
         def unreadable(error: OSError) -> None:
             self.set_aside.append({"source": error.filename, "action": "failed", "reason": error.strerror})
 
         for folder, folders, names in os.walk(self._top, onerror=unreadable):
-            folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
-            for name in sorted(names):
-                if name.lower().endswith(_SUFFIXES) and not name.startswith((".", "~$")) and name != "MEMORY.md":
-                    yield Path(folder, name)
+            hidden = [name for name in folders if name[0] == "." or "/." in folder[len(str(self._top)) :]]
+            copies = [name for name in hidden if Path(folder, name, ".git").exists()]  # as agents' worktrees are
+            folders[:] = sorted(name for name in folders if name not in (*_NO_NOTES, *copies))
+            files = (Path(folder, name) for name in sorted(names) if name != "MEMORY.md")
+            yield from (file for file in files if is_a_note(file.as_posix()))
 
     def _read(self, file: Path) -> bytes:
         if not file.resolve().is_relative_to(self._top) or not file.is_file():
             raise ClientError("it is a link that leads out of the folder, or no ordinary file")
-        if file.stat().st_size > _LARGEST_FILE:
+        if file.stat().st_size > LARGEST_FILE:
             raise ClientError("it is over 1 MB; split it")
         if re.search("[\ud800-\udfff]", self.name_of(file)):
             raise ClientError("its name is not UTF-8; rename it")

@@ -11,6 +11,10 @@ class SourceFile(Request):
     source: Line = Field(min_length=1, description="Names the file for good; sending it again updates its memory.")
     content: str = Field(description="The file's bytes, in base64.")
     modified: Name | None = Field(default=None, description="Dates a file that states no date.")
+    included_by: Line | None = Field(default=None, description="The path of a rule file that includes it with `@`.")
+    loaded_by: list[Name] = Field(
+        default=[], max_length=10, description="Agents that load it, beyond its format's own."
+    )
 
 
 class Replacement(Request):

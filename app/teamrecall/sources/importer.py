@@ -1,6 +1,7 @@
 """Takes in a batch of raw files. One source file is one memory, however often it is sent."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import reduce
 from pathlib import PurePosixPath
@@ -9,9 +10,6 @@ from typing import Any
 from teamrecall.clock import Clock
 from teamrecall.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
 from teamrecall.fields import moment
-from teamrecall.importing.earlier import ImportState, Renames, earlier_upload, imported_from, is_same_origin
-from teamrecall.importing.notes import Note, read_note
-from teamrecall.importing.shapes import Imported, ImportReply, ImportRequest, Known, SourceFile
 from teamrecall.index.index import Index
 from teamrecall.language.decoding import decode_upload
 from teamrecall.language.markdown.blocks import blocks
@@ -21,12 +19,17 @@ from teamrecall.memory.caller import Caller
 from teamrecall.memory.header import flatten
 from teamrecall.memory.loader import MemoryLoader
 from teamrecall.memory.model import RETIRED, Memory, digest
-from teamrecall.memory.place import Place
+from teamrecall.memory.place import SHARED, Place
+from teamrecall.memory.rule_formats import Reach, globs_of
 from teamrecall.memory.sections import Section, sections, with_section
 from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS
+from teamrecall.memory.ties import LOADED_BY
 from teamrecall.saving.placing import place_for
 from teamrecall.saving.withholding import without_private_blocks
-from teamrecall.saving.writer import MemoryWriter
+from teamrecall.saving.writer import MemoryWriter, Writing
+from teamrecall.sources.earlier import ImportState, Renames, earlier_upload, imported_from, is_same_origin
+from teamrecall.sources.notes import Note, read_note
+from teamrecall.sources.shapes import Imported, ImportReply, ImportRequest, Known, SourceFile
 from teamrecall_shared.redaction import redact
 
 _MESSAGE = "Import notes"
@@ -39,6 +42,8 @@ class Importer:
     index: Index
     loader: MemoryLoader
     clock: Clock
+    is_sync: bool = False  # the files are the team's, and the caller has made sure that they are the latest
+    before_each: Callable[[Writing], None] = lambda _: None  # under the store's lock; it may raise
 
     def take_in(self, request: ImportRequest, caller: Caller) -> ImportReply:
         """Words are searchable at once; vectors follow in the background."""
@@ -76,25 +81,23 @@ class Importer:
         source = redact(file.source)[0]
         text, redacted = redact(_text(file))
         modified = moment(self.clock, "modified", file.modified) or self.clock.now()
-        note = read_note(text, source, modified, self.clock)
+        note = read_note(text, source, modified, self.clock, file.included_by)
         place = _place_of(note, request, caller)
         if not place.private and (withheld := without_private_blocks(text))[1]:
             text, redacted = withheld[0], redacted + withheld[1]
-            note = read_note(text, source, modified, self.clock)
-        if reason := "it is marked private" if note.is_marked_private and not place.private else note.why_to_skip():
+            note = read_note(text, source, modified, self.clock, file.included_by)
+        is_withheld = (note.is_marked_private and not place.private) or (place.private and self.is_sync)
+        if reason := "it is marked private" if is_withheld else note.why_to_skip():
             return Imported(source=file.source, action="skipped", reason=reason)
-        state = ImportState(
-            file=digest(text)[:12],
-            length=str(len(note.body)),
-            body=digest(note.body)[:8],
-            modified=str(int(modified.timestamp())),
-            title=digest(note.description.with_status(note.changes["title"]))[:6],
-        )
+        state = ImportState.of_file(text, note, modified)
         source_key = "imported_from" if note.description.keys.get("source") else "source"
-        keys = note.changes | {source_key: source, "import_state": "-".join(state)}
+        keys = note.changes | {source_key: source, "import_state": "-".join(state), LOADED_BY: file.loaded_by}
+        if (stated := note.description.keys.get("everywhere")) and (self.is_sync or not caller.may_rule_everywhere):
+            keys |= {"original_everywhere": stated, "everywhere": None}
         item = Imported(source=file.source, action="created", redacted=redacted)
         with self.writer.writing(caller, dry_run=request.dry_run, embed=False) as writing:
-            known = imported_from(writing.view, source, place, request.personal)
+            self.before_each(writing)
+            known = imported_from(writing.view, source, place, request.personal, only_team=self.is_sync)
             memory = writing.open(known) if known else renames.claim(note.body, state)
             memory = memory or earlier_upload(writing, source, note.body, place)
             if not memory:
@@ -102,16 +105,20 @@ class Importer:
                 memory = writing.create(place, name, keys, note.body, base=note.frontmatter, message=_MESSAGE)
             elif place.private and not memory.place.private:
                 raise Conflict(f"it is to be private, but the team has it as {memory.id}; delete that first")
-            elif known and ImportState.of(memory).file == state.file and RETIRED not in memory.other_keys:
+            elif known and _is_unchanged(memory, note, state, file):
                 item.action = "unchanged"
-            elif not request.personal and state.is_behind(ImportState.of(memory)):
+            elif not (request.personal or self.is_sync) and state.is_behind(ImportState.of(memory)):
                 item.action, item.reason = "skipped", "a later version is imported already"
+            elif self.is_sync and not caller.may_change(memory.place):
+                raise Forbidden(f"{memory.place.owner} imported it; one sync by them or an admin makes it shared")
             else:
                 item.action, item.renamed_from = "updated", None if known else memory.source
-                keys |= self._kept_keys(memory, note, is_changed=ImportState.of(memory).file != state.file)
+                keys |= self._kept_keys(memory, note, state)
                 memory = writing.edit(
                     memory, keys, self._joined_body(memory, note), base=note.frontmatter, message=_MESSAGE
                 )
+            if self.is_sync and memory.place.keys.owner != SHARED and caller.may_change(memory.place):
+                memory = writing.edit(memory, {}, place=replace(memory.place, owner=SHARED), message=_MESSAGE)
             successor = writing.view.successors([memory]).get(memory.id) if item.action == "updated" else None
         lineage = note.description.lineage
         item.id, item.private, item.status = memory.id, memory.place.private, lineage.status
@@ -119,6 +126,7 @@ class Importer:
         item.supersedes = list(map(reference_name, lineage.replaces))
         if item.action != "unchanged":
             item.notes = [f"line {line}: {message}" for line, message in note.description.problems]
+            item.notes += globs_of(memory).problems()
         if successor and memory.id in successor.supersedes:
             item.notes.append(f"{successor.id} supersedes it, so recall still leaves it out; Review asks about that")
         return item
@@ -126,9 +134,12 @@ class Importer:
     def _retire(self, request: ImportRequest, source: str, place: Place, caller: Caller) -> Imported:
         """Recall leaves it out, and nothing is lost. If the file comes back, so does its memory."""
         with self.writer.writing(caller, dry_run=request.dry_run, embed=False) as writing:
-            known = imported_from(writing.view, redact(source)[0], place, request.personal)
+            self.before_each(writing)
+            known = imported_from(writing.view, redact(source)[0], place, request.personal, only_team=self.is_sync)
             if not known:
                 raise NotFound("no memory was imported from it")
+            if self.is_sync and RETIRED in writing.open(known).other_keys:
+                return Imported(source=source, action="unchanged", id=known.id)
             keys = {"expires": self.clock.now() - timedelta(seconds=1), RETIRED: "true"}
             writing.edit(writing.open(known), keys, message="Retire notes whose source is gone")
         return Imported(source=source, action="retired", id=known.id)
@@ -170,13 +181,14 @@ class Importer:
         )
         return reduce(with_section, [edited, *appended], note.body)
 
-    def _kept_keys(self, memory: Memory, note: Note, is_changed: bool) -> dict[str, Any]:
+    def _kept_keys(self, memory: Memory, note: Note, state: ImportState) -> dict[str, Any]:
         """What was done to the memory here, and survives an update."""
+        before = ImportState.of(memory)
         tags = self.loader.parse(memory.path, note.frontmatter).tags
         in_text = {tag for block in blocks(sections(memory.body)[0].text) for tag in block.tags}
         kept: dict[str, Any] = {
             "created": memory.created,
-            "updated": self.clock.now() if is_changed else memory.updated,
+            "updated": self.clock.now() if before.file != state.file else memory.updated,
             "supersedes": memory.supersedes,
             SETTLEMENTS: memory.ties.settlement_lines,
             VERDICTS: memory.ties.verdict_records,
@@ -185,11 +197,21 @@ class Importer:
         if digest(memory.title)[:6] != ImportState.of(memory).title:
             kept["title"] = memory.title
         expires = None if RETIRED in memory.other_keys else memory.expires
-        ours = {"verified": memory.verified, "expires": expires, "pinned": memory.ties.pinned}
-        for key, value in (ours | {"applies_to": memory.ties.applies_to}).items():
-            if value and key not in note.description.keys and (key in ours or key not in note.changes):
+        ours = {"verified": memory.verified, "expires": expires, "everywhere": memory.ties.everywhere}
+        for key, value in ours.items():
+            if value and (key not in note.description.keys or (key == "everywhere" and self.is_sync)):
                 kept[key] = value
+        # A rule that was changed here stays so, until the file itself says something new about when it holds.
+        if before.reach == state.reach or (not before.reach and note.reach == Reach()):
+            kept |= {"pinned": memory.ties.pinned, "applies_to": memory.ties.applies_to}
         return kept
+
+
+def _is_unchanged(memory: Memory, note: Note, state: ImportState, file: SourceFile) -> bool:
+    before = ImportState.of(memory)
+    has_its_reach = before.reach == state.reach or (not before.reach and note.reach == Reach())
+    is_same = before.file == state.file and has_its_reach and memory.ties.loaded_by == file.loaded_by
+    return is_same and RETIRED not in memory.other_keys
 
 
 def _text(file: SourceFile) -> str:

@@ -1,6 +1,7 @@
 """Finds what an earlier import made of a file, also where the file has been renamed since."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from itertools import pairwise
 from pathlib import PurePosixPath
@@ -10,9 +11,10 @@ from teamrecall.errors import NotFound
 from teamrecall.index.view import View
 from teamrecall.language.terms import terms
 from teamrecall.memory.loader import MemoryLoader
-from teamrecall.memory.model import UPLOADS, Memory, Metadata
+from teamrecall.memory.model import UPLOADS, Memory, Metadata, digest
 from teamrecall.memory.place import Place
 from teamrecall.saving.writer import Writing
+from teamrecall.sources.notes import Note
 
 _SAME_FILE = 0.5  # of the two texts, in lines that both have; git takes the same share for a rename
 _COMPARED = 20_000  # characters of an upload
@@ -26,10 +28,22 @@ class ImportState(NamedTuple):
     body: str = ""
     modified: str = ""
     title: str = ""
+    reach: str = ""  # when the file said that it holds as a rule
 
     @classmethod
     def of(cls, memory: Memory) -> "ImportState":
         return cls(*str(memory.other_keys.get("import_state", "")).split("-")[: len(cls._fields)])
+
+    @classmethod
+    def of_file(cls, text: str, note: Note, modified: datetime) -> "ImportState":
+        return cls(
+            file=digest(text)[:12],
+            length=str(len(note.body)),
+            body=digest(note.body)[:8],
+            modified=str(max(0, int(modified.timestamp()))),
+            title=digest(note.description.with_status(note.changes["title"]))[:6],
+            reach=digest(repr(tuple(note.reach)))[:6],
+        )
 
     def is_behind(self, other: "ImportState") -> bool:
         return self.file != other.file and other.modified.isdecimal() and int(self.modified) < int(other.modified)
@@ -42,8 +56,9 @@ def is_same_origin(view: View, memory: Metadata, place: Place, personal: bool) -
     return memory.place.keys.project == place.keys.project
 
 
-def imported_from(view: View, source: str, place: Place, personal: bool) -> Metadata | None:
-    return next((each for each in view.labelled("source", source) if is_same_origin(view, each, place, personal)), None)
+def imported_from(view: View, source: str, place: Place, personal: bool, *, only_team: bool = False) -> Metadata | None:
+    found = (each for each in view.labelled("source", source) if is_same_origin(view, each, place, personal))
+    return next((each for each in found if not (only_team and each.place.private)), None)
 
 
 def earlier_upload(writing: Writing, source: str, body: str, place: Place) -> Memory | None:

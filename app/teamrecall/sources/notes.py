@@ -7,15 +7,18 @@ from typing import Any, NamedTuple
 
 from teamrecall.clock import Clock
 from teamrecall.language.globs import globs_in
+from teamrecall.language.markdown.about import opening_blocks
 from teamrecall.memory import header
 from teamrecall.memory.describing import Description
 from teamrecall.memory.format import describe
 from teamrecall.memory.model import MAY_SUPERSEDE, RETIRED, TYPES
+from teamrecall.memory.rule_formats import Reach, reach_of, rule_file_at
 from teamrecall.memory.sections import as_one_section
 from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS
-from teamrecall.memory.ties import MAY_CHANGE
+from teamrecall.memory.ties import LOADED_BY, MAY_CHANGE, RULE_ORDER
+from teamrecall_shared.rule_files import rule_file
 
-_KEPT_BY_THE_SERVER = (MAY_SUPERSEDE, RETIRED, MAY_CHANGE, SETTLEMENTS, VERDICTS)
+_KEPT_BY_THE_SERVER = (MAY_SUPERSEDE, RETIRED, MAY_CHANGE, SETTLEMENTS, VERDICTS, RULE_ORDER, LOADED_BY)
 _OURS_TO_SET = ("id", "owner", "project", "supersedes", "import_state", "imported_from", *_KEPT_BY_THE_SERVER)
 _DATES = ("created", "updated", "verified", "expires")
 _PERSONAL = re.compile(r"""(?im)^[ \t]*+type:[ \t]*+["']?user\b""")  # however broken the YAML around it
@@ -35,6 +38,7 @@ class Note(NamedTuple):
     body: str
     changes: dict[str, Any]  # what makes the frontmatter a memory's
     description: Description
+    reach: Reach
 
     @property
     def is_marked_private(self) -> bool:
@@ -44,7 +48,8 @@ class Note(NamedTuple):
         keys, path = self.description.keys, PurePosixPath(self.description.origin)
         if self.description.text("teamrecall_id"):
             return "it is an export of a memory"
-        if not (self.body or any(map(header.flatten, keys.values()))):
+        is_comment = self.body.startswith("<!--") and not opening_blocks(self.body)
+        if not ((self.body and not is_comment) or any(map(header.flatten, keys.values()))):
             return "it is empty"
         is_named_so = _TEMPLATE_NAME.fullmatch(path.stem[:100]) or _TEMPLATE_FOLDER.fullmatch(path.parent.name[:100])
         is_likely = "template" in path.stem.lower() and _PLACEHOLDER.search(self.body)
@@ -53,7 +58,7 @@ class Note(NamedTuple):
         return None
 
 
-def read_note(text: str, source: str, modified: datetime, clock: Clock) -> Note:
+def read_note(text: str, source: str, modified: datetime, clock: Clock, included_by: str | None = None) -> Note:
     document = header.split(text)
     head = header.read(document)
     body = as_one_section(document.body.strip("\n").rstrip())
@@ -76,21 +81,22 @@ def read_note(text: str, source: str, modified: datetime, clock: Clock) -> Note:
     for key in [*_OURS_TO_SET, *unusable]:
         if own.get(key):
             changes |= {f"original_{key}": own[key], key: None}
-    if not own.get("applies_to") and (globs_key := _key_of_globs(source)):
-        written = next((value for name, value in own.items() if name.lower() == globs_key), None)
-        changes["applies_to"] = globs_in(header.flatten(written))
+    reach = _reach(own, source, included_by)
+    if not own.get("pinned") and not own.get("applies_to"):
+        changes |= {"pinned": reach.pinned, "applies_to": list(reach.applies_to)}
     updated = updated or created or modified
     changes |= {"title": description.title, "type": kind, "created": created or updated, "updated": updated}
-    return Note(f"---\n{document.header}---\n".encode(), body, changes, description)
+    return Note(f"---\n{document.header}---\n".encode(), body, changes, description, reach)
 
 
-def _key_of_globs(source: str) -> str | None:
-    """Where the rule files of Claude Code, Cursor and Copilot say which files they are for."""
-    if ".claude/rules/" in source:
-        return "paths"
-    if source.endswith(".mdc") or ".cursor/rules/" in source:
-        return "globs"
-    return "applyto" if source.endswith(".instructions.md") else None
+def _reach(keys: dict[str, Any], source: str, included_by: str | None) -> Reach:
+    """Our own keys come first. A file that another includes holds wherever that one does."""
+    if keys.get("pinned") or keys.get("applies_to"):
+        return Reach(header.is_true(keys.get("pinned")), tuple(globs_in(header.flatten(keys.get("applies_to")))))
+    if file := rule_file_at(source):
+        return reach_of(file, keys)
+    including = rule_file(included_by or "")
+    return reach_of(including, {}) if including and including.format == "folder" else Reach()
 
 
 def _continues(frontmatter: str, value: str) -> bool:

@@ -1,0 +1,14 @@
+"""The repositories that the memory is filled from."""
+
+from fastapi import APIRouter, Request, Response
+
+from teamrecall.api.context import Using, Who
+from teamrecall.dashboard.page import render
+
+router = APIRouter()
+
+
+@router.get("/sources")
+def sources_page(request: Request, services: Using, caller: Who) -> Response:
+    caller.require("read")
+    return render(request, "sources", sources=services.repositories.listing(None, caller).items)

@@ -1,1 +1,0 @@
-"""Takes in other people's notes as memories."""

@@ -1,0 +1,135 @@
+"""Hooks where agents really work: in a shell, in patches, and in monorepos, submodules and worktrees."""
+
+import json
+import subprocess
+
+import pytest
+
+from teamrecall_client.hooks import tool_events
+from tests.support import git, told
+
+ERROR = "FATAL: remaining connection slots are reserved for superusers"
+PATCH = "*** Begin Patch\n*** Update File: db/1.sql\n@@\n-a\n+b\n*** End Patch"
+
+
+def event(tool, given, **fields):
+    return {"hook_event_name": "PostToolUse", "cwd": "/r", "tool_name": tool, "tool_input": given, **fields}
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("sed -i 's/a.b/c.d/' db/1.sql", ["db/1.sql"]),
+        ("cd db && cat '1.sql' | head -n 20", ["db/1.sql"]),
+        ("bash -lc 'rg -n pool.size db/1.sql'", ["db/1.sql"]),
+        ("cat > db/1.sql <<'END'\ncat other.sql\nEND", ["db/1.sql"]),
+        (f"apply_patch <<'END'\n{PATCH}\nEND", ["db/1.sql"]),
+        ("git show HEAD:db/1.sql 2>&1", ["db/1.sql"]),
+        ("curl -s example.com && echo db/1.sql", []),
+    ],
+)
+def test_a_shell_command_names_its_files(command, files):
+    assert tool_events.files_of(event("Bash", {"command": command})) == [f"/r/{file}" for file in files]
+
+
+@pytest.mark.parametrize("given", [PATCH, {"command": PATCH}], ids=["copilot", "codex"])
+def test_a_patch_names_its_files(given):
+    assert tool_events.files_of(event("apply_patch", given)) == ["/r/db/1.sql"]
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "is_a_failure"),
+    [
+        ("npm test 2>&1 | tail", ERROR, True),
+        ("tail server.log", ERROR, True),
+        ("cat docs/errors.md", ERROR, False),
+        ("npm test", "✓ rejects invalid input\n12 passed, 0 failed", False),
+    ],
+)
+def test_an_error_counts_though_the_command_exits_well(command, output, is_a_failure):
+    ended = event("Bash", {"command": command}, tool_response={"stdout": output})
+    assert bool(tool_events.failure_of(ended)) == is_a_failure
+
+
+@pytest.fixture
+def sato(person, running, request):
+    sato = person(url=running.url).repository(remote=f"git@git.example:team/{request.node.name[5:40]}.git")
+    sato.run("save", "--applies-to", "**/*.sql", feed="Migrations need a rollback.")
+    sato.reads = lambda file: told(sato.hook("PreToolUse", tool_name="Read", tool_input={"file_path": str(file)}))
+    return sato
+
+
+def test_one_command_brings_its_files_rule_and_its_errors_fix(sato):
+    sato.run("save", feed=f"`{ERROR}` means that the bouncer is off.")
+    given = {"command": "sed -i s/a/b/ db/1.sql && npm test 2>&1 | tail"}
+    text = told(sato.hook("PostToolUse", tool_name="Bash", tool_input=given, tool_response={"stdout": ERROR}))
+    assert "need a rollback" in text and "bouncer is off" in text
+
+
+def test_a_submodule_is_part_of_its_parent(sato, person):
+    library = person("other").repository(remote=None, opt_in=False).cwd
+    git(sato.cwd, "-c", "protocol.file.allow=always", "submodule", "add", library, "lib")
+    project, sato.cwd = sato.json("status")["project"], sato.cwd / "lib"
+    assert sato.json("status")["project"] == project
+    assert "need a rollback" in sato.reads(sato.cwd / "1.sql")
+
+
+def test_the_nearest_settings_file_wins(sato):
+    (part := sato.cwd / "services/pay").mkdir(parents=True)
+    (part / ".teamrecall.json").write_text('{"project": "pay"}')
+    sato.run("save", "--project", "pay", "--applies-to", "*.sql", feed="Payments are never deleted.")
+    text = sato.reads(part / "1.sql")
+    assert "never deleted" in text and "rollback" not in text
+    sato.cwd = part
+    assert sato.json("status")["project"] == "pay"
+
+
+def test_a_worktree_has_its_rules_and_its_ticket(sato, running):
+    git(sato.cwd, "worktree", "add", work := sato.folder / "work", "-b", "PAY-9")
+    assert "need a rollback" in sato.reads(work / "db/1.sql")
+    sato.env["CLAUDE_PROJECT_DIR"] = str(sato.cwd)
+    sato.hook("PreToolUse", tool_name="mcp__teamrecall__save", tool_input={}, cwd=str(work))
+    call = {"name": "save", "arguments": {"body": "Herons stand in the pond."}}
+    sato.run("mcp", feed=json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}) + "\n")
+    assert running.recall("herons")["hits"][0]["work_unit"] == "PAY-9"
+
+
+def test_a_rebase_keeps_the_ticket(sato):
+    git(sato.cwd, "switch", "-c", "feature/PAY-9")
+    git(sato.cwd, "commit", "--allow-empty", "-m", "Work")
+    with pytest.raises(subprocess.CalledProcessError):
+        git(sato.cwd, "rebase", "--exec", "false", "main")
+    assert sato.json("status")["work_unit"] == "PAY-9"
+
+
+def test_a_renamed_remote_keeps_the_project_or_is_told_of(sato):
+    project = sato.json("status")["project"]
+    git(sato.cwd, "remote", "set-url", "origin", "git@git.example:team/renamed.git")
+    assert sato.json("status")["project"] == project
+    (sato.cwd / ".teamrecall.json").write_text("{}")
+    sato.hook("SessionStart", source="startup")
+    git(sato.cwd, "remote", "set-url", "origin", "git@git.example:team/again.git")
+    assert "was renamed, and is again" in sato.hook("SessionStart", "two", source="startup")["systemMessage"]
+
+
+@pytest.mark.parametrize("compaction", ["PreCompress", "PreCompact"])
+def test_rules_come_again_after_a_compaction_that_is_only_announced(sato, compaction):
+    sato.run("save", "--pinned", feed="Never log a patient's name.")
+    sato.hook("SessionStart", source="startup")
+    assert sato.context("thanks") is None
+    assert sato.hook(compaction, trigger="manual") is None
+    assert "Never log" in sato.context("thank you")
+    assert sato.context("thanks again") is None
+
+
+def test_a_compaction_that_gemini_announces_and_does_not_make_repeats_nothing(sato):
+    def request(tokens):
+        sato.hook("PreCompress", trigger="auto", transcript_path=str(transcript))
+        with transcript.open("a") as file:
+            file.write(json.dumps({"type": "gemini", "tokens": {"input": tokens}}) + "\n")
+        return sato.context(f"thanks {tokens}", transcript_path=str(transcript))
+
+    sato.run("save", "--pinned", feed="Never log a patient's name.")
+    (transcript := sato.folder / "chat.jsonl").write_text("")
+    sato.hook("SessionStart", source="startup")
+    assert [bool(request(tokens)) for tokens in (50_000, 60_000, 9_000)] == [False, False, True]
