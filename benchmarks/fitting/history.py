@@ -25,7 +25,7 @@ from teamrecall.fields import Axes
 from teamrecall.hooks.prompt_history import judged_by_history, leads_among
 from teamrecall.hooks.prompt_search import Found, search_for_prompt
 from teamrecall.hooks.prompts import answer_found
-from teamrecall.hooks.shapes import MomentRequest, Task
+from teamrecall.hooks.shapes import MomentRequest, SincePrompt
 from teamrecall.index import sync
 from teamrecall.language.glossary import glossary_of
 from teamrecall.language.models.loading import Models
@@ -143,7 +143,7 @@ class _Project:
             ids, shown = [hit.id for hit in reply.hits] + [offer.id for offer in reply.offers], list(reply.told)
             chars = len(context.for_prompt(reply.model_dump(), "inject"))  # type: ignore[arg-type]
             for at, path in enumerate(change.files):
-                task = Task(leads=reply.leads, files=change.files[:at], marks=len(shown))
+                task = SincePrompt(leads=reply.leads, files=change.files[:at], marks=len(shown))
                 request = MomentRequest(moment="file", near=self._near, paths=[path], shown=shown, task=task)
                 said = replace(services.moments, weights=weights).tell(request, Caller(), logged=False)
                 ids += [hit.id for hit in said.hits] + [offer.id for offer in said.offers]

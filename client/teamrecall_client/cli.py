@@ -113,7 +113,7 @@ def _bringing_in(group: Any) -> None:
     command.add_argument("--background", action="store_true", help=SUPPRESS)
 
     command = _command(group, "import", "importing.run", "bring in a folder of Markdown, or of Claude Code auto-memory")
-    command.add_argument("paths", nargs="+", metavar="path")
+    command.add_argument("path", nargs="+")
     _axes(command, "file the notes under this")
     command.add_argument("--private", dest="visibility", action="store_const", const="private")
     command.add_argument("--dry-run", action="store_true")
@@ -223,7 +223,7 @@ def run(words: list[str]) -> None:
     if plain and hasattr(options, "keys"):
         options.keys = [*options.keys, *rest]
     elif plain and getattr(options, "function", "") == "importing.run":
-        options.paths += rest
+        options.path += rest
     elif plain and len(rest) == 1 and getattr(options, "file", "") is None:
         options.file = rest[0]
     elif rest:

@@ -23,7 +23,7 @@ _MOST_NAMED = 20  # created or updated files, outside a dry run
 
 
 def run(options: Namespace) -> tuple[Item, str]:
-    tops = {Path(path).expanduser().resolve(): path for path in options.paths}
+    tops = {Path(path).expanduser().resolve(): path for path in options.path}
     if missing := next((path for top, path in tops.items() if not top.exists()), None):
         raise ClientError(f"there is no {missing}; name a folder of Markdown files")
     client = connected()

@@ -103,6 +103,9 @@ def test_what_a_token_may_not_see_shows_on_no_route(team, hidden_as):
 
     def everything_shown(about):
         """The replies of every route, by a token that may not see `about`."""
+        sync = {"project": "vault", "name": "vault", "commit": "a" * 40}
+        beginning = {"branch": "main", "committed_at": "2026-10-01T09:00Z", "has_history": True, "versions": {}}
+        steps = {"begin": beginning, "files": {}, "finish": {"versions": {}}}
         calls = {
             ("post", "/recall"): {
                 "json": {
@@ -123,6 +126,8 @@ def test_what_a_token_may_not_see_shows_on_no_route(team, hidden_as):
             ("get", "/moments/files"): {"params": {"project": "shop", "caller": "sato"}},
             ("get", "/changes"): {"params": {"caller": "sato"}},
             ("get", "/whoami"): {},
+            ("get", "/sources"): {},
+            **{("post", f"/sources/{step}"): {"json": sync | more} for step, more in steps.items()},
             ("get", "/stats"): {"params": {"caller": "sato"}},
             ("get", "/metrics"): {},
             ("get", "/export"): {},
@@ -149,7 +154,10 @@ def test_what_a_token_may_not_see_shows_on_no_route(team, hidden_as):
             (("post", "/save"), {"json": {"body": "x", "supersedes": [about]}}),
             *((("get", f"/dashboard{page}"), {}) for page in ("", "/gaps", "/review", "/browse", "/export.csv")),
             *((("get", f"/dashboard/{page}"), {}) for page in ("search?q=gateway", f"memory/{seen}", f"edit/{about}")),
-            *((("get", f"/dashboard/{page}"), {}) for page in ("changes", "rules", "trash", "new", "upload")),
+            *(
+                (("get", f"/dashboard/{page}"), {})
+                for page in ("changes", "rules", "sources", "trash", "new", "upload")
+            ),
             *((("get", f"/dashboard/{page}/{about}"), {}) for page in ("history", "delete", "replace")),
             *((("get", f"/dashboard/{page}/{seen}"), {}) for page in ("history", "delete", "replace")),
             (("get", f"/dashboard/compare?one={seen}&other={about}"), {}),

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from tests.agents.model import Call
-from tests.support import ROOT
+from tests.support import ROOT, git
 
 ALLOW = ("--allowedTools", "mcp__plugin_teamrecall_memory__*,Bash,Read,Write")
 ERROR = "FATAL: remaining connection slots are reserved for superusers"
@@ -65,6 +65,26 @@ def test_each_moment_reaches_the_model(claude):
     assert "Never log" in sato.ask("Go on.", flags=["--continue"])[0]
 
 
+def test_a_shell_command_brings_another_agents_rule_and_a_hidden_errors_fix(claude):
+    sato = claude()
+    files = {
+        ".cursor/rules/py.mdc": "---\nglobs: *.py\n---\nAnnotate each function.",
+        "CLAUDE.md": "Never log a patient's name.",
+        "pool.py": "size = 5\n",
+        "connect.sh": f"echo '{ERROR}' >&2; exit 2",
+    }
+    for path, text in files.items():
+        (sato.person.cwd / path).parent.mkdir(parents=True, exist_ok=True)
+        (sato.person.cwd / path).write_text(text)
+    git(sato.person.cwd, "add", ".")
+    git(sato.person.cwd, "commit", "-m", "Add")
+    sato.person.run("sync")
+    sato.person.run("save", feed=f"`{ERROR}` means that the bouncer is off.")
+    heard = sato.ask("Go.", *(Call("Bash", {"command": each}) for each in ("cat pool.py", "sh connect.sh 2>&1 | tail")))
+    assert [first_with(text, heard) for text in ("Annotate each", "bouncer is off")] == [1, 2]
+    assert heard[-1].count("Never log") == 1
+
+
 def test_the_reminder_comes_after_work_but_never_replaces_a_headless_result(claude):
     sato = claude()
 
@@ -111,7 +131,7 @@ def test_a_finding_is_passed_on_corrected_and_then_given_only_as_corrected(claud
     )
 
     def settle(request):
-        new, old = re.search(r"created (\w+).*?Related: .*?id: (\w+)", request[request.rindex("created ") :]).groups()
+        new, old = re.search(r"created (\w+).*?id: (\w+)", request[request.rindex("created ") :]).groups()
         return Call("settle", {"memory_id": new, "other_id": old, "verdict": "replaces"})
 
     correction = Call("save", {"body": "The gateway timeout is 45 seconds.", "questions": [question]})

@@ -55,6 +55,25 @@ def test_hooks_and_tools_reach_the_model(agent, server, start):
     assert (transcript.prompts, transcript.replies[-1]) == ([PROMPT], "Done.")
 
 
+def test_codex_gets_long_japanese_rules_a_files_rule_and_an_errors_fix(agent):
+    sato = agent(".bin/codex")
+    (sato.person.cwd / "pool.py").write_text("size = 5\n")
+    (sato.person.cwd / "connect.sh").write_text(f"echo '{ERROR}' >&2; exit 2")
+    for number in range(7):
+        sato.person.run("save", "--pinned", feed=f"{'患者の氏名と住所は記録に残さない。' * 29}規則{number}は以上。")
+    sato.person.run("save", "--applies-to", "*.py", feed="Annotate each function.")
+    sato.person.run("save", "--applies-to", "*.sql", feed="Migrations need a rollback.")
+    sato.person.run("save", feed=f"`{ERROR}` means that the bouncer is off.")
+    sato.person.run("setup", "codex", "--yes")
+    patch = "apply_patch <<'END'\n*** Begin Patch\n*** Add File: 1.sql\n+select 1;\n*** End Patch\nEND"
+    script = [Call("exec_command", {"cmd": each}) for each in ("cat pool.py", patch, "sh connect.sh 2>&1 | tail")]
+    *words, prompt = codex(sato)
+    heard = sato.talk([*words, "--sandbox", "workspace-write", prompt], *script)
+    assert all(f"規則{number}は以上" in heard[0] for number in range(7))
+    texts = ("Annotate each", "need a rollback", "bouncer is off")
+    assert [[text in request for request in heard].index(True) for text in texts] == [1, 2, 3]
+
+
 @pytest.mark.parametrize(
     ("start", "read", "path", "shell"),
     [(gemini, "read_file", "file_path", "run_shell_command"), (copilot, "view", "path", "bash")],

@@ -90,8 +90,8 @@ def test_whoever_pins_past_the_budget_is_told_and_older_rules_stay(plain):
     assert "pinned: true" in plain.text_of(first)
     assert (first["warnings"], "4000" in second["warnings"][0].replace(",", "")) == ([], True)
     reply = plain.post("/moments", moment="start", near={"project": "shop"})
-    assert [hit["id"] for hit in reply["hits"]] == [first["id"]]
-    assert second["id"] in reply["text"]
+    assert [hit["id"] for hit in reply["hits"]] == [first["id"], second["id"]]
+    assert reply["text"].count("Keep it short.") == 200 and reply["text"].count("Write it plainly.") < 200
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from teamrecall.hooks.offers import offer_of
-from teamrecall.hooks.shapes import Task
+from teamrecall.hooks.shapes import SincePrompt
 from teamrecall.hooks.telling import SHORT, Note, Teller
 from teamrecall.hooks.voices import Bars, Prospect, choose_voices
 from teamrecall.index.engine.catalog import Scope
@@ -40,7 +40,7 @@ def tell_of_files(teller: Teller, links: Links, weights: Weights) -> None:
     )
     naming = [each for each in current(view, view.page(scope, _LOOKED_AT)[0], now) if not each.lineage.status]
     naming = sorted((each for each in naming if each.id not in rules), key=lambda each: len(each.ties.paths))
-    task = request.task or Task()
+    task = request.task or SincePrompt()
     chances = _chances_by_history(teller, links, task, weights) if request.task else {}
     memories = view.with_ids(chances) | {memory.id: memory for memory in naming}
     dismissed = penalties(
@@ -80,7 +80,7 @@ def tell_of_files(teller: Teller, links: Links, weights: Weights) -> None:
         _offer(teller, memories[name])
 
 
-def _chances_by_history(teller: Teller, links: Links, task: Task, weights: Weights) -> dict[str, float]:
+def _chances_by_history(teller: Teller, links: Links, task: SincePrompt, weights: Weights) -> dict[str, float]:
     if not any(map(links.is_near, teller.request.paths)):
         return {}
     paths = [path for path in dict.fromkeys([*teller.request.paths, *task.files]) if links.is_near(path)]

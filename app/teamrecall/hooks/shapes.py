@@ -8,7 +8,7 @@ from teamrecall.fields import Axes, Mark, Name, Paths, Request
 from teamrecall.recall.shapes import MOST_SHOWN, Offer, Placed
 
 
-class Task(Request):
+class SincePrompt(Request):
     """What has happened since the last prompt. None of it is stored."""
 
     leads: dict[Mark, Annotated[float, Field(ge=0, le=1)]] = Field(
@@ -31,7 +31,9 @@ class MomentRequest(Request):
     agent: Name | None = Field(
         default=None, description="`claude`, `codex`, `gemini`, `copilot` or `cursor`. Its own rule files are left out."
     )
-    task: Task | None = Field(default=None, description="With `file`. Only a request that has it is given `offers`.")
+    task: SincePrompt | None = Field(
+        default=None, description="With `file`. Only a request that has it is given `offers`."
+    )
     session: Name | None = None
     caller: Name | None = None
 

@@ -10,7 +10,7 @@ from teamrecall.index.view import View
 from teamrecall.memory.model import Metadata
 from teamrecall.metrics.flags import Flags
 from teamrecall.reading.excerpts import Blocks, blocks_of, excerpt
-from teamrecall.reading.rule_texts import within_budget
+from teamrecall.reading.rule_texts import mark_in_a_rule, within_budget
 from teamrecall.reading.rules import Rule
 from teamrecall.recall.corrections import corrections_of
 from teamrecall.recall.freshness import Standing, as_seen, status_warnings
@@ -57,11 +57,9 @@ class Teller:
         untold = [memory for memory in untold if not is_told_whole(memory, request.shown)]
         if not untold:
             return
-        known = {mark_of(block) for memory in own.values() for _, block in blocks_of(view, memory)}
-        words, fitted = (
-            words_for(untold),
-            within_budget(view, untold, self.clock, request.paths, {*known, *request.shown}),
-        )
+        known = {mark_in_a_rule(block) for memory in own.values() for _, block in blocks_of(view, memory)}
+        words = words_for(untold)
+        fitted = within_budget(view, untold, self.clock, request.paths, {*known, *request.shown})
         self.said.opening += [words.rules] if fitted.given else []
         for memory, text, _ in fitted.given:
             self.said.quoted.append((memory, self._with_warnings(memory, text)))

@@ -35,6 +35,11 @@ class Fitted(NamedTuple):
     size: int  # of them all, whole
 
 
+def mark_in_a_rule(block: Block) -> str:
+    """Each agent's copy of a rule file has a title of its own."""
+    return mark_of(block._replace(headings=block.headings[1:]))
+
+
 def _telling_part(blocks: Blocks, paths: Sequence[str], room: int) -> Blocks:
     """The blocks that command or forbid, and those that name the file, in their own order."""
     of_paths = set(terms(" ".join(paths)))
@@ -72,7 +77,7 @@ def within_budget(
     seen = set(known)
     for number, memory in enumerate(memories):
         every = blocks_of(view, memory)
-        blocks = [each for each in every if mark_of(each[1]) not in seen]
+        blocks = [each for each in every if seen.isdisjoint([mark_of(each[1]), mark_in_a_rule(each[1])])]
         if memory.is_imported and not blocks:  # teams keep a copy of a rule for each agent
             continue
         blocks = blocks if memory.is_imported else every
@@ -91,7 +96,7 @@ def within_budget(
             left_out.append(memory)
             continue
         given.append(Given(memory, text, is_whole))
-        seen.update(mark_of(block) for _, block in blocks)
+        seen.update(mark_in_a_rule(block) for _, block in blocks)
         room -= len(text)
     return Fitted(given, left_out, size)
 

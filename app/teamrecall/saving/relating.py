@@ -28,6 +28,7 @@ _MOST_ELSEWHERE = 2  # neighbours in other projects
 _MOST_CANDIDATES = 4  # one more than are shown, as the save may be appended to one
 _MOST_OF_A_DOCUMENT, _LONGEST_STATEMENT = 2, 300  # statements, and the weight of each
 _LATEST_CHUNKS = 4
+_FITTED_AMONG = 8  # neighbours
 _UNCROWDED = 10  # memories in a place; more hold look-alikes by chance
 _ALL_THE_WORDS = 0.8
 
@@ -102,6 +103,10 @@ class Relater:
             else:
                 features = related_features(probe, neighbour, at_home if is_home else anywhere)
                 by_text, *by_question = margins(features, self.weights)
+                # The fewer notes a project has, the likelier it is each that a question or a ticket points to.
+                among_few = max(0, math.log(_FITTED_AMONG / len(at_home))) if is_home else 0
+                by_text += among_few * _in_ticket(neighbour, place)
+                by_question = [margin + among_few for margin in by_question]
             if judgement := self._judge(probe, place, neighbour, by_text, by_question, is_home):
                 judged.append(judgement)
         judged.sort(key=lambda each: (not each.differs, -each.margin))
@@ -119,7 +124,7 @@ class Relater:
         self, probe: Probe, place: Place, neighbour: Neighbour, by_text: float, by_question: list[float], is_home: bool
     ) -> _Judged | None:
         memory = neighbour.metadata
-        in_ticket = is_home and bool(place.work_unit) and memory.place.keys.work_unit == place.keys.work_unit
+        in_ticket = is_home and _in_ticket(neighbour, place)
         # A document cites many files, and is about none of them in particular.
         files = [path for path in memory.ties.paths if path in probe.paths] * (is_home and not is_document(neighbour))
         context = {"related_in_ticket": in_ticket, "related_by_file": bool(files), "related_elsewhere": not is_home}
@@ -160,6 +165,10 @@ class Relater:
             corrected = {each.ours for each in differences([each.theirs for each in differs], latest)}
             differs = [each for each in differs if each.theirs not in corrected] + differences(probe.sentences, latest)
         return list(filter(is_plain, dict.fromkeys(differs)))[:_MOST_DIFFERENCES]
+
+
+def _in_ticket(neighbour: Neighbour, place: Place) -> bool:
+    return bool(place.work_unit) and neighbour.metadata.place.keys.work_unit == place.keys.work_unit
 
 
 def margins(features: dict[str, float], weights: Weights) -> list[float]:
