@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import everyday, quality, replicas
+from benchmarks import everyday, quality, replicas, syncing
 from benchmarks.against import compare, compare_on_set
 from benchmarks.build import build
 from benchmarks.fitting import command as fitting
@@ -20,6 +20,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 Folder = Annotated[Path, typer.Argument(help="It holds corpus.jsonl and queries.jsonl.")]
 _KEPT = Path(__file__).parent.parent / ".benchmark"
 _EVERYDAY = {name: getattr(everyday, name) for name in ("overview", "indexing", "rebuilding", "client", "transcript")}
+_EVERYDAY["sync"] = syncing.sync
 
 
 @app.command()
@@ -132,7 +133,7 @@ def run_replicas(
 def run_everyday(
     only: Annotated[list[str] | None, typer.Argument(help=f"Any of {', '.join(_EVERYDAY)}.")] = None,
 ) -> None:
-    """The dashboard, indexing, rebuilding, the client and the decision digest."""
+    """The dashboard, indexing, rebuilding, the client, the decision digest and syncing a repository."""
     for name in only or _EVERYDAY:
         if name not in _EVERYDAY:
             raise typer.BadParameter(f"{name} is none of {', '.join(_EVERYDAY)}")

@@ -107,17 +107,25 @@ def rebuilding(folder: Path) -> None:
             rebuild.terminate()
 
 
-def _idle_tool_call(server: Server) -> None:
-    """The plugin's hook for a file that nothing is known about, in turns with bare Python."""
-    event = {"hook_event_name": "PreToolUse", "session_id": "idle", "cwd": str(server.folder), "tool_name": "Read"}
-    feed = json.dumps(event | {"tool_input": {"file_path": "unknown.py"}})
+def _idle_tool_calls(server: Server) -> None:
+    """The plugin's hook where nothing is known, in turns with bare Python."""
     plugin = str(Path(__file__).parent.parent / "client" / "run.py")
-    bare, hook = [], []
+    read = {"hook_event_name": "PreToolUse", "tool_name": "Read", "tool_input": {"file_path": "unknown.py"}}
+    shell = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_response": {"stdout": "size = 5\n" * 200}}
+    events = {
+        "a file read": read,
+        "a command": shell | {"tool_input": {"command": "npm test 2>&1 | tail -n 200"}},
+        "a command that shows a file": shell | {"tool_input": {"command": "sed -n 1,200p unknown.py"}},
+    }
+    times: dict[str, list[float]] = {}
     for _ in range(60):
-        bare.append(timed(server.command, "python", "-S", "-c", "import json")[1])
-        hook.append(timed(server.command, "python", "-S", plugin, "hook", feed=feed)[1])
-    report("bare Python with json: p50 / p95", spread(bare))
-    report("a tool call with nothing to say: p50 / p95", spread(hook))
+        times.setdefault("bare Python with json", []).append(timed(server.command, "python", "-Sc", "import json")[1])
+        for name, event in events.items():
+            feed = json.dumps({**event, "session_id": "idle", "cwd": str(server.folder)})
+            took = timed(server.command, "python", "-S", plugin, "hook", feed=feed)[1]
+            times.setdefault(f"{name}, with nothing to say", []).append(took)
+    for name, its in times.items():
+        report(f"{name}: p50 / p95", spread(its))
 
 
 def client(folder: Path) -> None:
@@ -141,7 +149,7 @@ def client(folder: Path) -> None:
             "the prompt hook: p50 / p95",
             spread([timed(server.command, "teamrecall", "hook", feed=json.dumps(e))[1] for e in events]),
         )
-        _idle_tool_call(server)
+        _idle_tool_calls(server)
         importing = pool.submit(timed, server.command, "teamrecall", "import", "notes")
         report("recalls during an import: p50 / p95", _recalls(server, lambda: not importing.done()))
         report("the import of 1,000 notes", f"{importing.result()[1] / 1000:.0f} s")

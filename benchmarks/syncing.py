@@ -1,0 +1,54 @@
+"""`teamrecall sync` on a generated repository."""
+
+import json
+import random
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import corpus
+from benchmarks.repositories import Commit, make_repository
+from benchmarks.running import BIN, Server, report, timed
+
+_DOCUMENTS, _CODE_FILES, _COMMITS = 200, 1500, 5000
+_CITING, _TEACHING = 0.1, 0.03  # shares of the commits
+_PEAK = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+    " print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
+
+
+def _commits(count: int) -> Iterator[Commit]:
+    """Each adds a line to up to eight files. Some cite a decision, and some name a cause."""
+    chance, code = random.Random(0), dict[str, list[str]]()
+    notes: dict[str, str | None] = {
+        f"docs/adr/{number:04}-sample.md": "\n\n".join(corpus.filler(4 * number + part)["body"] for part in range(4))
+        for number in range(_DOCUMENTS)
+    }
+    yield Commit("sample", 1_600_000_000, "Add the documents", notes | {".teamrecall.json": "{}"})
+    for number in range(1, count):
+        touched = [f"src/part{each % 40}/file{each}.py" for each in chance.sample(range(_CODE_FILES), 1 + number % 8)]
+        for path in touched:
+            code.setdefault(path, []).append(f"value_{number} = compute_{number}(records, limit={number})\n")
+        message = f"Change part {number}"
+        if (luck := chance.random()) < _CITING:
+            message += f" (ADR-{chance.randrange(_DOCUMENTS)})"
+        elif luck < _CITING + _TEACHING:
+            message = f"Fix part {number}\n\nIt failed because record {number} had no limit."
+        yield Commit("sample", 1_600_000_000 + 600 * number, message, {path: "".join(code[path]) for path in touched})
+
+
+def sync(folder: Path) -> None:
+    """Until everything is sent. The memory is the peak of the command or of any git that it runs."""
+    for count in (_COMMITS, 10 * _COMMITS):
+        make_repository(repository := folder / f"shop{count}", _commits(count))
+        (own := folder / str(count)).mkdir()
+        server = Server(own)
+        command = [sys.executable, "-S", "-c", _PEAK, str(BIN / "teamrecall"), "sync", "--yes", "--no-wait"]
+        with server.running():
+            for name in ("a first sync", "a sync with nothing new"):
+                printed, took = timed(subprocess.check_output, command, env=server.env, cwd=repository)
+                report(f"{name}, {count:,} commits", f"{took / 1000:.1f} s, {int(printed) / 1000:.0f} MB")
+            [source] = json.loads(server.call("GET", "/sources"))["items"]
+            report("documents / lessons / links", "{documents} / {lessons} / {linked_commits}".format(**source))
