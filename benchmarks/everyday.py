@@ -115,7 +115,7 @@ def _idle_tool_calls(server: Server) -> None:
     events = {
         "a file read": read,
         "a command": shell | {"tool_input": {"command": "npm test 2>&1 | tail -n 200"}},
-        "a command that shows a file": shell | {"tool_input": {"command": "sed -n 1,200p unknown.py"}},
+        "`sed` on a file": shell | {"tool_input": {"command": "sed -n 1,200p unknown.py"}},
     }
     times: dict[str, list[float]] = {}
     for _ in range(60):

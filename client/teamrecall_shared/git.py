@@ -31,6 +31,7 @@ def run_git(
 ) -> bytes:
     """Git's output. It never prompts. Raises GitError for any exit status but 0 and `also_fine`."""
     inherited = {name: value for name, value in os.environ.items() if name not in _OTHER_REPOSITORY}
+    command = next((word for word in words if word[:1] != "-" and "=" not in word), words[0])
     try:
         done = subprocess.run(
             ["git", *_OPTIONS, *words],
@@ -41,9 +42,9 @@ def run_git(
             env={**inherited, "GIT_TERMINAL_PROMPT": "0", **(env or {})},
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise GitError(f"git {words[0]} did not run to its end: {type(error).__name__}") from error
+        raise GitError(f"git {command} did not run to its end: {type(error).__name__}") from error
     if done.returncode not in (0, also_fine):
-        raise GitError(f"git {words[0]} failed: {' '.join(done.stderr.decode(errors='replace').split())}")
+        raise GitError(f"git {command} failed: {' '.join(done.stderr.decode(errors='replace').split())}")
     return done.stdout
 
 

@@ -14,6 +14,8 @@ from teamrecall_client.place import git_lines
 from teamrecall_shared.git import run_git
 
 _USUAL = ("main", "master", "trunk", "develop", "development")
+# Or else git maps a whole pack into memory.
+_FRUGAL = ("-c", "core.packedGitLimit=64m", "-c", "core.packedGitWindowSize=8m", "-c", "core.deltaBaseCacheLimit=32m")
 _BLOBS_AT_ONCE = 50
 _LINK, _SUBMODULE = "120000", "160000"
 
@@ -64,7 +66,7 @@ class Tree:
         self.root, self.tip = root, tip
 
     def git(self, *words: str, feed: str = "") -> bytes:
-        return run_git(self.root, *words, feed=os.fsencode(feed))
+        return run_git(self.root, *_FRUGAL, *words, feed=os.fsencode(feed))
 
     @cached_property
     def files(self) -> dict[str, File]:
