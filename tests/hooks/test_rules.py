@@ -142,6 +142,9 @@ def test_the_page_says_who_gets_a_rule(plain):
     plain.post("/save", token, body="Answer briefly.", **SHOP, pinned=True, visibility="private")
     plain.post("/save", token, body="Be kind.", pinned=True)
     assert "own agents get it" in plain.get("/dashboard/rules", token, project="shop")
+    plain.post("/save", token, body="Type it.", applies_to=["src/{a"])
+    page = plain.call("GET", "/dashboard/rules?project=general", token, headers={"Accept-Language": "ja"})
+    assert "波かっこが閉じていません" in page
     assert "the project named general" in plain.get("/dashboard/rules", token, project="general")
 
 

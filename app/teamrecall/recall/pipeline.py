@@ -13,6 +13,7 @@ from teamrecall.language.dates import Period, named_period
 from teamrecall.language.glossary import Concept, Glossary
 from teamrecall.language.models.interfaces import Embedder, Reranker
 from teamrecall.language.models.loading import Models
+from teamrecall.language.sentences import shorten
 from teamrecall.language.terms import terms
 from teamrecall.memory.model import Metadata
 from teamrecall.metrics.flags import Flags
@@ -32,6 +33,7 @@ from teamrecall.recall.shortlist import SHORTLIST, Entry, demoted, reranked, sho
 from teamrecall.recall.spelling import respellings
 from teamrecall.recall.weights import Weights, log_odds, probability
 
+_GIST = 300  # the weight of what a listed memory is searched for by
 _KEPT = 36  # candidates of each sub-query
 
 
@@ -118,18 +120,18 @@ class Pipeline:
         dated = replace(scope, touched=within(period, self.clock).touched)
         at_home = replace(dated, axes={axis: near[axis] for axis in near.keys() & {"project"}} | dated.axes)
         dated = at_home if view.count(at_home) else dated
-        matches = self._by_their_titles(view, dated, view.latest(dated, most))
+        matches = self._by_their_summaries(view, dated, view.latest(dated, most))
         return Retrieved(matches, [], view.count(scope), False, period, listed=view.count(dated))
 
     def _story(self, view: View, scope: Scope, ids: list[str]) -> Retrieved:
-        matches = self._by_their_titles(view, scope, view.with_keys(view.keys_of(ids)))
+        matches = self._by_their_summaries(view, scope, view.with_keys(view.keys_of(ids)))
         return Retrieved(matches, [], view.count(scope), False, listed=len(matches), order=ids)
 
-    def _by_their_titles(self, view: View, scope: Scope, memories: dict[int, Metadata]) -> list[Matches]:
+    def _by_their_summaries(self, view: View, scope: Scope, memories: dict[int, Metadata]) -> list[Matches]:
         matches = [
             retrieve(view, each, replace(scope, keys=(key,)), [], False, None, self.models)
             for key, memory in memories.items()
-            for each in subqueries(memory.title, self.glossary, view.idfs)[:1]
+            for each in subqueries(shorten(f"{memory.title} {memory.summary}", _GIST), self.glossary, view.idfs)[:1]
         ]
         return [each for each in matches if len(each.starts)]
 

@@ -19,6 +19,7 @@ from teamrecall.language.models.loading import Models
 from teamrecall.language.scripts import weight
 from teamrecall.language.sentences import shorten
 from teamrecall.language.terms import terms
+from teamrecall.recall.passage_features import NORMATIVE
 from teamrecall.recall.passages import SHORT_NOTE
 from teamrecall.saving.neighbours import Neighbour, Probe, cosine_by_words
 
@@ -27,6 +28,7 @@ _WORTH_TRYING = 0.1  # the share of the text's words, or of a question's, that s
 _TRIED_OF_A_CANDIDATE = 10
 _BLOCKS_READ = 12
 _SHORTEST, _LONGEST_EMBEDDED = 12, 300  # weights
+_BOLD = re.compile(r"\*\*[^*]{1,40}\*\*")
 _FIGURE = re.compile(r"\d")
 
 
@@ -115,4 +117,6 @@ def _by_words(neighbour: Neighbour) -> list[_Worded]:
 def _is_a_claim(statement: Statement) -> bool:
     """A label, or a sentence that only introduces a list, says nothing that could be untrue."""
     text = statement.text
-    return weight(text) >= _SHORTEST and not is_bold_label(text) and not text.endswith((":", "："))
+    is_run_in_heading = _BOLD.fullmatch(text) and text != statement.block.text and not NORMATIVE.search(text)
+    is_a_label = is_bold_label(text) or is_run_in_heading or text.endswith((":", "："))
+    return weight(text) >= _SHORTEST and not is_a_label

@@ -103,7 +103,7 @@ class Tree:
             glob = pattern.removeprefix("!").removeprefix("./").rstrip("/")
             glob = glob.lstrip("/") if "/" in glob or pattern.startswith("./") else f"**/{glob}"
             within = "".join(f"\\{each}" if each in "*?[]\\" else each for each in folder)
-            specs = [f":(top,glob){within}{glob}{below}" for below in ("", "/**")]
+            specs = [os.fsdecode(f":(top,glob){within}{glob}{below}".encode()) for below in ("", "/**")]
             listing = self.git("diff-tree", "-r", "-z", "--name-only", self._empty_tree, self.tip.commit, "--", *specs)
             paths = set(map(as_path, listing.split(b"\0")[:-1]))
             found = found - paths if pattern.startswith("!") else found | paths
