@@ -110,6 +110,7 @@ def _bringing_in(group: Any) -> None:
     command.add_argument("--dry-run", action="store_true", help="list what it would share, and send nothing")
     command.add_argument("--yes", action="store_true", help="do not ask before the first time")
     command.add_argument("--no-wait", action="store_true", help="do not wait until search by meaning is ready")
+    command.add_argument("--force", action="store_true", help="read this clone though the team has a later commit")
     command.add_argument("--background", action="store_true", help=SUPPRESS)
 
     command = _command(group, "import", "importing.run", "bring in a folder of Markdown, or of Claude Code auto-memory")

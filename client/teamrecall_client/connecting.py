@@ -36,6 +36,6 @@ def init(options: Namespace) -> tuple[object, str]:
         return settings, f"{done}\n{_TO_SYNC}"
     print(f"{done}\nNext, what this repository already knows. Nothing is shared until you agree.", flush=True)
     try:
-        return settings, sync.run(Namespace(dry_run=False, yes=False, no_wait=False, background=False))[1]
+        return settings, sync.run(Namespace(dry_run=False, yes=False, no_wait=False, background=False, force=False))[1]
     except ClientError as error:
         return settings, f"Not now: {error}.\n{_TO_SYNC}"

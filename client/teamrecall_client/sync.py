@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Iterator
 from datetime import datetime
@@ -17,17 +18,19 @@ from teamrecall_client.checkout import Checkout, is_commit
 from teamrecall_client.errors import ClientError, Refused
 from teamrecall_client.local_notes import in_batches
 from teamrecall_client.place import Workspace, git_lines
+from teamrecall_client.repository.branches import trees_to_read
 from teamrecall_client.repository.commits import commits_of
 from teamrecall_client.repository.documents import Documents, documents_of
 from teamrecall_client.repository.history import History, Json, as_time, version_of
-from teamrecall_client.repository.parts import Parts, sync_settings
-from teamrecall_client.repository.tree import Tree, default_branch
+from teamrecall_client.repository.parts import Parts
+from teamrecall_client.repository.tree import Tree
 from teamrecall_client.sync_account import Outcome, account_of, preview_of, summary_of
 from teamrecall_shared.git import GitError
 
 _LESSONS_AT_ONCE = 25
 _GIT_SECONDS = 60
-_CONFLICT, _UNKNOWN_ROUTE = 409, 404
+_FORBIDDEN, _UNKNOWN_ROUTE, _CONFLICT = 403, 404, 409
+_CLOCK_SLACK = 600  # seconds
 
 
 class _Reading(NamedTuple):
@@ -59,19 +62,21 @@ def _sync(workspace: Workspace, options: Namespace) -> tuple[Json, str]:
     sources = partial(_sources, client, axes["owner"], may_be_away=options.dry_run)
     known = sources(str(axes["project"]))
     last_read = next((each["branch"] for each in known if workspace.name in (each["name"], *each["other_names"])), None)
-    if not (tree := _tree_to_read(workspace, last_read)):
+    if not (trees := trees_to_read(workspace, last_read)):
         return summary_of([]), "This repository has no commits yet, so there is nothing to share."
-    tip, parts = tree.tip, Parts(tree, workspace, prefer_own=options.dry_run)
+    tree, deciding = trees
+    tip, parts = tree.tip, Parts(tree, deciding, workspace, prefer_own=options.dry_run)
     outcomes = []
     for project in parts.projects(only_own=options.background):
         source = _source_of(tree, workspace, known if project == axes["project"] else sources(project))
         outcome = Outcome(project, source["name"] if source else workspace.name, tip, source)
-        outcome.state = _state_of(tree, source, parts.digest(project))
+        outcome.state = "due" if options.force else _state_of(tree, source, parts.digest(project))
         outcome.is_shallow, outcome.settings_differ = tree.is_shallow, parts.own_settings_differ and not options.dry_run
         if not source and options.background:  # the first sync is somebody's own decision
             continue
         if not source and outcome.settings_differ:
-            raise ClientError(f"{tip.branch} has other `sync` settings than this folder; commit and push yours first")
+            branch = deciding.tip.branch
+            raise ClientError(f"{branch} has other `sync` settings than this folder; commit and push yours first")
         outcomes.append(outcome)
     due = [each for each in outcomes if each.state == "due" or options.dry_run]
     for outcome, reading in zip(due, _read(tree, parts, due)):
@@ -83,27 +88,15 @@ def _sync(workspace: Workspace, options: Namespace) -> tuple[Json, str]:
         try:
             _send(client, tree, parts, workspace, outcome, reading)
         except Refused as refusal:
-            if refusal.status != _CONFLICT:
+            if refusal.status != _CONFLICT and (refusal.status != _FORBIDDEN or outcome.project == axes["project"]):
                 raise
-            outcome.state = "overtaken"
+            outcome.state = "overtaken" if refusal.status == _CONFLICT else "forbidden"
     lines = [preview_of(each, client.url, whole=True) if options.dry_run else account_of(each) for each in outcomes]
     if any(outcome.state == "synced" for outcome in outcomes):
         lines.append(progress.state_of_meaning(client, wait=not (options.no_wait or options.background)))
         if not workspace.opted_in():
             lines.append("Agents are told of it once this repository opts in: run `teamrecall init`.")
     return summary_of(outcomes), "\n".join([*lines, *(["Nothing was sent (a dry run)."] if options.dry_run else [])])
-
-
-def _tree_to_read(workspace: Workspace, last_read: str | None) -> Tree | None:
-    """Once a branch is being read, only that branch can name another, so a feature branch cannot name itself."""
-    own = sync_settings(home.read_object(workspace.file) if workspace.file else {}, locations.REPOSITORY_FILE)
-    is_named = own.get("branch") and last_read in (None, own["branch"])
-    tip = default_branch(workspace.root, own["branch"] if is_named else None, last_read)
-    tree = Tree(workspace.root, tip) if tip else None
-    named = Parts(tree, workspace).branch if tree else None
-    if tip and named not in (None, tip.branch) and (tip := default_branch(workspace.root, named)):
-        return Tree(workspace.root, tip)
-    return tree
 
 
 def _sources(client: Client, caller: str | None, project: str, *, may_be_away: bool) -> list[Json]:
@@ -142,15 +135,20 @@ def _state_of(tree: Tree, source: Json | None, settings: str) -> str:
     if source["commit"] == tree.tip.commit:
         is_whole = source["is_complete"] and not source["unread"] and (source["has_history"] or tree.is_shallow)
         return "current" if is_whole and source["settings"] == settings else "due"
+    if tree.tip.commit in source["earlier_commits"]:
+        return "behind"
     checkout = Checkout(tree.root, _GIT_SECONDS)
     if is_commit(source["commit"]) and checkout.is_ancestor(source["commit"], tree.tip.commit):
         return "due"
     if is_commit(source["commit"]) and checkout.is_ancestor(tree.tip.commit, source["commit"]):
         return "behind"
-    # This clone is shallow or stale, or the history was rewritten.
+    if _has_commit(tree, source["commit"]) and not tree.is_shallow:  # it has seen the history being rewritten
+        return "due"
+    # This clone is shallow or stale, or was made after the history was rewritten.
     theirs = datetime.fromisoformat(source["committed_at"].replace("Z", "+00:00")).timestamp()
     header = git_lines(tree.root, "cat-file", "commit", tree.tip.commit)
-    return "due" if tree.tip.seconds > theirs or f"parent {source['commit']}" in header[:9] else "behind"
+    is_later = theirs < tree.tip.seconds < time.time() + _CLOCK_SLACK
+    return "due" if is_later or f"parent {source['commit']}" in header[:9] else "behind"
 
 
 def _read(tree: Tree, parts: Parts, due: list[Outcome]) -> Iterator[_Reading]:
@@ -170,6 +168,15 @@ def _is_agreed(outcome: Outcome, client: Client, options: Namespace) -> bool:
         return True
     print("Share this with the team? [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _never_judged(tree: Tree, source: Json | None, lessons: list[Json]) -> list[Json]:
+    """A partial clone cannot tell whose code is gone, and must not bring back a lesson that has expired."""
+    is_read = source and source["is_complete"] and source["has_history"]
+    if not (tree.is_partial and source and is_read and _has_commit(tree, source["commit"])):
+        return lessons
+    since = set(tree.git("rev-list", f"{source['commit']}..{tree.tip.commit}").decode().split())
+    return [lesson for lesson in lessons if lesson["commit"] in since]
 
 
 def _send(client: Client, tree: Tree, parts: Parts, workspace: Workspace, outcome: Outcome, reading: _Reading) -> None:
@@ -197,7 +204,7 @@ def _send(client: Client, tree: Tree, parts: Parts, workspace: Workspace, outcom
         }
         for path, content in tree.contents([key for key in wanted if key in documents.versions])
     )
-    new = [lessons[key] for key in wanted if key in lessons]
+    new = _never_judged(tree, outcome.source, [lessons[key] for key in wanted if key in lessons])
     of_lessons = ({"lessons": new[start : start + _LESSONS_AT_ONCE]} for start in range(0, len(new), _LESSONS_AT_ONCE))
     for batches in (({"files": batch} for batch in in_batches(files)), of_lessons):
         for batch in batches:

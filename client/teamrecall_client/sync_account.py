@@ -25,7 +25,7 @@ class Outcome:
     name: str
     tip: Tip
     source: Json | None  # as the server had it
-    state: str = "due"  # and then current, behind, previewed, declined, overtaken or synced
+    state: str = "due"  # and then current, behind, previewed, declined, forbidden, overtaken or synced
     is_shallow: bool = False
     settings_differ: bool = False
     documents: Documents = field(default_factory=lambda: Documents({}, {}, {}))
@@ -55,12 +55,14 @@ def _limits(outcome: Outcome) -> list[str]:
         _SHALLOW: outcome.is_shallow,
         f"Only the latest {MOST_COMMITS:,} commits are read.": outcome.commits == MOST_COMMITS,
         f"Only the latest {MOST_LESSONS} lessons are kept.": len(outcome.lessons) == MOST_LESSONS,
-        f"Your own `sync` settings count once they are on {outcome.tip.branch}.": outcome.settings_differ,
+        "Your own `sync` settings count once they are on the default branch.": outcome.settings_differ,
     }
     return [remark for remark, is_due in remarks.items() if is_due]
 
 
-def _left_out(outcome: Outcome) -> list[str]:
+def _left_out(outcome: Outcome, whole: bool) -> list[str]:
+    if whole:
+        return [f"{path}: {reason}" for path, reason in outcome.documents.skipped.items()]
     by_reason: dict[str, list[str]] = {}
     for path, reason in outcome.documents.skipped.items():
         by_reason.setdefault(reason, []).append(path)
@@ -88,7 +90,7 @@ def preview_of(outcome: Outcome, url: str, *, whole: bool) -> str:
         *_listed(_counted(len(rules), "rule file"), rules, whole),
         *_listed(f"{_counted(len(lessons), 'lesson')} from commits, with their authors' names", lessons, whole),
         f"  Subjects and paths of commits that cite or change a document: {outcome.linked:,} of {outcome.commits:,}",
-        *_listed("Left out", _left_out(outcome), whole),
+        *_listed("Left out", _left_out(outcome, whole), whole),
         *_limits(outcome),
         "Secrets are replaced. To leave paths out, list them as `exclude` under `sync` in .teamrecall.json.",
     ]
@@ -98,7 +100,9 @@ def preview_of(outcome: Outcome, url: str, *, whole: bool) -> str:
 def account_of(outcome: Outcome) -> str:
     said = {
         "current": "nothing is new.",
-        "behind": "the team has a later commit than this clone, so nothing was changed; `git fetch` to catch up.",
+        "behind": "the team has a later commit than this clone, so nothing was changed; `git fetch` to catch up."
+        " If that commit was taken off the branch, pass --force.",
+        "forbidden": "your token may not write to this project, so it was left out.",
         "declined": "nothing was shared.",
         "overtaken": "somebody else began to sync it meanwhile, and their run does the work.",
     }

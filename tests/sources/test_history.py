@@ -3,7 +3,7 @@
 import pytest
 
 from teamrecall_client.repository.citations import Citations
-from teamrecall_client.repository.commits import Commit
+from teamrecall_client.repository.commits import Commit, fit_to_send
 from teamrecall_client.repository.lessons import lesson_in
 from tests.support import told
 
@@ -21,12 +21,16 @@ FIX = f"Fix the nightly hang\n\nIt died of `{ERROR}` because errors skipped clos
         ("ADR 0007 に従う", [ADR]),
         ("Follow ADR-007/012", [ADR, "docs/adr/0012-queues.md"]),
         ("See https://git.example/shop/blob/main/docs/deploy.md#steps.", ["docs/deploy.md"]),
+        ("docs/deploy.mdに従って実装", ["docs/deploy.md"]),
+        ("As https://git.example/docs/Retry%20policy.md says", ["docs/Retry policy.md"]),
+        ("Add redeploy.md", []),
         ("Fix issue 7 and bump to v12", []),
         ("ADR-70", []),
     ],
 )
 def test_a_message_cites_by_number_or_by_path(message, cited):
-    assert Citations([ADR, "docs/adr/0012-queues.md", "docs/deploy.md"]).cited_in(message) == cited
+    documents = [ADR, "docs/adr/0012-queues.md", "docs/deploy.md", "docs/Retry policy.md"]
+    assert Citations(documents).cited_in(message) == cited
 
 
 @pytest.mark.parametrize(
@@ -97,6 +101,7 @@ def test_neither_secrets_nor_addresses_nor_excluded_work_leave_the_machine(sato)
     secret = "postgres://app:s3cr3tPassw0rd@db/x"
     sato.commit(f"Fix ADR-7 for ito@corp.example\n\nIt failed because {secret} was down.", {"a.py": CODE})
     sato.commit("Fix the bonus of ADR-7\n\nIt was halved because of a typo.", {"payroll/pay.py": CODE, "b.py": CODE})
+    sato.commit("Remove it", {"payroll/pay.py": None})
     assert len(sato.sync()["sources"][0]["lessons"]) == 1
     files = (file for folder in ("", "_sources") for file in (sato.server.store / folder / sato.project).rglob("*.*"))
     stored = "".join(file.read_text() for file in files)
@@ -110,3 +115,18 @@ def test_history_can_be_switched_off_afterwards(sato):
     sato.settings(history=False)
     sato.sync()
     assert (list(sato.memories()), sato.source()["linked_commits"]) == ([ADR], 0)
+
+
+def test_an_address_is_replaced_within_japanese_too():
+    assert fit_to_send("超えるとops@example.comに通知する") == "超えると[address]に通知する"
+
+
+def test_a_partial_clone_brings_no_expired_lesson_back(sato, clone):
+    sato.commit(FIX, {"a.py": CODE})
+    sato.sync()
+    sato.commit("Rewrite the job", {"a.py": "queue.send_all(unsettled())\n"})
+    sato.sync()
+    new = sato.commit(FIX.replace("nightly", "weekly"), {"b.py": CODE})
+    sato.git("config", "uploadpack.allowFilter", "true")
+    clone("ci", "--filter=blob:none").sync()
+    assert list(sato.memories()) == [f".git/commit/{new}"]

@@ -5,6 +5,7 @@ import os
 import pty
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from unicodedata import normalize
 
 import pytest
 
@@ -154,3 +155,56 @@ def test_import_takes_several_paths_and_hidden_folders(sato):
     sato.commit("Add", {"a/.claude/rules/x.md": "Use pnpm.", "b/deploy.md": DEPLOY, "c/other.md": "Other."})
     assert sato.person.json("import", "a", "b")["created"] == 2
     assert set(sato.memories()) == {"a/.claude/rules/x.md", "b/deploy.md"}
+
+
+def test_settings_count_only_once_everybody_has_them(sato):
+    sato.commit("Add", {".teamrecall.json": None, "hr/pay.md": "Salaries."})
+    (sato.folder / ".teamrecall.json").write_text('{"sync": {"exclude": ["hr/"]}}')
+    assert "hr/pay.md: the settings leave it out" in sato.person.run("sync", "--dry-run")
+    assert "commit and push yours first" in sato.person.run("sync", status=1)
+
+
+def test_names_and_marks_count_however_they_are_spelled(sato):
+    sato.settings(exclude=["データ/"])
+    (sato.folder / "wide.md").write_text("---\r\nprivate: true\r\n---\r\nMine.", "utf-16")
+    left_out = {normalize("NFD", "データ/pay.md"): "Salaries.", "toml.md": "\n+++\nprivate = true\n+++\nMine."}
+    sato.commit("Add", {**left_out, "設計\u3000メモ.md": DEPLOY, "license-server.md": "It runs on port 27000."})
+    assert sato.sync()["sources"][0]["documents"] == ["license-server.md", "設計 メモ.md"]
+    assert len(sato.memories()) == 2
+
+
+def test_another_branch_is_read_with_the_settings_that_name_it(sato):
+    sato.git("switch", "-c", "develop")
+    sato.commit("Add", {"docs/deploy.md": DEPLOY, "hr/pay.md": "Salaries."})
+    sato.git("switch", "main")
+    sato.settings(branch="develop", exclude=["hr/"])
+    sato.sync()
+    assert (sato.source()["branch"], list(sato.memories())) == ("develop", ["docs/deploy.md"])
+
+
+def test_no_clone_switches_the_team_to_another_branch_or_remote(sato, clone):
+    sato.commit("Add", {"docs/deploy.md": DEPLOY})
+    sato.sync()
+    ito = clone("ito")
+    sato.git("switch", "-c", "develop")
+    sato.commit("Try", {"docs/idea.md": "Perhaps."})
+    ito.git("fetch", "origin", "develop:refs/remotes/upstream/main")
+    assert all("nothing is new" in each.person.run("sync") for each in (ito, clone("kato")))
+    assert "lacks the branch main" in clone("ci", "--single-branch").person.run("sync", status=1)
+
+
+def test_a_commit_that_was_taken_off_the_branch_stays_off(sato, clone):
+    sato.commit("Oops", {"docs/oops.md": "Not for everybody."})
+    sato.sync()
+    stale = clone("kato")
+    sato.git("reset", "--hard", "HEAD~")
+    assert "--force" in sato.person.run("sync")
+    sato.sync("--force")
+    stale.sync()
+    assert sato.memories() == {}
+
+
+def test_a_vendored_settings_file_makes_no_project(sato):
+    files = {"vendor/x/.teamrecall.json": '{"project": "theirs"}', "tests/fixtures/.teamrecall.json": "{broken"}
+    sato.commit("Add", files)
+    assert [source["project"] for source in sato.sync()["sources"]] == [sato.project]

@@ -35,6 +35,7 @@ class SourceState(BaseModel):
     commit: str
     committed_at: datetime
     first_commit: str | None = None
+    earlier_commits: list[str] = Field(default=[], description="That were read before. A clone at one is stale.")
     settings: str = Field(default="", description="A digest of the settings that it was read with.")
     read_at: datetime
     read_by: str | None = None

@@ -47,7 +47,7 @@ from teamrecall_shared.text import iso
 
 _MESSAGE = "Sync a repository"
 _MOST_GONE, _RETIRED_AT_ONCE = 1000, 100  # an import's limits
-_MOST_NAMES = 10
+_MOST_NAMES, _MOST_EARLIER = 10, 20
 _SHORT_COMMIT = 8
 _OVERTAKEN = "another sync of this repository has begun meanwhile; look at the source again"
 
@@ -88,6 +88,7 @@ class Repositories:
             is_judged = [key for key in old if request.has_history or not key.startswith(COMMITS)]
             gone = [key for key in is_judged if key not in request.versions]
             names = [*(before.other_names if before else ()), *filter(None, [request.other_name])]
+            read = [*before.earlier_commits, before.commit] if before else []
             source = Source(
                 **request.model_dump(include={"name", "branch", "commit", "settings", "has_history"}),
                 project=self._project(request, caller),
@@ -95,6 +96,7 @@ class Repositories:
                 prefix=before.prefix if before else self._new_prefix(request, caller),
                 committed_at=min(request.committed_at, self.clock.now()),
                 first_commit=request.first_commit or (before.first_commit if before else None),
+                earlier_commits=[commit for commit in read if commit != request.commit][-_MOST_EARLIER:],
                 read_at=self.clock.now(),
                 read_by=caller.name,
                 linked_commits=before.linked_commits if before else 0,

@@ -6,6 +6,8 @@ import posixpath
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from itertools import islice
+from urllib.parse import unquote
 
 _MOST_NAMESAKES = 3
 _TELLING_NAME = 16  # characters from which a name without its suffix is no ordinary phrase
@@ -14,13 +16,21 @@ _NUMBERED_NAME = re.compile(r"(?:([a-z]{2,8})[-_ ]?)?(\d{1,5})(?![\d.]\d|-\d\d-\
 _NUMBERED = re.compile(
     r"(?<![a-z0-9])([a-z]{2,8}?)s?[-_ #]{0,2}(\d{1,5})(?![\d.]\d)((?:(?:/|, ?| and | & )\d{2,4}\b){0,5})"
 )
+_SUFFIX = re.compile(r"\.(?:md[xc]?|markdown)(?![a-z0-9])")
+_WITHIN_A_NAME = re.compile(r"[a-z0-9_.-]")
+_MOST_NAMED, _LONGEST_PATH = 50, 200  # in one message
 _FILE = re.compile(r"[^\s`'\"()\[\]<>,;:、。「」（）*]{4,300}")
 
 
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower()
+
+
 def _names_of(path: str) -> Iterator[str]:
-    folder, name = posixpath.split(path.lower())
+    path = _folded(path)
+    folder, name = posixpath.split(path)
     stem = posixpath.splitext(name)[0]
-    yield path.lower()
+    yield path
     if stem in ("readme", "index"):  # such a document goes by its folder
         folder, stem = posixpath.split(folder)
     else:
@@ -43,8 +53,8 @@ class Citations:
             self._by_name.setdefault(name, set()).add(present_path)
 
     def cited_in(self, message: str) -> list[str]:
-        text = unicodedata.normalize("NFKC", message).lower()
-        names = []
+        text = _folded(unquote(message))
+        names = [self._name_before(text, suffix.end()) for suffix in islice(_SUFFIX.finditer(text), _MOST_NAMED)]
         for series, number, more in _NUMBERED.findall(text):
             series = "adr" if series == "decision" else series
             names += [f"{series} {int(each)}" for each in [number, *re.findall(r"\d+", more)]]
@@ -54,6 +64,11 @@ class Citations:
                 next((name for at in range(len(parts)) if (name := "/".join(parts[at:])) in self._by_name), "")
             )
         return sorted({path for name in names for path in self._meant_by(name)})
+
+    def _name_before(self, text: str, end: int) -> str:
+        """The longest. It may hold spaces, and in Japanese it has none around it."""
+        starts = (at for at in range(max(0, end - _LONGEST_PATH), end) if text[at:end] in self._by_name)
+        return next((text[at:end] for at in starts if not _WITHIN_A_NAME.match(text[at - 1 : at])), "")
 
     def _meant_by(self, name: str) -> set[str]:
         """Reviews and translations of a decision often carry its number too."""

@@ -14,7 +14,9 @@ _AT_ONCE = 500
 _LONGEST_MESSAGE = 20_000  # characters that are read
 _MOST_COMPARED = 300  # added and deleted files of one commit, among which git looks for renames with changes
 _ADDRESS = re.compile(
-    r"<?(?<![\w.+\[\]-])[\w.+\[\]-]{1,100}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,8}\.[A-Za-z]{2,24}\b>?|<\S{1,64}@\S{1,99}>"
+    r"<?(?<![\w.+\[\]-])[\w.+\[\]-]{1,100}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,8}\.[A-Za-z]{2,24}(?![A-Za-z\d])>?"
+    r"|<[!-~]{1,64}@[!-~]{1,99}>",
+    re.ASCII,  # Japanese has no spaces around one
 )
 
 

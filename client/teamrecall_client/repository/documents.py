@@ -10,22 +10,24 @@ from typing import Any, NamedTuple
 from teamrecall_client.errors import ClientError
 from teamrecall_client.includes import how_loaded, is_only_includes
 from teamrecall_client.local_notes import LARGEST_FILE, is_a_note
-from teamrecall_client.repository.parts import Parts
+from teamrecall_client.repository.parts import TEST_DATA, VENDORED, Parts
 from teamrecall_client.repository.tree import Tree
 from teamrecall_shared.rule_files import rule_file
 
 MOST_DOCUMENTS = 5000
 _MAY_BE_EMPTY = 600  # bytes
 _COMMENT_OR_HEADING = re.compile(r"<!--(?s:.*?)-->|(?m:^#.*)")
+_HEADER = re.compile(rb"(?s)[^\w#+-]*(---|\+\+\+)(.*?)(?:[\r\n]\1|\Z)")
 _PRIVATE = re.compile(
-    r"""(?im)^[ \t]*(?:(?:private|confidential):[ \t]*["']?(?:true|yes|on|1)|visibility:[ \t]*["']?private"""
-    r"""|type:[ \t]*["']?user)\b"""
+    rb"(?i)(?:^|[\r\n{,])[ \t\"']*(?:(?:private|confidential)\W{1,6}(?:true|yes|on|1)|visibility\W{1,6}private"
+    rb"|type\W{1,6}user)\b"
 )
 _LEFT_OUT = {  # unless `include` names them
-    "it is somebody else's code": r"(?:^|/)(?:node_modules|vendor|third[_-]party|site-packages|Pods|\.yarn|\.venv)/",
-    "it is test data": r"(?:^|/)(?:_*fixtures_*|testdata|__snapshots__)/",
+    "it is somebody else's code": VENDORED,
+    "it is test data": TEST_DATA,
     "it is a licence, a changelog or a form": (
-        r"(?:^|/)(?i:licen[cs]e|notice|copying|changelog|code[_-]of[_-]conduct|pull_request_template)(?:[.-][\w-]+)?\.\w+$"
+        r"(?:^|/)(?i:licen[cs]e|notice|copying|changelog|code[_-]of[_-]conduct|pull_request_template)"
+        r"(?:[.-](?:[A-Z\d][A-Z\d.-]*|[a-z]{2}))?\.\w+$"
         r"|(?:^|/)(?:\.changeset|ISSUE_TEMPLATE|PULL_REQUEST_TEMPLATE|(?:issue|merge_request)_templates)/"
     ),
     "it is an agent's skill, command or transcript": (
@@ -46,15 +48,16 @@ def _why_left_out(path: str, parts: Parts) -> str | None:
     is_included = parts.is_included(path)
     if path in parts.excluded or is_included is False:
         return "the settings leave it out"
-    if "\ufffd" in path or not path.isprintable() or " ".join(path.split()) != path:
-        return "its name is not UTF-8, or has odd spaces; rename it"
+    if "\ufffd" in path or not path.isprintable():
+        return "its name is not plain UTF-8; rename it"
     return None if is_included else next((why for why, pattern in _LEFT_OUT.items() if re.search(pattern, path)), None)
 
 
 def _why_not_worth_it(path: str, content: bytes) -> str | None:
     """What is marked private does not leave this machine."""
     text = content.decode("utf-8-sig", errors="replace")
-    if text.startswith("---") and _PRIVATE.search(text[3:].partition("\n---")[0]):
+    header = _HEADER.match(content.replace(b"\0", b""))  # so that ASCII reads the same in UTF-16
+    if header and _PRIVATE.search(header[2]):
         return "it is marked private"
     if len(content) < _MAY_BE_EMPTY and not _COMMENT_OR_HEADING.sub("", text).strip():
         return "it is empty"

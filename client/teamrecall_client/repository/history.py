@@ -72,14 +72,14 @@ class History:
             self.modified.setdefault(path, commit.committed)
         if not self._is_wanted:
             return
+        is_withheld = commit.name in self._parts.withheld_commits or not self._parts.excluded.isdisjoint(paths)
         for old, now in commit.renames.items():
             if now in self._linkable:
                 self._citations.add(old, now)
-            is_gone = old not in self._tree.files and now in self._tree.files
+            is_gone = old not in self._tree.files and now in self._tree.files and not is_withheld
             if is_gone and len(self.renames) < _MOST_RENAMES and self._may_be_named(now) and self._may_be_named(old):
                 self.renames.setdefault(old, now)
         cited = self._citations.cited_in(commit.message)[:_MOST_CITED]
-        is_withheld = not self._parts.excluded.isdisjoint(paths)  # its message may tell of them
         files = list(filter(self._may_be_named, paths))
         if commit.is_merge and not cited:
             return

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import posixpath
+import re
 from functools import cached_property
 from hashlib import sha256
 from typing import Any
@@ -15,6 +16,8 @@ from teamrecall_client.place import Workspace
 from teamrecall_client.repository.tree import Tree
 
 Settings = dict[str, Any]
+VENDORED = r"(?:^|/)(?:node_modules|vendor|third[_-]party|site-packages|Pods|\.yarn|\.venv)/"
+TEST_DATA = r"(?:^|/)(?:_*fixtures_*|testdata|__snapshots__)/"
 _KINDS = {"include": list, "exclude": list, "branch": str, "history": bool}
 _WAY_OF_READING = 1  # raise it, and every repository is read anew at its next sync
 
@@ -40,27 +43,44 @@ def _folder_of(path: str) -> str:
     return path[: path.rfind("/") + 1]
 
 
-class Parts:
-    """The settings are the default branch's. This folder's own file counts only until that branch has one there."""
+def _committed(tree: Tree, path: str) -> Settings:
+    where = f"{path} on {tree.tip.branch}"
+    try:
+        settings = json.loads(tree.text(path).strip() or "{}")
+        return {**settings, "sync": sync_settings(settings, where)}
+    except (ValueError, TypeError, AttributeError) as error:
+        raise ClientError(f"{where} must hold a JSON object ({error}); correct it") from None
 
-    def __init__(self, tree: Tree, workspace: Workspace, *, prefer_own: bool = False) -> None:
-        self._tree, self._name = tree, workspace.name
+
+def own_settings(workspace: Workspace) -> Settings:
+    """As they are in this folder, committed or not."""
+    own = home.read_object(workspace.file) if workspace.file else {}
+    return {**own, "project": workspace.axes()["project"], "sync": sync_settings(own, REPOSITORY_FILE)}
+
+
+class Parts:
+    """The settings are those that `deciding` tracks. Until it has a file here, this folder's own names the project."""
+
+    def __init__(self, tree: Tree, deciding: Tree, workspace: Workspace, *, prefer_own: bool = False) -> None:
+        self._tree, self._name, self._here = tree, workspace.name, workspace.settings_folder
         self._settings: dict[str, Settings] = {}
-        for path in (path for path in tree.files if posixpath.basename(path) == REPOSITORY_FILE):
-            where = f"{path} on {tree.tip.branch}"
-            try:
-                settings = json.loads(tree.text(path).strip() or "{}")
-                self._settings[_folder_of(path)] = {**settings, "sync": sync_settings(settings, where)}
-            except (ValueError, TypeError, AttributeError) as error:
-                raise ClientError(f"{where} must hold a JSON object ({error}); correct it") from None
-        self._here = workspace.settings_folder
-        own = home.read_object(workspace.file) if workspace.file else {}
-        own = {**own, "project": workspace.axes()["project"], "sync": sync_settings(own, REPOSITORY_FILE)}
-        committed = self._settings.get(self._here)
-        self.own_settings_differ = bool(workspace.file and committed and committed["sync"] != own["sync"])
-        is_wanted = workspace.opted_in() or not self._settings
-        if (not committed and is_wanted) or (prefer_own and self.own_settings_differ):
+        self.excluded: set[str] = set()
+        files = sorted((path for path in deciding.files if posixpath.basename(path) == REPOSITORY_FILE), key=len)
+        for path in files:
+            is_foreign = path in self.excluded or re.search(f"{VENDORED}|{TEST_DATA}", path)
+            if _folder_of(path) == self._here or not is_foreign:
+                self._settings[_folder_of(path)] = _committed(deciding, path)
+                self.excluded |= tree.matching(*self._exclusion(_folder_of(path)))
+        own, committed = own_settings(workspace), self._settings.get(self._here)
+        self.own_settings_differ = bool(workspace.file) and own["sync"] != (committed["sync"] if committed else {})
+        if prefer_own and self.own_settings_differ:
             self._settings[self._here] = own
+            self.excluded = {path for folder in self._settings for path in tree.matching(*self._exclusion(folder))}
+        elif not committed and (workspace.opted_in() or not self._settings):
+            self._settings[self._here] = {**own, "sync": {}}
+
+    def _exclusion(self, folder: str) -> tuple[list[str], str]:
+        return self._settings[folder]["sync"].get("exclude", []), folder
 
     @property
     def branch(self) -> str | None:
@@ -98,9 +118,9 @@ class Parts:
         return sha256(json.dumps([_WAY_OF_READING, settings], sort_keys=True).encode()).hexdigest()[:12]
 
     @cached_property
-    def excluded(self) -> set[str]:
-        lists = [(its["sync"].get("exclude", []), folder) for folder, its in self._settings.items()]
-        return {path for patterns, folder in lists for path in self._tree.matching(patterns, folder)}
+    def withheld_commits(self) -> set[str]:
+        """Their messages may tell of what is excluded."""
+        return {name for folder in self._settings for name in self._tree.commits_touching(*self._exclusion(folder))}
 
     @cached_property
     def _included(self) -> dict[str, set[str]]:

@@ -1,4 +1,4 @@
-"""The default branch, and the files that it tracks."""
+"""The files that a branch tracks."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from teamrecall_client.errors import ClientError
 from teamrecall_client.place import git_lines
 from teamrecall_shared.git import run_git
 
-_USUAL = ("main", "master", "trunk", "develop", "development")
 # Or else git maps a whole pack into memory.
 _FRUGAL = ("-c", "core.packedGitLimit=64m", "-c", "core.packedGitWindowSize=8m", "-c", "core.deltaBaseCacheLimit=32m")
 _BLOBS_AT_ONCE = 50
@@ -32,31 +31,17 @@ class File(NamedTuple):
 
 
 def as_path(name: bytes) -> str:
-    return unicodedata.normalize("NFC", name.decode(errors="replace"))
+    """With plain single spaces, as the server keeps it."""
+    return " ".join(unicodedata.normalize("NFC", name.decode(errors="replace")).split())
 
 
-def default_branch(root: Path, chosen: str | None = None, last_read: str | None = None) -> Tip | None:
-    """As the remote had it at the last fetch, so that unpushed commits stay out. None in an empty repository."""
-    fields = "--format=%(refname) %(objectname) %(committerdate:unix) %(symref)"
-    refs = {
-        words[0]: words[1:]
-        for words in map(str.split, git_lines(root, "for-each-ref", fields, "refs/heads", "refs/remotes"))
-    }
-    remotes = [name.split("/")[2] for name in refs if name.startswith("refs/remotes/")]
-    remote = next((name for name in ("upstream", "origin") if name in remotes), next(iter(remotes), None))
-    under = f"refs/remotes/{remote}/" if remote else "refs/heads/"
-    branches = [name.removeprefix(under) for name in refs if name.startswith(under)]
-    head = "".join(refs.get(f"{under}HEAD", ())[2:]).removeprefix(under)
-    # A clone of a colleague's folder takes whatever they had checked out for the remote's HEAD.
-    likeliest_first = [chosen] if chosen else [head if head in _USUAL else None, last_read, head, *_USUAL]
-    if not (remote or chosen or last_read) and len(branches) == 1:
-        likeliest_first += branches
-    if branch := next((name for name in likeliest_first if name in branches), None):
-        return Tip(branch, refs[under + branch][0], int(refs[under + branch][1]))
-    if not refs and not git_lines(root, "rev-parse", "--quiet", "--verify", "HEAD"):
-        return None
-    wanted = f"the branch {chosen or last_read}" if chosen or last_read else "the default branch"
-    raise ClientError(f"this clone lacks {wanted}; fetch it, or name it as `branch` under `sync` in .teamrecall.json")
+def _pathspecs(pattern: str, folder: str, magic: str = "") -> list[str]:
+    """Git compares bytes, and a name may have been committed in either Unicode form."""
+    glob = pattern.removeprefix("!").removeprefix("./").rstrip("/")
+    glob = glob.lstrip("/") if "/" in glob or pattern.startswith("./") else f"**/{glob}"
+    within = "".join(f"\\{each}" if each in "*?[]\\" else each for each in folder)
+    forms = {unicodedata.normalize("NFC", within + glob), unicodedata.normalize("NFD", within + glob)}
+    return [os.fsdecode(f":(top,glob{magic}){form}{below}".encode()) for form in forms for below in ("", "/**")]
 
 
 class Tree:
@@ -100,14 +85,20 @@ class Tree:
         """The files that these gitignore patterns, read in `folder`, stand for."""
         found: set[str] = set()
         for pattern in patterns:
-            glob = pattern.removeprefix("!").removeprefix("./").rstrip("/")
-            glob = glob.lstrip("/") if "/" in glob or pattern.startswith("./") else f"**/{glob}"
-            within = "".join(f"\\{each}" if each in "*?[]\\" else each for each in folder)
-            specs = [os.fsdecode(f":(top,glob){within}{glob}{below}".encode()) for below in ("", "/**")]
+            specs = _pathspecs(pattern, folder)
             listing = self.git("diff-tree", "-r", "-z", "--name-only", self._empty_tree, self.tip.commit, "--", *specs)
             paths = set(map(as_path, listing.split(b"\0")[:-1]))
             found = found - paths if pattern.startswith("!") else found | paths
         return found
+
+    def commits_touching(self, patterns: Sequence[str], folder: str) -> set[str]:
+        """Also where those files are gone now. A `!` holds unless a later pattern may overrule it."""
+        including = [at for at, pattern in enumerate(patterns) if not pattern.startswith("!")]
+        if not including:
+            return set()
+        specs = [spec for at in including for spec in _pathspecs(patterns[at], folder)]
+        specs += [spec for each in patterns[including[-1] + 1 :] for spec in _pathspecs(each, folder, ",exclude")]
+        return set(self.git("rev-list", "--full-history", self.tip.commit, "--", *specs).decode().split())
 
     @cached_property
     def _empty_tree(self) -> str:
