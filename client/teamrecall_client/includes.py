@@ -20,7 +20,7 @@ def _beside(path: str, name: str) -> str:
 
 
 def is_only_includes(text: str) -> bool:
-    return not re.search(r"\w", re.sub(r"(?m)^#.*", "", _INCLUDE.sub("", text)))
+    return bool(_INCLUDE.search(text)) and not re.search(r"\w", re.sub(r"(?m)^#.*", "", _INCLUDE.sub("", text)))
 
 
 def _included_by(path: str, paths: Collection[str], read: Callable[[str], str]) -> Iterator[str]:

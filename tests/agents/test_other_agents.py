@@ -60,7 +60,7 @@ def test_codex_gets_long_japanese_rules_a_files_rule_and_an_errors_fix(agent):
     (sato.person.cwd / "pool.py").write_text("size = 5\n")
     (sato.person.cwd / "connect.sh").write_text(f"echo '{ERROR}' >&2; exit 2")
     for number in range(7):
-        sato.person.run("save", "--pinned", feed=f"{'患者の氏名と住所は記録に残さない。' * 29}規則{number}は以上。")
+        sato.person.run("save", "--pinned", feed=f"{'患者の氏名と住所は記録に残さない。' * 36}規則{number}は以上。")
     sato.person.run("save", "--applies-to", "*.py", feed="Annotate each function.")
     sato.person.run("save", "--applies-to", "*.sql", feed="Migrations need a rollback.")
     sato.person.run("save", feed=f"`{ERROR}` means that the bouncer is off.")

@@ -88,7 +88,7 @@ def test_whoever_pins_past_the_budget_is_told_and_older_rules_stay(plain):
     plain.wait(hours=1)
     second = plain.save("Write it plainly. " * 200, project="shop", pinned=True, mode="create")
     assert "pinned: true" in plain.text_of(first)
-    assert (first["warnings"], "4000" in second["warnings"][0].replace(",", "")) == ([], True)
+    assert (first["warnings"], "5400" in second["warnings"][0].replace(",", "")) == ([], True)
     reply = plain.post("/moments", moment="start", near={"project": "shop"})
     assert [hit["id"] for hit in reply["hits"]] == [first["id"], second["id"]]
     assert reply["text"].count("Keep it short.") == 200 and reply["text"].count("Write it plainly.") < 200

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from teamrecall_client.hooks import tool_events
+from teamrecall_client.hooks.failures import telling_lines
 from tests.support import git, told
 
 ERROR = "FATAL: remaining connection slots are reserved for superusers"
@@ -25,11 +26,27 @@ def event(tool, given, **fields):
         ("cat > db/1.sql <<'END'\ncat other.sql\nEND", ["db/1.sql"]),
         (f"apply_patch <<'END'\n{PATCH}\nEND", ["db/1.sql"]),
         ("git show HEAD:db/1.sql 2>&1", ["db/1.sql"]),
+        ("git -C . diff db/1.sql", ["db/1.sql"]),
+        ("grep -F -A 3 404 db/{1,2}.sql", ["db/1.sql", "db/2.sql"]),
+        ("# don't forget\n(cd app && ls); cat \"$PWD/db/1.sql\" # it's here", ["db/1.sql"]),
+        ("for file in db/1.sql; do cat $file; done", ["db/1.sql"]),
+        ("ls db/1.sql | xargs sed -i s/a/b/", ["db/1.sql"]),
         ("curl -s example.com && echo db/1.sql", []),
     ],
 )
 def test_a_shell_command_names_its_files(command, files):
     assert tool_events.files_of(event("Bash", {"command": command})) == [f"/r/{file}" for file in files]
+
+
+def test_a_script_that_is_typed_in_names_the_files_that_exist(tmp_path):
+    (tmp_path / "1.sql").touch()
+    command = "python3 - <<'END'\nPath('1.sql').write_text('example.com')\nEND"
+    assert tool_events.files_of(event("Bash", {"command": command}, cwd=str(tmp_path))) == [str(tmp_path / "1.sql")]
+
+
+def test_the_names_of_failed_tests_do_not_crowd_out_their_error():
+    names = [f"FAIL src/part{number}.test.js" for number in range(8)]
+    assert telling_lines("\n".join([*names[:4], ERROR, *names[4:]])) == ERROR
 
 
 @pytest.mark.parametrize("given", [PATCH, {"command": PATCH}], ids=["copilot", "codex"])
@@ -42,6 +59,9 @@ def test_a_patch_names_its_files(given):
     [
         ("npm test 2>&1 | tail", ERROR, True),
         ("tail server.log", ERROR, True),
+        ("gh run view 12 --log-failed | tail", ERROR, True),
+        ("psql | tail", 'password authentication failed for user "app"', True),
+        ("make | tail", "Segmentation fault (core dumped)", True),
         ("cat docs/errors.md", ERROR, False),
         ("npm test", "✓ rejects invalid input\n12 passed, 0 failed", False),
     ],

@@ -9,6 +9,7 @@ NOTES = {
     "health": 'The platform says "Healthcheck failed!" when the port is not read from PORT.',
     "relation": '`relation "orders_v2" does not exist in the reporting replica` goes away after a schema reload.',
     "core": "`No module named 'google.adk.core'`: that package was split; import from the top.",
+    "pnpm": "`pnpm: command not found` means that corepack is off.",
     "deadlock": "「在庫の引き当てに失敗しました」は、ロックの順序が逆のときに出る。",
 }
 
@@ -26,6 +27,8 @@ def shop(tmp_path_factory):
     ("error", "holders"),
     [
         ("ValueError: Missing key inputs argument! To use the API, provide `api_key`.", ["inputs"]),
+        ("bash: line 1: pnpm: command not found", ["pnpm"]),
+        ("bash: line 1: yarn: command not found", []),
         ("Healthcheck failed!", ["health"]),
         ('ERROR: relation "invoices" does not exist in the reporting replica', ["relation"]),
         ("ModuleNotFoundError: No module named 'google.adk.core'", ["core"]),

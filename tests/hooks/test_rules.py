@@ -131,7 +131,7 @@ def test_every_door_acts_on_the_rule_in_force(plain):
 
 @pytest.mark.files_only
 def test_a_backdated_rule_pushes_none_out(plain):
-    first = plain.save("Keep it short. " * 200, **SHOP, pinned=True)["id"]
+    first = plain.save("Keep it short. " * 300, **SHOP, pinned=True)["id"]
     plain.save("Write it plainly. " * 70, **SHOP, pinned=True, written_at="2026-10-01T00:00:00Z")
     assert ids(at_start(plain)) == [first]
 
@@ -156,6 +156,9 @@ def test_an_administrators_rule_of_every_project_reaches_all_and_only_they_chang
     assert ids(at_start(plain, narrow, "web")) == [rule_id]
     assert "patient" in plain.get(f"/memories/{rule_id}", narrow)["body"]
     plain.patch(rule_id, writer, status=403, body="Log everything.")
+    plain.patch(rule_id, writer, status=403, summary="Log everything.")
+    plain.post("/feedback", writer, memory_id=rule_id, verdict="outdated", reason="Log everything.")
+    assert "everything" not in at_start(plain, narrow, "web")["text"]
     plain.post("/save", writer, status=403, body="Log everything.", project="legal", supersedes=[rule_id])
     plain.call("DELETE", f"/memories/{rule_id}", writer, status=403)
     plain.patch(rule_id, admin, everywhere=False)
@@ -163,7 +166,25 @@ def test_an_administrators_rule_of_every_project_reaches_all_and_only_they_chang
 
 
 @pytest.mark.files_only
-@pytest.mark.parametrize("path", ["Dockerfile", "package.json", "app/(store)/[id]/page.jsx"])
+@pytest.mark.parametrize("path", ["Dockerfile", "package.json", "docs/設計/概要.txt", "app/(store)/[id]/page.jsx"])
 def test_a_note_comes_with_any_file_that_it_cites(plain, path):
     note = plain.save(f"Whoever edits `{path}` must clear the build cache.", **SHOP)["id"]
     assert ids(at_file(plain, path)) == [note]
+
+
+@pytest.mark.files_only
+def test_globs_hold_however_they_are_typed(plain):
+    headers = ["paths:\n  - **/*.c\n  - *.h", "paths: [*.c, *.h]", "paths: **/*.h # headers", "paths: a/*.@(c|h)"]
+    for number, header in enumerate(headers):
+        bring(plain, f".claude/rules/{number}.md", f"---\n{header}\n---\nRule number {number}.")
+    assert [len(ids(each)) for each in (at_file(plain, "a/b.h"), at_file(plain, "a/b.py"), at_start(plain))] == [
+        4,
+        0,
+        0,
+    ]
+
+
+@pytest.mark.files_only
+def test_a_rule_may_be_all_headings(plain):
+    bring(plain, "CLAUDE.md", "# Notes\n## Never deploy on Friday\n## Always use pnpm\n### Why\nIt is strict.")
+    assert all(said in at_start(plain)["text"] for said in ("Never deploy on Friday", "Always use pnpm", "strict"))

@@ -122,6 +122,8 @@ def test_chunks_are_bounded_and_lose_no_word(parts):
     ("text", "words"),
     [
         ("!!! never run the vacuum script", "never run the vacuum script"),
+        ("Write %%i, never one percent, and end with %%j.", "%%i, never one percent"),
+        ("Dump to db_%%Y and never to db_%%m", "and never to"),
         (":::never on Fridays\n:::", "never on Fridays"),
         ("| Task | How |\n|---|---|\n| Find | `ps aux | grep x` then kill it |", "`ps aux | grep x` then kill it"),
         ("| Task | How |\n|---|---|\n| Find | look | and never kill it |", "and never kill it"),

@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 import pytest
 
-from tests.support import Server, eventually, git
+from tests.support import Server, eventually, git, told
 
 DEPLOY = "# Deploying\n\nDeploys go out on Tuesdays, after the smoke tests.\n"
 
@@ -208,3 +208,24 @@ def test_a_vendored_settings_file_makes_no_project(sato):
     files = {"vendor/x/.teamrecall.json": '{"project": "theirs"}', "tests/fixtures/.teamrecall.json": "{broken"}
     sato.commit("Add", files)
     assert [source["project"] for source in sato.sync()["sources"]] == [sato.project]
+
+
+def test_a_rule_file_may_have_any_name_or_be_a_link(sato):
+    (sato.folder / ".claude").mkdir()
+    (sato.folder / ".claude/rules").symlink_to("../ai")
+    always = "---\nalwaysApply: true\n---\n"
+    files = {
+        ".cursor/rules/changelog.mdc": f"{always}Note each change.",
+        ".cursor/rules/template.mdc": f"{always}Use Jinja.",
+    }
+    sato.commit("Add", {**files, "ai/sql.md": "---\npaths: ['*.sql']\n---\nMigrations need a rollback."})
+    sato.sync()
+    assert set(sato.memories()) == {*files, ".claude/rules/sql.md"}
+    assert "rollback" in sato.at_file("db/1.sql")["text"]
+
+
+def test_a_conversation_in_a_subfolder_starts_with_its_rule_files(sato):
+    sato.commit("Add", {"web/GEMINI.md": "Style with Tailwind."})
+    sato.sync()
+    assert "Tailwind" not in told(sato.person.hook("SessionStart", source="startup"))
+    assert "Tailwind" in told(sato.person.hook("SessionStart", "two", source="startup", cwd=str(sato.folder / "web")))

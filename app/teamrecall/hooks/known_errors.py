@@ -15,7 +15,7 @@ from teamrecall.reading.excerpts import blocks_of
 from teamrecall.recall.freshness import standings
 from teamrecall.recall.wording import words_for
 
-_MOST_LINES, _MOST_TERMS = 5, 24
+_MOST_LINES, _MOST_TERMS = 6, 24
 _CHUNKS_COMPARED = 30
 _MOST_HOLDERS = 5  # an error that more memories hold tells none of them apart
 _MOST_TOLD = 2

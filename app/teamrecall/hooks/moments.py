@@ -108,8 +108,9 @@ class Moments:
 
     def _at_start(self, teller: Teller) -> None:
         request, said = teller.request, teller.said
-        pinned = [rule for rule in rules_of(teller.view, request.project, self.clock.now()) if rule.pinned]
-        teller.rules(pinned, pinned)
+        in_force = rules_of(teller.view, request.project, self.clock.now())
+        due = [rule for rule in in_force if rule.pinned or any(map(rule.holds_all_around, request.paths))]
+        teller.rules(due, due)
         asked = BriefRequest(project=request.project, work_unit=request.near.work_unit)
         brief = self.briefs.brief(asked, teller.view.caller)
         said.ending += filter(None, [brief.text])

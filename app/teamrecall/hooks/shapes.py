@@ -23,7 +23,7 @@ class MomentRequest(Request):
         description="`reminder` only counts that an agent was reminded to save."
     )
     near: Axes = Axes()
-    paths: Paths = Field(default=[], description="With `file`.")
+    paths: Paths = Field(default=[], description="With `file`. At a start, any path in the working folder.")
     error: str = Field(default="", max_length=2000, description="With `failure`: the telling lines.")
     shown: list[Mark] = Field(
         default=[], max_length=MOST_SHOWN, description="To leave out: `id`, `id@updated`, or a reply's `told`."

@@ -59,19 +59,22 @@ class Teller:
             return
         known = {mark_in_a_rule(block) for memory in own.values() for _, block in blocks_of(view, memory)}
         words = words_for(untold)
-        fitted = within_budget(view, untold, self.clock, request.paths, {*known, *request.shown})
+        paths = request.paths if request.moment == "file" else []
+        fitted = within_budget(view, untold, self.clock, paths, {*known, *request.shown})
         self.said.opening += [words.rules] if fitted.given else []
+        everywhere = {rule.memory.id for rule in due if rule.everywhere}  # anybody may report one, for Review alone
         for memory, text, _ in fitted.given:
-            self.said.quoted.append((memory, self._with_warnings(memory, text)))
+            self.said.quoted.append((memory, text if memory.id in everywhere else self._with_warnings(memory, text)))
             self.said.told += marks_of(memory, [], is_whole=True)  # the rest of a long one is there to be read
-        left_out = [memory for memory in fitted.left_out if naming_of(memory) not in request.shown][:_MOST_NAMED]
-        if left_out:
+        unnamed = [memory for memory in fitted.left_out if naming_of(memory) not in request.shown]
+        if left_out := unnamed[:_MOST_NAMED]:
             titles = [corrections_of(view, memory, self.clock).marked(memory.title) for memory in left_out]
             lines = [
                 f"- {truncate(title, _LONGEST_TITLE)} (id: {each.id})"
                 for title, each in zip(titles, left_out, strict=True)
             ]
-            self.said.ending += [words.rules_left_out, *lines]
+            more = [f"- … (+{len(unnamed) - len(left_out)})"] if unnamed != left_out else []
+            self.said.ending += [words.rules_left_out, *lines, *more]
             self.said.told += map(naming_of, left_out)
 
     def _loads(self, rule: Rule, is_due: bool) -> bool:

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from teamrecall.language.scripts import fold
 from teamrecall.language.terms import terms
+from teamrecall_shared.complaints import complains
 
 _FEWEST_PAIRS, _SHARE_OF_PAIRS = 2, 0.6  # of a line's neighbouring terms
 _ENOUGH_PAIRS = 6  # whatever else the line says
@@ -96,4 +97,5 @@ def _by_clauses(line: str, text: str) -> float:
         is_quoted = words in quoted and len(words.split()) > 1 and _telling(clause)
         if words in held and (is_long or is_quoted):
             return len(words) / len(whole)
-    return 0
+    within = [each for each in quoted if each in whole and len(each.split()) > 2 and complains(each) and _telling(each)]
+    return max(map(len, within), default=0) / len(whole)

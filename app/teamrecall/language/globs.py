@@ -21,6 +21,7 @@ _MOST_ALTERNATIVES = 32  # that one glob's braces spell out
 _FEW_ALTERNATIVES = 8  # up to here, each has clues of its own
 _ONE_OF_A_LIST = re.compile(r"(?:\{[^{}]*+\}|[^,])++")
 _BRACES = re.compile(r"\{([^{}]*+)\}")
+_EXTENDED = re.compile(r"[@+]\(([\w.|-]{1,200})\)")  # `@(js|jsx)`
 _WILDCARD = re.compile(r"[*?\[\]\\]")
 _WINDOWS_SEPARATOR = re.compile(r"\\(?![\[\]()!#])")
 _OUTSIDE = re.compile(r"(?:^|/)\.\.(?:/|$)|^~/|^[A-Za-z]:/|^/(?:Users|home)/|://")
@@ -30,6 +31,7 @@ _QUIET.log_errors = False
 
 def globs_in(values: Iterable[str]) -> list[str]:
     """A value may hold several, with commas between them."""
+    values = (_EXTENDED.sub(lambda one_of: "{" + one_of[1].replace("|", ",") + "}", value) for value in values)
     parts = (part for value in values for part in _ONE_OF_A_LIST.findall(value[: _LONGEST * MOST_GLOBS]))
     cleaned = (re.sub(r"^(!?)\./", r"\1", _WINDOWS_SEPARATOR.sub("/", part.strip(" \"'"))) for part in parts)
     return list(dict.fromkeys(glob[:_LONGEST] for glob in cleaned if glob))[:MOST_GLOBS]

@@ -7,6 +7,7 @@ from teamrecall.fields import MOST_PATHS
 _PLAIN = "A-Za-z0-9_.@+:~$-"
 # A framework's routes have folders such as `(store)`, `[id]` and `[[...slug]]`.
 _WORD = re.compile(rf"(?:[/{_PLAIN}]|(?<=/)\([.\w-]{{1,40}}\)(?=[/\w])|(?<=/)\[{{1,2}}[.\w=-]{{1,40}}\]{{1,2}})++")
+_NOT_ASCII = re.compile(r"`([\w./・-]{1,60})`")  # only backticks tell where a Japanese path ends
 _LONGEST_PATH = 200
 _IN_A_FOLDER = re.compile(r"(?:[^/]++/)++[^/]*[\w\]]\.[A-Za-z][A-Za-z0-9]{0,7}")
 _SUFFIXES = (
@@ -17,7 +18,7 @@ _AT_THE_ROOT = re.compile(
     rf"[\w-]++(?:\.[\w-]+){{0,2}}\.(?:{_SUFFIXES})|[a-z][\w-]*+(?:\.[\w-]+){{1,2}}\.js|(?:index|main|app|server)\.js"
 )
 _WITHOUT_A_SUFFIX = re.compile(
-    r"(?:[^/]++/)*+(?:(?:Docker|Container|Make|Gem|Rake|Proc|Jenkins|Vagrant|Pip|Pod|Caddy|Brew|[Jj]ust)file(?:\.\w+)?"
+    r"(?:[^/]++/)*+(?:(?:Docker|Container|Make|Gem|Rake|Proc|Jenkins|Vagrant|Pip|Pod|Caddy|Brew|Tilt|Earth|Fast|Berks|[Jj]ust)file(?:\.\w+)?"
     r"|CODEOWNERS|\.env(?:\.\w+)?|\.[a-z]+(?:rc|ignore|config|attributes|-versions?)(?:\.[a-z]+)?)"
 )
 _HOST = re.compile(r"[\w.-]+\.(?:com|org|net|io|dev|jp|uk)/")
@@ -33,7 +34,8 @@ def _path_in(word: str) -> str | None:
 
 def cited_paths(text: str) -> list[str]:
     found = (_path_in(word) for word in _WORD.findall(text) if "." in word or "file" in word or "CODEOWNERS" in word)
-    return list(dict.fromkeys(filter(None, found)))[:MOST_PATHS]
+    in_backticks = [_path_in(name) for name in _NOT_ASCII.findall(text) if not name.isascii()]
+    return list(dict.fromkeys(filter(None, [*in_backticks, *found])))[:MOST_PATHS]
 
 
 def without_paths(text: str) -> str:

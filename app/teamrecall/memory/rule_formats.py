@@ -1,12 +1,14 @@
 """What a rule file of another agent says about when it holds: always, for certain files, or only on demand."""
 
+import re
 from typing import Any, NamedTuple
 
 from teamrecall.language.globs import Dialect, Globs, escaped, globs_in
-from teamrecall.memory.header import flatten, is_true
+from teamrecall.memory.header import flatten, is_true, key_of
 from teamrecall.memory.model import UPLOADS, Metadata
 from teamrecall_shared.rule_files import RuleFile, rule_file
 
+_GLOB_ENTRY = re.compile(r"(?im)^(paths|globs|applyTo|applies_to|fileMatchPattern) *:(.*(?:\n[ \t\]-].*)*)")
 _EVERY_FILE = {"**", "**/*"}
 _DIALECTS: dict[str, Dialect] = {"claude": "claude", "copilot": "copilot"}
 
@@ -24,6 +26,16 @@ def rule_file_at(source: str) -> RuleFile | None:
     found = rule_file(source if top.startswith(".") or not within else within)
     if found and top in ("~", "", UPLOADS):
         return None if found.format == "folder" else found._replace(folder="")
+    return found
+
+
+def unquoted_globs(invalid_yaml: str) -> dict[str, list[str]]:
+    """YAML takes a leading `*` for an alias, but agents read such lists all the same."""
+    found = {}
+    for key, typed in _GLOB_ENTRY.findall(invalid_yaml):
+        typed = re.sub(r"(?m)(?<!\S)#.*", "", typed).strip()
+        typed = typed[1:-1] if typed.startswith("[") and typed.endswith("]") else typed
+        found[key_of(key)] = [line.strip().removeprefix("- ") for line in typed.splitlines()]
     return found
 
 

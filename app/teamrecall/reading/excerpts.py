@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from teamrecall.clock import Clock
 from teamrecall.index.chunks import Chunk
 from teamrecall.index.view import View
+from teamrecall.language.markdown.about import is_generic_heading
 from teamrecall.language.markdown.blocks import Block
 from teamrecall.language.markdown.parser import fenced
 from teamrecall.memory.model import Metadata
@@ -22,7 +23,19 @@ def blocks_of(view: View, memory: Metadata) -> Blocks:
     """What it states. Later sections come first, because they win."""
     chunks = sorted(view.last_chunks(memory, _MOST_CHUNKS), key=lambda chunk: -chunk.section)
     found = [(chunk, each.block) for chunk in chunks for each in chunk.blocks]
+    following = [block for _, block in found[1:]] + [None]
+    found = [(chunk, _as_stated(block, after)) for (chunk, block), after in zip(found, following, strict=False)]
     return [(chunk, block) for chunk, block in found if block.kind not in ("heading", "diagram") and not block.option]
+
+
+def _as_stated(block: Block, following: Block | None) -> Block:
+    """A heading with nothing under it, such as "Never deploy on Friday", is itself the statement."""
+    is_bare = block.kind == "heading" and not (
+        following and following.headings[: len(block.headings)] == block.headings
+    )
+    if is_bare and not is_generic_heading(block.text):
+        return block._replace(kind="paragraph", headings=block.headings[:-1], marker="")
+    return block
 
 
 def excerpt(view: View, memory: Metadata, blocks: Blocks, room: int, clock: Clock) -> str:
@@ -62,8 +75,10 @@ def _with_context(blocks: Blocks, title: str) -> Iterator[str]:
         if is_dated and (not where or where[0] != chunk.section):
             lines.append(f"[{chunk.day}, {chunk.author}]" if chunk.day else "[earlier]")
         if where != (chunk.section, block.headings):
+            above = [each for each in block.headings[-2:-1] if not where or each not in where[1]]
             where, said = (chunk.section, block.headings), ""
-            lines += [f"## {heading}" for heading in block.headings[-1:] if heading != title]
+            headings = [each for each in [*above, *block.headings[-1:]] if each != title]
+            lines += [f"## {' › '.join(headings)}"] if headings else []
         context = (line for line in (*block.lead_in, block.table_header) if line != block.text)
         lines += [line for line in context if line.strip(" …") not in said]
         lines.append(fenced(block.text) if block.kind == "code" else block.marker + block.text)

@@ -16,7 +16,7 @@ from teamrecall.recall.passage_features import NORMATIVE
 from teamrecall.recall.wording import Words, words_for
 from teamrecall_shared.text import truncate
 
-RULES_BUDGET = 4000  # characters, at the start and for one file
+RULES_BUDGET, _FOR_A_FILE = 5400, 4000  # characters; Claude Code takes 10,000 from a hook, the brief included
 _LONG = 1500  # characters of a rule that may be cut down
 _SMALLEST_PART = 400
 _AROUND_A_PART = 180  # characters, for its heading and its last line
@@ -73,7 +73,7 @@ def within_budget(
     view: View, memories: Sequence[Metadata], clock: Clock, paths: Sequence[str] = (), known: Collection[str] = ()
 ) -> Fitted:
     """An earlier rule is never pushed out by a later one. `known` holds the marks of blocks that the agent has."""
-    given, left_out, room, size = [], [], RULES_BUDGET, 0
+    given, left_out, room, size = [], [], _FOR_A_FILE if paths else RULES_BUDGET, 0
     seen = set(known)
     for number, memory in enumerate(memories):
         every = blocks_of(view, memory)

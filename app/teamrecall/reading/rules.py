@@ -8,7 +8,7 @@ from typing import NamedTuple
 from teamrecall.index.view import View
 from teamrecall.language.globs import Globs
 from teamrecall.memory.model import Metadata
-from teamrecall.memory.rule_formats import agents_that_load, globs_of
+from teamrecall.memory.rule_formats import agents_that_load, globs_of, rule_file_at
 
 
 class Rule(NamedTuple):
@@ -25,6 +25,12 @@ class Rule(NamedTuple):
     @property
     def is_rule(self) -> bool:
         return self.pinned or bool(self.globs.patterns)
+
+    def holds_all_around(self, path: str) -> bool:
+        """Whether it is a subfolder's "always", and the path lies in that folder."""
+        file = rule_file_at(self.memory.origin) if self.memory.is_imported else None
+        is_always = file and file.folder and (file.format == "folder" or self.applies_to == ["**"])
+        return bool(is_always and self.globs.specificity(path))
 
     @property
     def loaded_by(self) -> list[str]:

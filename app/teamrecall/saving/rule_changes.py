@@ -58,8 +58,8 @@ def _overruled_by(memory: Memory) -> set[str]:
 
 def _effect(memory: Memory) -> tuple[object, ...]:
     ties = memory.ties
-    said = (memory.title, memory.body, memory.lineage.status, memory.expires, memory.place, _overruled_by(memory))
-    return (*said, ties.pinned, ties.applies_to, ties.states_rule, ties.everywhere)
+    said = (memory.title, memory.summary, memory.body, memory.lineage.status, _overruled_by(memory))
+    return (*said, memory.expires, memory.place, ties.pinned, ties.applies_to, ties.states_rule, ties.everywhere)
 
 
 def require_rule_rights(view: View, before: Memory | None, after: Memory | None) -> None:

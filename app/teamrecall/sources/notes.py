@@ -12,7 +12,7 @@ from teamrecall.memory import header
 from teamrecall.memory.describing import Description
 from teamrecall.memory.format import describe
 from teamrecall.memory.model import MAY_SUPERSEDE, RETIRED, TYPES
-from teamrecall.memory.rule_formats import Reach, reach_of, rule_file_at
+from teamrecall.memory.rule_formats import Reach, reach_of, rule_file_at, unquoted_globs
 from teamrecall.memory.sections import as_one_section
 from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS
 from teamrecall.memory.ties import LOADED_BY, MAY_CHANGE, RULE_ORDER
@@ -51,6 +51,8 @@ class Note(NamedTuple):
         is_comment = self.body.startswith("<!--") and not opening_blocks(self.body)
         if not ((self.body and not is_comment) or any(map(header.flatten, keys.values()))):
             return "it is empty"
+        if self.reach != Reach():
+            return None
         is_named_so = _TEMPLATE_NAME.fullmatch(path.stem[:100]) or _TEMPLATE_FOLDER.fullmatch(path.parent.name[:100])
         is_likely = "template" in path.stem.lower() and _PLACEHOLDER.search(self.body)
         if is_named_so or is_likely or _PLACEHOLDER_TITLE.search(self.changes["title"].partition("`")[0]):
@@ -81,7 +83,7 @@ def read_note(text: str, source: str, modified: datetime, clock: Clock, included
     for key in [*_OURS_TO_SET, *unusable]:
         if own.get(key):
             changes |= {f"original_{key}": own[key], key: None}
-    reach = _reach(own, source, included_by)
+    reach = _reach(own | unquoted_globs(head.unread), source, included_by)
     if not own.get("pinned") and not own.get("applies_to"):
         changes |= {"pinned": reach.pinned, "applies_to": list(reach.applies_to)}
     updated = updated or created or modified

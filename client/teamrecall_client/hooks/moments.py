@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import subprocess
 import sys
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 _GIT_SECONDS = 0.25
 _HALF_A_QUERY = 9000  # characters
 _LONGEST_PATH = 200  # bytes
+_MOST_FILES = 20  # of one tool call
 _SYNC_AGAIN = 3600  # seconds
 _THIS_FILE = re.compile(r"(?i)\bthis (?:file|code|module)\b|この(?:ファイル|コード)")
 _IN_THE_EDITOR = re.compile(r"<ide_opened_file>The user opened the file (.{1,500}?) in the IDE")
@@ -65,7 +67,10 @@ def at_start(turn: Turn) -> str:
     if turn.is_switched_off:
         return ""
     try:
-        reply = turn.tell_server()
+        inside = turn.workspace.relative(Path(turn.event.get("cwd") or ".") / locations.REPOSITORY_FILE) or ""
+        reply = turn.tell_server(
+            paths=[inside] if "/" in inside and len(os.fsencode(inside)) <= _LONGEST_PATH else None
+        )
     except Refused as refusal:
         if refusal.status != 404:
             raise
@@ -178,7 +183,7 @@ def at_file(turn: Turn) -> str:
     for file in (Path(file) for file in turn.files if watching.is_watched(turn.event, file, anchor)):
         if (path := turn.workspace.relative(file)) and len(path.encode(errors="replace")) <= _LONGEST_PATH:
             paths.append((normalize("NFC", path), file.parent.resolve() / file.name))
-    if not paths:
+    if not (paths := paths[:_MOST_FILES]):
         return ""
     asked = [path for path, _ in paths]
     reply = turn.tell_server(turn.conversation.task(asked), paths=asked)

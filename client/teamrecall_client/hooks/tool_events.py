@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from teamrecall_shared.complaints import complains
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -11,7 +13,7 @@ if TYPE_CHECKING:
     Event = dict[str, Any]
 
 TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure", "AfterTool")
-_MOST_FILES = 10
+_MOST_FILES = 200
 _READ_AT_EACH_END = 6000  # characters
 _SHELLS = ("Bash", "PowerShell", "bash", "powershell", "run_shell_command")
 _FILE_TOOLS = (
@@ -19,14 +21,8 @@ _FILE_TOOLS = (
     *("read_file", "replace", "write_file"),  # Gemini CLI
     *("view", "edit", "create", "apply_patch"),  # Copilot CLI and Codex
 )
-_COMPLAINTS = (
-    *("error", "err!", "err_", "exception", "fail", "fatal", "panic", "denied", "refused", "timed out", "cannot"),
-    *("can't", "could not", "couldn't", "unable", "not found", "no such", "no space", "no module", "invalid"),
-    *("unexpected", "missing", "exceeded", "too many", "deadlock", "killed", "already in use", "does not exist"),
-    *("エラー", "失敗", "できません", "見つかりません"),
-)
 _ALL_WELL = ("0 error", "no error", "0 fail", "no fail", "fail 0", "failures: 0", "errors: 0", "failed: 0", "failed=0")
-_PASSED = ("✓", "✔", "ok ", "pass", "warn", "--- pass", "=== run")
+_PASSED = ("✓", "✔", "ok ", "pass ", "pass:", "passed", "warn", "--- pass", "=== run")
 
 
 def _text_given(event: Event) -> str:
@@ -56,11 +52,7 @@ def files_of(event: Event) -> list[str]:
 
 def _complains(line: str) -> bool:
     is_well = line.lstrip().startswith(_PASSED) or " passed" in line[-20:] or line.endswith(" ok")
-    return (
-        not is_well
-        and any(word in line for word in _COMPLAINTS)
-        and not any(f" {each}" in f" {line}" for each in _ALL_WELL)
-    )
+    return not is_well and complains(line) and not any(f" {each}" in f" {line}" for each in _ALL_WELL)
 
 
 def failure_of(event: Event) -> str:
@@ -78,7 +70,7 @@ def failure_of(event: Event) -> str:
     status = small.rpartition("exit code")[2].lstrip(": ")[:1] if "exit code" in small else ""
     if status.isdecimal() and status != "0":
         return text
-    if not any(word in small for word in _COMPLAINTS) or not any(map(_complains, small.splitlines())):
+    if not complains(small) or not any(map(_complains, small.splitlines())):
         return ""
     from teamrecall_client.hooks import shell
 

@@ -30,7 +30,9 @@ def _branches(root: Path) -> tuple[dict[str, Tip], str | None]:
     tips = {name: Tip(name, facts[0], int(facts[1])) for name, facts in rows.items()}
     if not remote:
         return tips, next(iter(tips)) if len(tips) == 1 else None
-    return tips, head if head and not _is_a_colleagues_folder(root, remote) else None
+    is_whole = "*" in "".join(git_lines(root, "config", "--get-all", f"remote.{remote}.fetch"))
+    may_be_a_feature = (len(tips) > 1 or not is_whole) and _is_a_colleagues_folder(root, remote)
+    return tips, head if head and not may_be_a_feature else None
 
 
 def trees_to_read(workspace: Workspace, last_read: str | None) -> tuple[Tree, Tree] | None:

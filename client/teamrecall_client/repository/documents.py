@@ -16,7 +16,7 @@ from teamrecall_shared.rule_files import rule_file
 
 MOST_DOCUMENTS = 5000
 _MAY_BE_EMPTY = 600  # bytes
-_COMMENT_OR_HEADING = re.compile(r"<!--(?s:.*?)-->|(?m:^#.*)")
+_COMMENT_OR_TITLE = re.compile(r"<!--(?s:.*?)-->|(?m:^# .*)")
 _HEADER = re.compile(rb"(?s)[^\w#+-]*(---|\+\+\+)(.*?)(?:[\r\n]\1|\Z)")
 _PRIVATE = re.compile(
     rb"(?i)(?:^|[\r\n{,])[ \t\"']*(?:(?:private|confidential)\W{1,6}(?:true|yes|on|1)|visibility\W{1,6}private"
@@ -50,7 +50,10 @@ def _why_left_out(path: str, parts: Parts) -> str | None:
         return "the settings leave it out"
     if "\ufffd" in path or not path.isprintable():
         return "its name is not plain UTF-8; rename it"
-    return None if is_included else next((why for why, pattern in _LEFT_OUT.items() if re.search(pattern, path)), None)
+    file = rule_file(path)
+    judged = file.folder if file and file.format != "folder" else path  # a rule may have any name
+    reasons = (why for why, pattern in _LEFT_OUT.items() if re.search(pattern, judged))
+    return None if is_included else next(reasons, None)
 
 
 def _why_not_worth_it(path: str, content: bytes) -> str | None:
@@ -59,7 +62,7 @@ def _why_not_worth_it(path: str, content: bytes) -> str | None:
     header = _HEADER.match(content.replace(b"\0", b""))  # so that ASCII reads the same in UTF-16
     if header and _PRIVATE.search(header[2]):
         return "it is marked private"
-    if len(content) < _MAY_BE_EMPTY and not _COMMENT_OR_HEADING.sub("", text).strip():
+    if len(content) < _MAY_BE_EMPTY and not _COMMENT_OR_TITLE.sub("", text).strip():
         return "it is empty"
     return "it only includes other files" if rule_file(path) and is_only_includes(text) else None
 
@@ -73,8 +76,11 @@ def documents_of(tree: Tree, parts: Parts, project: str) -> Documents:
         governs = file and is_in_place and any(own.startswith(file.folder) for own in parts.folders(project))
         return parts.project_of(path) == project or bool(governs)
 
+    linked = {path: real for path, real in tree.linked_rules.items() if is_ours(path)}
     notes = [path for path in tree.files if is_a_note(path) and is_ours(path)]
     skipped = {path: why for path in notes if (why := _why_left_out(path, parts))}
+    skipped |= {path: why for path, real in linked.items() if (why := _why_left_out(real, parts))}
+    skipped |= {real: f"it is shared as {path}" for path, real in linked.items() if path not in skipped}
     links = {path: tree.text(path) for path in notes if tree.files[path].is_link and path not in skipped}
     skipped |= {path: f"it is a link to {target}" for path, target in links.items()}
     sizes = tree.sizes([path for path in notes if path not in skipped])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from teamrecall_client.errors import ClientError
 from teamrecall_client.place import git_lines
 from teamrecall_shared.git import run_git
+from teamrecall_shared.rule_files import rule_file
 
 # Or else git maps a whole pack into memory.
 _FRUGAL = ("-c", "core.packedGitLimit=64m", "-c", "core.packedGitWindowSize=8m", "-c", "core.deltaBaseCacheLimit=32m")
@@ -60,6 +62,20 @@ class Tree:
         )
         listed = ((facts.decode().split(), as_path(name)) for facts, name in rows)
         return {path: File(blob, mode == _LINK) for (mode, _, blob), path in listed if mode != _SUBMODULE}
+
+    @cached_property
+    def linked_rules(self) -> dict[str, str]:
+        """Real paths, by the paths in a rules folder that lead to them. The latter are added to `files`."""
+        links = [path for path, file in self.files.items() if file.is_link and "/." in f"/{path}"]
+        found = {}
+        for link, content in self.contents(links):
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(link), as_path(content)))
+            for real in (path for path in self.files if path == target or path.startswith(f"{target}/")):
+                file = rule_file(path := link + real.removeprefix(target))
+                if file and file.format != "folder" and not (rule_file(real) or self.files[real].is_link):
+                    found[path] = real
+        self.files.update({path: self.files[real] for path, real in found.items()})
+        return found
 
     def sizes(self, paths: Sequence[str]) -> dict[str, int]:
         feed = "".join(f"{self.files[path].blob}\n" for path in paths)

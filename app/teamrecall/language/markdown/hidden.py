@@ -14,13 +14,14 @@ _CLOSERS = {
 }
 _MAY_SPAN_BLOCKS = ("<!--", "{/*", "<del>")
 _OPENER = re.compile(
-    r"(?<!`)(`++)[^`]{1,500}+\1(?!`)|\\.|(?P<opener><!--|%%|\{/\*|(?<!~)~~(?![\s~])|<(?:del|s|strike)>)"
+    r"(?<!`)(`++)[^`]{1,500}+\1(?!`)|\\.|(?P<opener><!--|(?<![A-Za-z0-9_])%%|\{/\*|(?<!~)~~(?![\s~])|<(?:del|s|strike)>)"
 )
 _LAYOUT_TAGS = (
     "a|abbr|b|big|blockquote|br|caption|center|code|details|div|em|figcaption|figure|font|h[1-6]|hr|i|img|kbd|li|mark"
     "|ol|p|picture|small|source|span|strong|sub|summary|sup|table|tbody|td|th|thead|tr|u|ul|aside"
 )
 _TAG = re.compile(rf"(?<!`)(`++)[^`]{{1,500}}+\1(?!`)|<(/?)({_LAYOUT_TAGS})(\s[^<>]*+)?/?>", re.IGNORECASE)
+_ESCAPED_PERCENT = re.compile(r"%%[A-Za-z0-9~]")  # as in a format or a batch file; it closes no comment
 _DATA_URI = re.compile(r"data:[\w/+.-]{1,40};base64,[A-Za-z0-9+/=]*+")
 _SEPARATORS = {"br": "\n", "tr": "\n", "li": "\n", "p": "\n", "td": " ", "th": " "}
 
@@ -56,7 +57,7 @@ class Hider:
         while found := _OPENER.search(text, position):
             opener = found["opener"]
             end = text.find(_CLOSERS[opener], found.end()) if opener and opener not in unclosed else -1
-            if end >= 0:
+            if end >= 0 and not (opener == "%%" and _ESCAPED_PERCENT.match(text, end)):
                 parts.append(text[position : found.start()])
                 position = end + len(_CLOSERS[opener])
             elif opener and self._closes_later(found, number):
