@@ -116,7 +116,9 @@ def edit_page(request: Request, memory_id: str, services: Using, caller: Who, ba
     caller.require_change(memory.place)
     if not base:
         services.histories.versions.keep(memory, author=None)  # it may have been edited on disk, and be so again
-        return go(memory_url(memory_id, "edit", base=memory.version))
+        if "text/html" in request.headers.get("accept", ""):  # a browser restores typed text by the address
+            return go(memory_url(memory_id, "edit", base=memory.version))
+        base = memory.version
     try:
         typed = _as_typed(memory if base == memory.version else services.histories.open(memory_id, base, caller))
         typed["base"] = _BASE.dump_json(typed).decode()
