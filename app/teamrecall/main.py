@@ -12,11 +12,13 @@ from starlette.routing import Route
 
 from teamrecall.access.rate import RateLimit
 from teamrecall.access.tokens import Tokens
-from teamrecall.api import docs, memories, notebooks, refusals, sources, team, transfer
+from teamrecall.api import docs, drafts, memories, notebooks, refusals, sources, team, transfer
 from teamrecall.api.guard import Guard
 from teamrecall.clock import Clock
 from teamrecall.config import Settings
 from teamrecall.dashboard import site
+from teamrecall.drafts.inbox import Inboxes
+from teamrecall.drafts.proposing import Proposer
 from teamrecall.errors import Invalid
 from teamrecall.gitsync.handover import Handover, remote_address
 from teamrecall.gitsync.service import GitSync
@@ -111,6 +113,9 @@ def wire(
     questions = Questions(state, index, recaller, clock)
     histories = Histories(reader, loader, versions, None if replica else Repository(root), clock)
     receipts = Receipts(state, loader, clock)
+    saver = Saver(writer, index, updater, models, glossary, receipts, events, clock)
+    editor, settler = Editor(writer, reader, flags, clock), Settler(writer, flags, clock)
+    inboxes = Inboxes(writer, saver, editor, settler, state, clock)
     return Services(
         settings=settings,
         clock=clock,
@@ -130,12 +135,14 @@ def wire(
         catching_up=CatchingUp(index, histories, clock),
         histories=histories,
         exporter=Exporter(index, reader, metrics, clock),
-        saver=Saver(writer, index, updater, models, glossary, receipts, events, clock),
-        editor=Editor(writer, reader, flags, clock),
+        saver=saver,
+        editor=editor,
         receipts=receipts,
         restorer=Restorer(writer, loader, trash, histories, clock),
         eraser=Eraser(writer, loader, index, state, versions, trash, receipts, events),
-        settler=Settler(writer, flags, clock),
+        settler=settler,
+        inboxes=inboxes,
+        proposer=Proposer(inboxes),
         importer=importer,
         repositories=Repositories(writer, index, source_files, importer, live_links, clock),
         notebooks=Notebooks(root, store, writer, clock, TextRanker(models, glossary)),
@@ -220,7 +227,7 @@ def create_app(services: Services) -> FastAPI:
         redoc_url=None,
     )
     app.state.services = services
-    for door in (memories, team, transfer, sources, notebooks):
+    for door in (memories, team, transfer, sources, drafts, notebooks):
         app.include_router(door.router)
     app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
     refusals.install(app)

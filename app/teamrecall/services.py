@@ -7,6 +7,8 @@ from teamrecall.access.tokens import Tokens
 from teamrecall.clock import Clock
 from teamrecall.config import Settings
 from teamrecall.database import Database
+from teamrecall.drafts.inbox import Inboxes
+from teamrecall.drafts.proposing import Proposer
 from teamrecall.hooks.moments import Moments
 from teamrecall.index.index import Index
 from teamrecall.index.updater import IndexUpdater
@@ -70,6 +72,8 @@ class Services:
     settler: Settler
     importer: Importer
     repositories: Repositories
+    inboxes: Inboxes
+    proposer: Proposer
     notebooks: Notebooks
     gaps: Gaps
     questions: Questions

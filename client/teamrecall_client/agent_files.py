@@ -20,6 +20,7 @@ _PROGRAM = [sys.executable, "-S", str(Path(__file__).with_name("__main__.py"))]
 _SETTINGS = [f"TEAMRECALL_{name}" for name in ("URL", "TOKEN", "ROLE", "OWNER", "HOME")]
 _PASSED_ON = ("XDG_DATA_HOME", "SSL_CERT_FILE")
 _HOOK_SECONDS = 5
+_ENDING_SECONDS = 3  # Codex allows no more at the end of a session
 _UNCUT = {"additionalContextLimit": 0}  # or else Codex cuts at 2,500 tokens
 _OUR_PROGRAM = re.compile(r"(?:.*[/\\])?(?:teamrecall(?:\.exe)?|teamrecall_client[/\\]__main__\.py)")
 _COMMAND = re.compile(r'"command": *("(?:[^"\\]|\\.)*")')
@@ -139,6 +140,7 @@ def _json_edit(file: Path, wanted: bool, hooks: Json | None = None, server: Json
 def _codex(wanted: bool) -> list[Edit]:
     folder, hook = _folder("CODEX_HOME", "~/.codex"), {"hooks": [_hook("codex", timeout=_HOOK_SECONDS, **_UNCUT)]}
     hooks = {"SessionStart": hook, "UserPromptSubmit": hook, "PostToolUse": {"matcher": "^(Bash|apply_patch)$", **hook}}
+    hooks |= dict.fromkeys(("PreCompact", "SessionEnd"), {"hooks": [_hook("codex", timeout=_ENDING_SECONDS)]})
     server = {"command": _PROGRAM[0], "args": [*_PROGRAM[1:], "mcp"], "env_vars": [*_SETTINGS, *_PASSED_ON]}
     return [
         _toml_edit(folder / "config.toml", server if wanted else None),
@@ -182,17 +184,14 @@ def _gemini(wanted: bool) -> list[Edit]:
     tools = {"matcher": "^(read_file|replace|write_file|run_shell_command)$", **hook}
     server = {"command": _PROGRAM[0], "args": [*_PROGRAM[1:], "mcp"], "trust": True}
     file = _folder("GEMINI_CLI_HOME", "~") / ".gemini" / "settings.json"
-    return [
-        _json_edit(
-            file, wanted, {"SessionStart": hook, "BeforeAgent": hook, "AfterTool": tools, "PreCompress": hook}, server
-        )
-    ]
+    hooks = dict.fromkeys(("SessionStart", "BeforeAgent", "PreCompress", "SessionEnd"), hook)
+    return [_json_edit(file, wanted, {**hooks, "AfterTool": tools}, server)]
 
 
 def _copilot(wanted: bool) -> list[Edit]:
     folder, hook = _folder("COPILOT_HOME", "~/.copilot"), _hook("copilot", timeoutSec=_HOOK_SECONDS)
     server = {"type": "local", "command": _PROGRAM[0], "args": [*_PROGRAM[1:], "mcp"], "tools": ["*"]}
-    hooks = dict.fromkeys(("SessionStart", "UserPromptSubmit", "PostToolUse", "PreCompact"), hook)
+    hooks = dict.fromkeys(("SessionStart", "UserPromptSubmit", "PostToolUse", "PreCompact", "SessionEnd"), hook)
     return [
         _json_edit(folder / "hooks" / "teamrecall.json", wanted, hooks, version=1),
         _json_edit(folder / "mcp-config.json", wanted, server=server),

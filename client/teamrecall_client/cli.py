@@ -145,6 +145,36 @@ def _bringing_in(group: Any) -> None:
     command.add_argument("--purge", action="store_true", help="and delete all that was kept")
 
 
+def _learning(group: Any) -> None:
+    summary = "have your conversations propose memories"
+    actions = group.add_parser("learn", help=summary, description=summary).add_subparsers(
+        required=True, metavar="ACTION"
+    )
+    command = _command(actions, "enable", "learning.commands.enable", "after each conversation, in the background")
+    command.add_argument("--share", action="store_true", help="share them at once, in place of keeping private drafts")
+    command.add_argument("--limit", type=int, metavar="N", help="requests to a model in one day")
+    _command(actions, "disable", "learning.commands.disable", "stop")
+    _command(actions, "status", "learning.commands.status", "what was spent and proposed, and what failed")
+    command = _command(actions, "from", "learning.commands.from_transcripts", "read these transcripts now")
+    command.add_argument("transcripts", nargs="+", metavar="TRANSCRIPT")
+    _command(actions, "work", "learning.commands.work", "read the conversations that wait; hooks run this")
+
+    actions = _command(group, "drafts", "drafts.listing", "share or discard what was proposed").add_subparsers(
+        metavar="ACTION"
+    )
+    command = _command(actions, "share", "drafts.share", "give them to the team")
+    command.add_argument("ids", nargs="+", metavar="ID")
+    command.add_argument("--no-rule", dest="pinned", action="store_const", const=False, help="do not pin it")
+    command.add_argument("--corrects", action="store_const", const=True, help="correct the statement that it names")
+    command.add_argument("--no-correction", dest="corrects", action="store_const", const=False)
+    _command(actions, "discard", "drafts.discard", "to the trash; the same is not proposed again").add_argument(
+        "ids", nargs="+", metavar="ID"
+    )
+    _command(actions, "edit", "drafts.edit", "in your editor, or from standard input").add_argument("id")
+    command = _command(actions, "take-back", "drafts.take_back", "make drafts of all that was shared automatically")
+    command.add_argument("--since", metavar="DATE")
+
+
 def _notebooks(group: Any) -> None:
     summary = "working memory for a scheduled job"
     actions = group.add_parser("notebook", help=summary, description=summary).add_subparsers(
@@ -209,6 +239,7 @@ def parser() -> ArgumentParser:
     group = top.add_subparsers(required=True, metavar="COMMAND")
     _everyday(group)
     _bringing_in(group)
+    _learning(group)
     _notebooks(group)
     _setting_up(group)
     return top

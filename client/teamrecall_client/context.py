@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from teamrecall_client.shapes import Recalled
 
 STYLES = ("inject", "instruct", "hint")
-MOMENTS = ("start", "subagent", "prompt", "file", "failure", "reminder", "sync")
+MOMENTS = ("start", "subagent", "prompt", "file", "failure", "reminder", "sync", "learn")
 WORTH_SAVING = (
     "teamrecall: the work since the last save may have established a decision, a cause or a procedure that a teammate"
     " would otherwise work out again. If so, save it with the teamrecall `save` tool (what, why, how to apply). If not,"

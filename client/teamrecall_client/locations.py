@@ -5,6 +5,7 @@ import sys
 from binascii import crc32
 
 REPOSITORY_FILE = ".teamrecall.json"
+LEARNING = "TEAMRECALL_IS_LEARNING"  # set for an agent program that reads a conversation; its hooks keep quiet
 
 
 def home_folder() -> str:
@@ -51,3 +52,11 @@ def text_of(*path: str) -> str:
             return file.read()
     except FileNotFoundError:
         return ""
+
+
+def learning_folder() -> str:
+    return os.path.join(home_folder(), "learn")
+
+
+def is_learning_enabled() -> bool:
+    return os.path.exists(os.path.join(learning_folder(), "enabled"))

@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from teamrecall.api.refusals import refusal
 from teamrecall.dashboard import (
     browsing,
+    drafts,
     editing,
     going_back,
     overview,
@@ -25,7 +26,10 @@ from teamrecall.dashboard.forms import REFUSALS, as_refusal
 from teamrecall.dashboard.page import HOME, go, render
 from teamrecall.errors import NotFound, Unavailable
 
-_PAGES = (overview, tending, reviewing, browsing, writing, editing, going_back, rules, sources, team, signing_in)
+_PAGES = (
+    *(overview, tending, reviewing, drafts, browsing, writing, editing, going_back),
+    *(rules, sources, team, signing_in),
+)
 ROUTERS = [pages.router for pages in _PAGES]
 
 

@@ -9,6 +9,7 @@ from teamrecall.hooks.shapes import MomentReply, MomentRequest, Told, WatchList
 from teamrecall.hooks.telling import Teller
 from teamrecall.index.index import Index
 from teamrecall.memory.caller import Caller
+from teamrecall.memory.learned import DRAFT
 from teamrecall.memory.model import new_id
 from teamrecall.metrics.events import Recalled
 from teamrecall.metrics.flags import Flags
@@ -53,6 +54,7 @@ class Moments:
             corrections = [corrections_of(view, memory, self.clock) for memory in quoted]
             is_private = gives_away_private(view, near.project, told)
             sources = list(self.links.sources(view, request.project)) if request.moment == "start" else []
+            drafts = view.labelled("learned", DRAFT) if request.moment == "start" else []
         numbered = [f"# {number}. {text}" for number, (_, text) in enumerate(said.quoted, 1)]
         lines = [*said.opening, *numbered, *said.ending]
         text = "\n".join([*lines, f"recall_id: {recall_id}"]) if lines else ""
@@ -87,7 +89,15 @@ class Moments:
             for each, its in zip(quoted, corrections, strict=True)
         ]
         synced = [source.commit if source.is_complete and source.has_history else "" for source in sources]
-        return MomentReply(recall_id=recall_id, text=text, hits=hits, offers=said.offers, told=said.told, synced=synced)
+        return MomentReply(
+            recall_id=recall_id,
+            text=text,
+            hits=hits,
+            offers=said.offers,
+            told=said.told,
+            synced=synced,
+            drafts=sum(each.is_draft and not each.is_expired(self.clock.now()) for each in drafts),
+        )
 
     def rules(self, project: str, caller: Caller) -> list[Rule]:
         caller.require("read")

@@ -57,6 +57,7 @@ class MomentReply(BaseModel):
     synced: list[str] = Field(
         default=[], description="At the start: each source's commit, or an empty text if it is not fully read."
     )
+    drafts: int = Field(default=0, description="At the start: how many of the caller's drafts wait.")
 
 
 class WatchList(BaseModel):

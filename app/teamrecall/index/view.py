@@ -101,6 +101,10 @@ class View:
         """Keys for a Scope, which leaves out those that the caller may not see."""
         return tuple(queries.labelled_keys(self._connection, "path", paths)) if paths else ()
 
+    def keys_labelled(self, kind: str, *values: str) -> tuple[int, ...]:
+        """The same, for a label."""
+        return tuple(queries.labelled_keys(self._connection, kind, values))
+
     def keys_of(self, ids: Iterable[str]) -> tuple[int, ...]:
         """The same, for these memories."""
         return tuple(queries.memories_by(self._connection, "id", ids))

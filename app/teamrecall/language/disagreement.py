@@ -173,6 +173,10 @@ def _other_number(ours: _Claim, theirs: _Claim) -> bool:
     )
 
 
+def is_denial(sentence: str) -> bool:
+    return _claim(sentence).negated
+
+
 def speaks_of_change(text: str) -> bool:
     return bool(_CHANGE.search(text))
 

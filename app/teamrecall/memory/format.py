@@ -20,6 +20,7 @@ from teamrecall.memory import header
 from teamrecall.memory.describing import Description
 from teamrecall.memory.header import flatten
 from teamrecall.memory.kinds import kind_of
+from teamrecall.memory.learned import LEARNED
 from teamrecall.memory.model import TYPES, Memory, Problem, derived_id, digest
 from teamrecall.memory.place import AXES, Place
 from teamrecall.memory.sections import sections
@@ -178,6 +179,7 @@ def _ties(keys: dict[str, Any], body: str) -> Ties:
         everywhere=header.is_true(keys["everywhere"]) if flatten(keys.get("everywhere")) else None,
         rule_order=int(order) if re.fullmatch("[0-9]{1,9}", order) else 0,
         loaded_by=flatten(keys.get(LOADED_BY)),
+        learned="".join(flatten(keys.get(LEARNED)))[:20],
     )
 
 

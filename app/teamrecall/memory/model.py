@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from teamrecall.language.markdown.lineage import Lineage
 from teamrecall.memory.kinds import Kind
+from teamrecall.memory.learned import DRAFT, DRAFT_KEYS, LEARNED
 from teamrecall.memory.place import Place
 from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS
 from teamrecall.memory.ties import FINGERPRINTS, LOADED_BY, MAY_CHANGE, RULE_ORDER, Ties
@@ -22,6 +23,7 @@ RETIRED = "retired"  # true where it expired because its source was deleted
 BOOKKEEPING_KEYS = (
     *("source", "imported_from", "import_state", "commit", "pinned", "applies_to", "everywhere", RULE_ORDER, LOADED_BY),
     *(APPEND_TIMES, EARLIER_WORDING, MAY_SUPERSEDE, RETIRED, MAY_CHANGE, SETTLEMENTS, VERDICTS, FINGERPRINTS),
+    *(LEARNED, *DRAFT_KEYS),
 )
 UPLOADS = "uploads"  # what the `source` of a file starts with that came through the dashboard
 _ID_LENGTH = 12
@@ -77,6 +79,10 @@ class Metadata:
     @property
     def slug(self) -> str:
         return PurePosixPath(self.path).stem
+
+    @property
+    def is_draft(self) -> bool:
+        return self.place.private and self.ties.learned == DRAFT
 
     @property
     def is_imported(self) -> bool:

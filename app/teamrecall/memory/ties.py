@@ -27,6 +27,7 @@ class Ties(NamedTuple):
     everywhere: bool | None  # None inherits
     rule_order: int
     loaded_by: list[str]
+    learned: str = ""  # see `learned.py`
 
     @property
     def is_rule(self) -> bool:

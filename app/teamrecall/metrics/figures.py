@@ -80,6 +80,15 @@ class Unasked(BaseModel):
     characters: int = Field(description="Of both, without the few fixed words that a hook puts around them.")
 
 
+class Learning(BaseModel):
+    shared: Rate = Field(description="Of the period's drafts that were decided or expired, those that a person shared.")
+    automatic: int
+    waiting: int
+    reused: dict[str, Rate] = Field(
+        description="Of the team's memories that were `learned`, `saved` and `imported`, those reused in the period."
+    )
+
+
 class Stats(Activity):
     memories: int
     hook_silence_rate: Rate
@@ -101,6 +110,7 @@ class Stats(Activity):
     by_week: dict[date, Activity] = Field(description="By each week's Monday.")
     by_project: dict[str, Activity]
     by_phase: dict[str, Activity]
+    learning: Learning | None = Field(default=None, description="null where nobody has had a draft.")
 
 
 def _activity(n: Counter[str]) -> Activity:

@@ -17,6 +17,7 @@ from teamrecall.index.view import View
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Metadata
 from teamrecall.metrics.figures import Stats, Visible, figures, totals
+from teamrecall.metrics.learning import learning
 from teamrecall.metrics.log import EventLog
 from teamrecall.state import questions, recalls, uses
 from teamrecall.state.tables import Record
@@ -79,7 +80,9 @@ class Metrics:
             wanted = view.within(scope, list(view.with_ids(row.memory_id for row in marked).values()))
             ids = {memory.id for memory in wanted}
             answered = [row.in_top3 for row in marked if row.memory_id in ids]
-            return figures(connection, self.clock, visible, since, before, view.count(scope), answered)
+            stats = figures(connection, self.clock, visible, since, before, view.count(scope), answered)
+            stats.learning = learning(connection, view, scope, visible, since.timestamp(), before.timestamp())
+            return stats
 
     def counters(self, caller: Caller) -> tuple[Counter[str], int]:
         """Every counter since the start, and the number of memories."""

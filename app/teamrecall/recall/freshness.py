@@ -6,6 +6,7 @@ from typing import NamedTuple
 from teamrecall.clock import Clock
 from teamrecall.index.view import View
 from teamrecall.language.markdown.lineage import SUPERSEDED, reference_name
+from teamrecall.memory.learned import AUTOMATIC
 from teamrecall.memory.model import Metadata
 from teamrecall.recall.wording import Words
 from teamrecall.state.flags import Report
@@ -81,6 +82,10 @@ def status_warnings(
         warnings.append(words.out_of_force.format(status=lineage.status))
     elif metadata.kind in ("archive", "finished"):
         warnings.append(getattr(words, metadata.kind))
+    if metadata.is_draft:
+        warnings.append(words.draft)
+    elif metadata.ties.learned == AUTOMATIC and not metadata.verified:
+        warnings.append(words.unchecked)
     names = [f"{other.title} (id: {other.id})" for other in amendments] or list(map(reference_name, lineage.amended_by))
     warnings += [words.amended.format(name=name) for name in names[:3]]
     if metadata.expires and metadata.is_expired(clock.now()):

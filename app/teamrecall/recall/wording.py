@@ -32,6 +32,8 @@ class Words(NamedTuple):
     superseded_by_unknown: str
     out_of_force: str
     archive: str
+    draft: str
+    unchecked: str
     finished: str
     other_version: str
     respelled: str
@@ -81,6 +83,8 @@ ENGLISH = Words(
     superseded_by="Superseded by {id}.",
     superseded_by_unknown="Superseded by a note that is not in the store ({name}).",
     out_of_force="No longer in force, or never was: its status is {status}.",
+    draft="A private draft from one of this person's conversations; nobody has checked it.",
+    unchecked="Shared automatically from a conversation; nobody has checked it.",
     archive="Archived; it may no longer hold.",
     finished="A finished plan or task list; it may not say how things are now.",
     other_version="It is about {name}, not the version asked for.",
@@ -131,6 +135,8 @@ JAPANESE = Words(
     superseded_by="{id} に置き換えられました。",
     superseded_by_unknown="置き換え済みです。後継（{name}）はストアにありません。",
     out_of_force="有効ではありません（ステータス: {status}）。",
+    draft="本人の会話から作られた非公開の下書きです。まだ誰も確認していません。",
+    unchecked="会話から自動で共有されました。まだ誰も確認していません。",
     archive="アーカイブ済みです。今は当てはまらないかもしれません。",
     finished="完了した計画またはタスク一覧です。現状とは違うかもしれません。",
     other_version="質問とは別のバージョン（{name}）についての記憶です。",

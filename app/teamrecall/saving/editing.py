@@ -12,6 +12,7 @@ from teamrecall.language.markdown.about import headline, summary_of
 from teamrecall.language.scripts import fold
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.header import flatten
+from teamrecall.memory.learned import DRAFT_KEYS, DRAFT_MARK, LEARNED, SHARED_BY_HAND
 from teamrecall.memory.model import Memory
 from teamrecall.memory.place import AXES, Place
 from teamrecall.memory.sections import as_one_section, sections
@@ -36,7 +37,10 @@ class Editor:
     flags: Flags
     clock: Clock
 
-    def edit(self, memory_id: str, request: Changes, if_match: str | None, caller: Caller) -> MemoryDetail:
+    def edit(
+        self, memory_id: str, request: Changes, if_match: str | None, caller: Caller, learned: str = SHARED_BY_HAND
+    ) -> MemoryDetail:
+        """`learned` is what a draft becomes, if this shares it."""
         given = request.model_fields_set - {"caller", "content"}
         if not given:
             raise Invalid("nothing to change; give a field such as `body`, `title` or `verified`")
@@ -55,6 +59,7 @@ class Editor:
                 body = as_one_section(request.body, already_in=memory.body) if request.body else None
                 keys = self._keys(writing.view, memory, request, given, body)
                 if is_shared:
+                    keys |= _no_longer_a_draft(memory, keys, learned)
                     keys |= self._without_private_wording(writing.view, memory, keys, body, given)
                 place, message = _place(memory, request, given, caller), f"Edit {keys.get('title') or memory.title}"
                 edited = writing.edit(memory, keys, body, place=place, if_match=if_match, message=message)
@@ -124,6 +129,14 @@ class Editor:
         if verified and self.clock.day(verified) > self.clock.day():
             raise Invalid("verified: that date is in the future; give true for now")
         return verified
+
+
+def _no_longer_a_draft(memory: Memory, keys: dict[str, Any], learned: str) -> dict[str, Any]:
+    """Whichever door shares it, its evidence stays in the private versions."""
+    if not memory.is_draft:
+        return {}
+    title = (keys.get("title") or memory.title).removeprefix(DRAFT_MARK)
+    return {**dict.fromkeys(DRAFT_KEYS), LEARNED: learned, "title": title, "expires": keys.get("expires")}
 
 
 def _is_linked_by_title(view: View, memory: Memory) -> bool:

@@ -18,7 +18,7 @@ from teamrecall.reading.versions import Versions
 from teamrecall.saving.receipts import Receipts
 from teamrecall.saving.residue import keys_without, wording_of, words_of, words_taken_out
 from teamrecall.saving.writer import MemoryWriter
-from teamrecall.state import disagreements, flags, questions, recalls, versions
+from teamrecall.state import disagreements, drafts, flags, questions, recalls, versions
 
 
 @dataclass
@@ -78,6 +78,7 @@ class Eraser:
             flags.erase_reasons(connection, reported)
             disagreements.remove_of(connection, memory_id)
             versions.remove(connection, copied)
+            drafts.forget_wording(connection, memory_id)
         self.receipts.forget_wording(memory_id, path)
         self.writer.forget_removed()
         self.index.forget_deleted()

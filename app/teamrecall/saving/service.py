@@ -133,7 +133,7 @@ class Saver:
         title = request.title or headline(request.body)
         probe = Probe.of(title, request.body, self.updater.embedder, request.questions or (), request.paths or ())
         with self.index.view(caller) as view:
-            related = self._relater(view).related(probe, place) if caller.can("read") else []
+            related = self.relater(view).related(probe, place) if caller.can("read") else []
         written_at = exact_moment(self.clock, "written_at", request.written_at)
         if written_at:
             written_at = min(written_at + clock_offset, self.clock.now())
@@ -180,7 +180,7 @@ class Saver:
 
     def _append_to_like(self, writing: Writing, save: Save) -> Outcome | None:
         insist = save.request.mode == "append"
-        for target, reason in self._relater(writing.view).to_append_to(save.probe, save.place, insist=insist):
+        for target, reason in self.relater(writing.view).to_append_to(save.probe, save.place, insist=insist):
             is_later = save.written_at and target.created > save.written_at
             if not (target.expires or is_later or target.id in company_rules(writing.view)):
                 with suppress(NotFound):  # deleted on disk a moment ago
@@ -241,7 +241,7 @@ class Saver:
             "created", writing.create(save.place, title, keys, request.body, message=f"Save {title}"), reason
         )
 
-    def _relater(self, view: View) -> Relater:
+    def relater(self, view: View) -> Relater:
         return Relater(view, self.models, self.glossary(), shipped(), self.updater.embedder, self.clock)
 
 

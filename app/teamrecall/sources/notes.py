@@ -11,6 +11,7 @@ from teamrecall.language.markdown.about import opening_blocks
 from teamrecall.memory import header
 from teamrecall.memory.describing import Description
 from teamrecall.memory.format import describe
+from teamrecall.memory.learned import LEARNED
 from teamrecall.memory.model import MAY_SUPERSEDE, RETIRED, TYPES
 from teamrecall.memory.rule_formats import Reach, reach_of, rule_file_at, unquoted_globs
 from teamrecall.memory.sections import as_one_section
@@ -18,7 +19,7 @@ from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS
 from teamrecall.memory.ties import LOADED_BY, MAY_CHANGE, RULE_ORDER
 from teamrecall_shared.rule_files import rule_file
 
-_KEPT_BY_THE_SERVER = (MAY_SUPERSEDE, RETIRED, MAY_CHANGE, SETTLEMENTS, VERDICTS, RULE_ORDER, LOADED_BY)
+_KEPT_BY_THE_SERVER = (MAY_SUPERSEDE, RETIRED, MAY_CHANGE, SETTLEMENTS, VERDICTS, RULE_ORDER, LOADED_BY, LEARNED)
 _OURS_TO_SET = ("id", "owner", "project", "supersedes", "import_state", "imported_from", *_KEPT_BY_THE_SERVER)
 _DATES = ("created", "updated", "verified", "expires")
 _PERSONAL = re.compile(r"""(?im)^[ \t]*+type:[ \t]*+["']?user\b""")  # however broken the YAML around it

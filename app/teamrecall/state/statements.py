@@ -15,6 +15,7 @@ def upsert(connection: Connection, table: Table, key: dict[str, Any], values: di
 
 def rename_everywhere(connection: Connection, column: str, old: str, new: str) -> None:
     """Replaces a value in every table of events that has this column."""
-    for table in (tables.recalls, tables.uses, tables.saves, tables.questions, tables.ledger, tables.versions):
+    events = (tables.recalls, tables.uses, tables.saves, tables.drafts)
+    for table in (*events, tables.questions, tables.ledger, tables.versions):
         if column in table.c:
             connection.execute(update(table).where(table.c[column] == old).values({column: new}))

@@ -117,6 +117,21 @@ uses = Table(
     Index("uses_by_memory", "is_reuse", "memory_id", "at", "project", "private_to"),
 )
 
+drafts = Table(
+    "drafts",
+    metadata,
+    Column("memory_id", Text, primary_key=True),  # of no memory, where the proposal was known already
+    Column("at", Float, nullable=False),
+    Column("project", Text, nullable=False),
+    Column("private_to", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("conversation", Text, nullable=False),  # a digest, as are the last three
+    Column("is_by_person", Boolean, nullable=False),
+    Column("quote", Text, nullable=False),
+    Column("specifics", Text, nullable=False),
+    Column("terms", Text, nullable=False),
+    Index("drafts_by_owner", "private_to", "at"),
+)
 saves = Table(
     "saves",
     metadata,

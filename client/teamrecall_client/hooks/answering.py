@@ -11,7 +11,7 @@ from pathlib import Path
 
 from teamrecall_client import home
 from teamrecall_client.errors import ClientError, Refused
-from teamrecall_client.hooks import compaction, moments, reminder, tool_events, watching
+from teamrecall_client.hooks import compaction, learning, moments, reminder, tool_events, watching
 from teamrecall_client.hooks.conversation import Conversation
 from teamrecall_client.hooks.turn import Turn
 from teamrecall_client.place import Workspace
@@ -28,6 +28,7 @@ _MOMENTS = {
     **dict.fromkeys(("UserPromptSubmit", "BeforeAgent", "beforeSubmitPrompt"), "prompt"),
     "SubagentStart": "subagent",
     "Stop": "reminder",
+    **dict.fromkeys(("SessionEnd", *compaction.EVENTS), "end"),
 }
 _HANDLERS = {
     "start": moments.at_start,
@@ -36,6 +37,7 @@ _HANDLERS = {
     "file": moments.at_file,
     "failure": moments.at_failure,
     "reminder": reminder.at_stop,
+    "end": learning.at_end,
 }
 
 
@@ -62,9 +64,9 @@ def _agent_of(event: Event, words: list[str]) -> str:
 def _moments_of(event: Event, folder: str) -> Iterator[tuple[str, str, list[str]]]:
     """Each with the folder whose repository it is in, and its files. One shell command may have several."""
     moment = _MOMENTS.get(event["hook_event_name"])
-    if moment != "start" and compaction.has_happened(event):
+    if moment not in ("start", "end") and compaction.has_happened(event):
         yield "start", folder, []
-    if moment and not (event.get("agent_id") and moment in ("start", "prompt", "reminder")):
+    if moment and not (event.get("agent_id") and moment in ("start", "prompt", "reminder", "end")):
         yield moment, folder, []
     by_anchor: dict[str, list[str]] = {}
     for file in watching.files_to_ask_about(event, tool_events.files_of(event)):

@@ -25,13 +25,16 @@ def _marker(event: Event) -> str:
     return os.path.join(locations.context_folder(str(event.get("session_id")), ""), _ANNOUNCED)
 
 
+def is_in_doubt(event: Event) -> bool:
+    return bool(event["hook_event_name"] == "PreCompress" and event.get("trigger") != "manual")
+
+
 def note(event: Event) -> None:
     """Only for a conversation that has been told something."""
     marker, transcript = _marker(event), str(event.get("transcript_path") or "")
-    is_in_doubt = event["hook_event_name"] == "PreCompress" and event.get("trigger") != "manual"
-    if os.path.isdir(os.path.dirname(marker)) and not (is_in_doubt and os.path.exists(marker)):
+    if os.path.isdir(os.path.dirname(marker)) and not (is_in_doubt(event) and os.path.exists(marker)):
         with open(marker, "w") as file:
-            file.write(str(os.path.getsize(transcript)) if is_in_doubt and os.path.isfile(transcript) else "")
+            file.write(str(os.path.getsize(transcript)) if is_in_doubt(event) and os.path.isfile(transcript) else "")
 
 
 def has_happened(event: Event) -> bool:

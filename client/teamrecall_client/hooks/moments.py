@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
-import sys
 import time
 from functools import partial
 from pathlib import Path
@@ -13,7 +11,8 @@ from unicodedata import normalize
 
 from teamrecall_client import context, drift, home, locations, queue
 from teamrecall_client.errors import Refused
-from teamrecall_client.hooks import compaction, tool_events, watching
+from teamrecall_client.hooks import compaction, learning, tool_events, watching
+from teamrecall_client.hooks.background import in_background
 from teamrecall_client.hooks.hearing import conversation_of
 from teamrecall_client.hooks.open_files import touched_in
 from teamrecall_client.hooks.transcript import read_transcript
@@ -35,15 +34,10 @@ _THIS_FILE = re.compile(r"(?i)\bthis (?:file|code|module)\b|この(?:ファイ�
 _IN_THE_EDITOR = re.compile(r"<ide_opened_file>The user opened the file (.{1,500}?) in the IDE")
 
 
-def _in_background(*words: str, folder: Path | None = None) -> None:
-    command, quiet = [sys.executable, "-S", str(Path(__file__).parents[1] / "__main__.py")], subprocess.DEVNULL
-    subprocess.Popen([*command, *words], cwd=folder, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
-
-
 def _refresh_decisions(older_than: float) -> None:
     marker = home.home() / "decisions" / "enabled"  # touched by each refresh
     if marker.exists() and time.time() - marker.stat().st_mtime >= older_than:
-        _in_background("decisions", "refresh")
+        in_background("decisions", "refresh")
 
 
 def _is_news(turn: Turn, reply: Any) -> bool:
@@ -59,7 +53,9 @@ def _is_news(turn: Turn, reply: Any) -> bool:
 def at_start(turn: Turn) -> str:
     conversation, axes = turn.conversation, turn.axes
     if turn.moment == "start":
-        if turn.event.get("source") in ("clear", "compact") or compaction.has_happened(turn.event):
+        is_compacted = compaction.has_happened(turn.event)
+        learning.note(turn, is_due=is_compacted)
+        if turn.event.get("source") in ("clear", "compact") or is_compacted:
             conversation.forget_context(but_not=turn.event)
         conversation.forget_old_ones()
         _refresh_decisions(older_than=0)
@@ -75,6 +71,7 @@ def at_start(turn: Turn) -> str:
         if refusal.status != 404:
             raise
         reply = {**turn.client.brief(axes["project"] or "", axes["work_unit"], caller=axes["owner"]), "hits": []}
+    turn.notices += learning.mention_of(reply.get("drafts", 0))
     if reply.get("synced") and "sync" not in turn.workspace.switched_off():
         _sync_if_moved(turn, reply["synced"])
     # A resumed conversation still holds what it was told.
@@ -111,7 +108,7 @@ def _sync_if_moved(turn: Turn, synced: list[str]) -> None:
     is_tried = locations.text_of(str(file)) == state and time.time() - file.stat().st_mtime < _SYNC_AGAIN
     if tips and not is_tried:
         home.write_privately(file, state)
-        _in_background("sync", "--background", folder=turn.workspace.root / turn.workspace.settings_folder)
+        in_background("sync", "--background", folder=turn.workspace.root / turn.workspace.settings_folder)
 
 
 def queue_notices(is_reachable: bool) -> list[str]:
@@ -121,7 +118,7 @@ def queue_notices(is_reachable: bool) -> list[str]:
             f"{len(waiting)} queued save(s) {'are being sent now' if is_reachable else 'wait for the server'}"
         )
         if is_reachable:
-            _in_background("flush")
+            in_background("flush")
     if refused := queue.refused():
         notices.append(f"the server refused {len(refused)} queued save(s); they are in {queue.folder()}")
     return notices
@@ -135,6 +132,7 @@ def at_prompt(turn: Turn) -> str:
     marks_before = len(turn.conversation.shown())
     if prompt:
         turn.conversation.begin_task({}, marks_before)
+        learning.note(turn, is_due=False)
     if not prompt or turn.is_switched_off:
         return ""
     transcript = read_transcript(turn.event.get("transcript_path"))
@@ -152,7 +150,7 @@ def at_prompt(turn: Turn) -> str:
         reply = ask(**turn.asking(100))  # a server from before the three voices
     turn.conversation.begin_task(reply.get("leads", {}), marks_before)
     if queue.waiting():
-        _in_background("flush")
+        in_background("flush")
     return context.for_prompt(reply, style) if _is_news(turn, reply) else ""
 
 

@@ -1,16 +1,12 @@
-"""The end of a conversation, from the transcript of Claude Code, Codex, Gemini CLI or Copilot CLI.
-
-No program promises its format, so a line of an unknown shape is passed over.
-"""
+"""The end of a conversation, as the prompt hook needs it."""
 
 from __future__ import annotations
 
-import contextlib
-import json
 import os
 import re
 from pathlib import Path
 
+from teamrecall_client.hooks.transcript_lines import Listener, read_line
 from teamrecall_client.hooks.typed import attached, typed
 
 TYPE_CHECKING = False
@@ -24,7 +20,7 @@ _DOCUMENT = r"[^\s\"'|;&<>]{1,200}\.(?:md|mdc|mdx|markdown)"
 _IN_A_COMMAND = rf"(?:\b(?:cat|nl -ba|sed -n \S+)|\*\*\* (?:Add|Update) File:) +[\"']?({_DOCUMENT})(?![\w/])"
 
 
-class Transcript:
+class Transcript(Listener):
     """What is in the agent's context, as far as the tail shows it."""
 
     def __init__(self) -> None:
@@ -44,7 +40,7 @@ class Transcript:
             self.replies.append(reply.strip())
             self.ends_with_prompt = False
 
-    def add_tool_call(self, arguments: Any) -> None:
+    def add_tool_call(self, arguments: Any, call_id: str) -> None:
         if isinstance(arguments, dict):
             is_partial = any(arguments.get(name) for name in ("offset", "limit", "view_range", "pattern"))
             paths = [] if is_partial else [arguments.get(name) for name in _PATH_ARGUMENTS]
@@ -73,68 +69,5 @@ def read_transcript(path: object) -> Transcript:
     seen: set[str] = set()
     for line in lines:
         if len(line) <= _LONGEST_LINE and b'"tool_result"' not in line[:1000]:
-            with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-                _read_line(json.loads(line), transcript, seen)
+            read_line(line, transcript, seen)
     return transcript
-
-
-def _text_of(content: Any) -> str:
-    if isinstance(content, str):
-        return content
-    return "\n".join(part["text"] for part in content if isinstance(part.get("text"), str) and not part.get("thought"))
-
-
-def _read_line(line: Any, transcript: Transcript, seen: set[str]) -> None:
-    if "payload" in line:
-        _read_codex(line, transcript)
-    elif "message" in line:
-        _read_claude_code(line, transcript)
-    elif "data" in line:
-        _read_copilot(line, transcript)
-    elif line["type"] == "user" and line["id"] not in seen:  # Gemini CLI writes a line again as its tools progress
-        seen.add(line["id"])
-        transcript.add_prompt(_text_of(line["content"]))
-    elif line["type"] == "gemini":
-        transcript.add_reply(_text_of(line["content"]))
-        for call in line.get("toolCalls", []):
-            transcript.add_tool_call(call.get("args"))
-
-
-def _read_claude_code(line: Any, transcript: Transcript) -> None:
-    content = line["message"]["content"]
-    if line.get("isCompactSummary"):
-        transcript.compact()
-    elif line.get("isSidechain") or line.get("isMeta"):
-        return
-    elif line["type"] == "user":
-        transcript.add_prompt(_text_of(content))
-    elif line["type"] == "assistant":
-        transcript.add_reply(_text_of(content))
-        for part in content if isinstance(content, list) else ():
-            transcript.add_tool_call(part.get("input"))
-
-
-def _read_codex(line: Any, transcript: Transcript) -> None:
-    payload = line["payload"]
-    if line["type"] == "compacted":
-        transcript.compact()
-    elif payload["type"] == "function_call":
-        transcript.add_tool_call(json.loads(payload["arguments"]))
-    elif payload["type"] == "custom_tool_call":
-        transcript.add_tool_call(payload["input"])
-    elif payload["type"] == "item_completed" and payload["item"]["type"] == "UserMessage":
-        transcript.add_prompt(_text_of(payload["item"]["content"]))
-    elif payload["type"] == "item_completed" and payload["item"]["type"] == "AgentMessage":
-        transcript.add_reply(_text_of(payload["item"]["content"]))
-
-
-def _read_copilot(line: Any, transcript: Transcript) -> None:
-    data = line["data"]
-    if line["type"] == "session.compaction_complete":
-        transcript.compact()
-    elif line["type"] == "user.message":
-        transcript.add_prompt(data["content"])
-    elif line["type"] == "assistant.message":
-        transcript.add_reply(data["content"])
-    elif line["type"] == "tool.execution_start":
-        transcript.add_tool_call(data["arguments"])

@@ -107,10 +107,14 @@ def note_whereabouts(event: Event) -> None:
 
 
 def has_nothing_to_say(event: Event) -> bool:
+    if os.environ.get(locations.LEARNING):
+        return True
     note_whereabouts(event)
     if event["hook_event_name"] in compaction.EVENTS:
         compaction.note(event)
-        return True
+        return compaction.is_in_doubt(event) or not locations.is_learning_enabled()
+    if event["hook_event_name"] == "SessionEnd":
+        return not locations.is_learning_enabled()
     if event["hook_event_name"] not in tool_events.TOOL_EVENTS or compaction.has_happened(event):
         return False
     files = tool_events.files_of(event)

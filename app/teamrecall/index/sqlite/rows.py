@@ -172,8 +172,10 @@ def _put_labels(connection: Connection, key: int, memory: Memory) -> None:
         labels.add(("rule", memory.place.keys.project))
     if memory.ties.everywhere and not memory.place.private:
         labels.add(("everywhere", ""))
+    if memory.ties.learned:
+        labels.add(("learned", memory.ties.learned))
     if memory.source:
-        labels.add(("source", memory.source))
+        labels |= {("source", memory.source), ("imported", "")}
     execute(connection, "DELETE FROM labels WHERE memory = ?", key)
     for kind, value in labels:
         execute(connection, "INSERT INTO labels VALUES (?, ?, ?)", kind, value, key)

@@ -1,0 +1,54 @@
+"""Whether a proposal says what was proposed or written before. In doubt it does not, and its owner decides."""
+
+import re
+from typing import NamedTuple
+
+from teamrecall.language.disagreement import differences, is_denial, names_swapped, speaks_of_change
+from teamrecall.language.scripts import fold
+from teamrecall.language.terms import terms
+from teamrecall.memory.model import digest
+from teamrecall.saving.neighbours import Neighbour, Probe
+from teamrecall.saving.pair_features import statements_of
+from teamrecall.state.drafts import Proposed
+
+_SAME_TERMS = 0.6  # of the terms of both
+_ALL_THE_WORDS, _MOST_WORDS, _SAME_MEANING = 0.85, 0.5, 0.9  # shares by IDF, and a cosine
+_FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
+_DIGEST_OF_A_TERM, _MOST_TERMS = 5, 200
+
+
+class Digests(NamedTuple):
+    """All that is kept of a proposal which is no memory."""
+
+    quote: str
+    specifics: str  # its figures, and whether it opens with a denial
+    terms: str
+
+    @classmethod
+    def of(cls, body: str, quote: str) -> "Digests":
+        opening = re.split(r"[.。\n]\s", body, maxsplit=1)[0]
+        specifics = repr((sorted(_figures(body)), is_denial(opening)))
+        hashed = {digest(term)[:_DIGEST_OF_A_TERM] for term in terms(body)[:_MOST_TERMS]}
+        return cls(digest(fold(quote)), digest(specifics), " ".join(sorted(hashed)))
+
+    def is_like(self, earlier: Proposed) -> bool:
+        ours, theirs = set(self.terms.split()), set(earlier.terms.split())
+        share = 2 * len(ours & theirs) / max(len(ours) + len(theirs), 1)
+        if self.quote == earlier.quote:
+            return share >= _SAME_TERMS / 2
+        return self.specifics == earlier.specifics and share >= _SAME_TERMS
+
+
+def _figures(text: str) -> set[str]:
+    return set(_FIGURE.findall(fold(text)))
+
+
+def says_it_already(neighbour: Neighbour, probe: Probe) -> bool:
+    ours, theirs, match = probe.sentences, statements_of(neighbour), neighbour.by_text
+    their_text = " ".join(passage.embedded for passage in neighbour.passages)
+    is_near = min(match.cosine, neighbour.overall) >= _SAME_MEANING and match.shared_words >= _MOST_WORDS
+    if not (is_near or (match.shared_words >= _ALL_THE_WORDS and len(probe.passages) == 1)):
+        return False
+    announces = any(map(speaks_of_change, ours)) and not any(map(speaks_of_change, theirs))
+    has_new_figures = not _figures(" ".join(ours)) <= _figures(their_text)
+    return not (announces or has_new_figures or differences(ours, theirs) or names_swapped(ours, theirs))
