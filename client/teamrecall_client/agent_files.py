@@ -140,7 +140,8 @@ def _json_edit(file: Path, wanted: bool, hooks: Json | None = None, server: Json
 def _codex(wanted: bool) -> list[Edit]:
     folder, hook = _folder("CODEX_HOME", "~/.codex"), {"hooks": [_hook("codex", timeout=_HOOK_SECONDS, **_UNCUT)]}
     hooks = {"SessionStart": hook, "UserPromptSubmit": hook, "PostToolUse": {"matcher": "^(Bash|apply_patch)$", **hook}}
-    hooks |= dict.fromkeys(("PreCompact", "SessionEnd"), {"hooks": [_hook("codex", timeout=_ENDING_SECONDS)]})
+    ending = {"hooks": [_hook("codex", timeout=_ENDING_SECONDS)]}
+    hooks |= {"PreCompact": ending, "SessionEnd": ending}
     server = {"command": _PROGRAM[0], "args": [*_PROGRAM[1:], "mcp"], "env_vars": [*_SETTINGS, *_PASSED_ON]}
     return [
         _toml_edit(folder / "config.toml", server if wanted else None),

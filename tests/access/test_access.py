@@ -127,6 +127,11 @@ def test_what_a_token_may_not_see_shows_on_no_route(team, hidden_as):
             ("get", "/changes"): {"params": {"caller": "sato"}},
             ("get", "/whoami"): {},
             ("get", "/sources"): {},
+            ("get", "/drafts"): {"params": {"caller": "sato"}},
+            ("post", "/drafts"): {"json": {"conversation": "c", "memories": [], "caller": "sato"}},
+            ("post", "/drafts/take-back"): {"json": {"caller": "sato"}},
+            ("post", "/drafts/{memory_id}/share"): {"json": {}},
+            ("delete", "/drafts/{memory_id}"): {},
             **{("post", f"/sources/{step}"): {"json": sync | more} for step, more in steps.items()},
             ("get", "/stats"): {"params": {"caller": "sato"}},
             ("get", "/metrics"): {},
@@ -156,7 +161,7 @@ def test_what_a_token_may_not_see_shows_on_no_route(team, hidden_as):
             *((("get", f"/dashboard/{page}"), {}) for page in ("search?q=gateway", f"memory/{seen}", f"edit/{about}")),
             *(
                 (("get", f"/dashboard/{page}"), {})
-                for page in ("changes", "rules", "sources", "trash", "new", "upload")
+                for page in ("changes", "rules", "sources", "drafts", "trash", "new", "upload")
             ),
             *((("get", f"/dashboard/{page}/{about}"), {}) for page in ("history", "delete", "replace")),
             *((("get", f"/dashboard/{page}/{seen}"), {}) for page in ("history", "delete", "replace")),

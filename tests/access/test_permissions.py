@@ -51,6 +51,11 @@ WRITES = [
     ("POST /settle", {"memory_id": "THEIRS", "other_id": "MINE", "verdict": "both_hold"}, WRITERS),
     ("POST /settle", {"memory_id": "THEIRS", "other_id": "MINE", "verdict": "repeats"}, ADMINS),
     ("DELETE /settle/{settlement_id}", None, WRITERS),
+    ("POST /drafts", {"conversation": "c", "memories": [{"body": "New.", "quote": "New."}]}, ["read,write", "admin"]),
+    ("POST /drafts/{memory_id}/share", {}, ["read,write", "admin"]),
+    ("DELETE /drafts/{memory_id}", None, ["read,write", "admin"]),
+    ("POST /drafts/take-back", {}, ["read,write", "admin"]),
+    ("POST /dashboard/drafts", {"id": "DRAFT", "do": "discard"}, ["read,write", "admin"]),
     ("POST /recall", {"query": "x"}, []),
     ("POST /feedback", {"memory_id": "THEIRS", "verdict": "outdated"}, []),
     (f"POST {NOTEBOOK}/tasks/claim", {"worker": "w"}, WRITERS),
@@ -149,13 +154,17 @@ def test_a_write_needs_its_scope(shared, route, sent, allowed):
         shared.note("MINE", "Mine.", "general", owner="kato", settlements=["S1 both_hold - - - OTHER"])
         shared.write("_notebooks/job/tasks.csv", "t1,A task")
         followup = shared.post("/notebooks/job/followups", shared.tokens["admin"], text="Open")["id"]
+        if "drafts" in route:
+            shared.note("DRAFT", "A draft.", "_private/general/general/kato/01-inbox", learned="draft")
+            shared.note("SENT", "Sent.", "general", owner="kato", learned="automatic")
         if re.search("sources/fi", route):
             shared.post("/sources/begin", shared.tokens["admin"], **SYNC, **BEGINNING)
         shared.settle()
         values = prepare_to_go_back(shared) if re.search("history|trash|revoke", route) else {}
         before = all_that_is_kept(shared)
         method, path = route.split()
-        path = path.format(memory_id="THEIRS", name="job", task_id="t1", followup_id=followup, settlement_id="S1")
+        memory_id = "DRAFT" if "drafts" in route else "THEIRS"
+        path = path.format(memory_id=memory_id, name="job", task_id="t1", followup_id=followup, settlement_id="S1")
         headers = ACCEPT | {"Authorization": f"Bearer {token}"}
         if path.startswith("/dashboard"):
             form_key = re.search(r'name="form_key" value="(\w+)"', shared.get("/dashboard/sign-in"))[1]

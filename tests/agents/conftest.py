@@ -10,6 +10,7 @@ import pytest
 
 from teamrecall_client.hooks.transcript import read_transcript
 from tests.agents.model import Model
+from tests.agents.starting import ALLOW
 from tests.support import ROOT, Person
 
 PROGRAMS = ROOT / "tests/agents/node_modules"
@@ -74,3 +75,25 @@ def agent(tmp_path, server):
         server.start()
         yield make
         model.shutdown()
+
+
+@pytest.fixture
+def claude(agent, server, tmp_path):
+    for folder in (".claude-plugin", "client"):
+        shutil.copytree(ROOT / folder, tmp_path / "marketplace" / folder)
+
+    def install(name="sato"):
+        claude = agent("@anthropic-ai/claude-code-*/claude", name)
+        claude.env |= {"ANTHROPIC_BASE_URL": claude.model.url, "ANTHROPIC_API_KEY": "dummy", "DISABLE_AUTOUPDATER": "1"}
+        claude.env |= {
+            "CLAUDE_CONFIG_DIR": str(claude.person.folder / "claude"),
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
+        }
+        claude.run("plugin", "marketplace", "add", tmp_path / "marketplace")
+        options = ("--config", f"url={server.url}", "--config", f"token={claude.person.token}")
+        claude.run("plugin", "install", "teamrecall@teamrecall", *options)
+        claude.ask = lambda prompt, *script, flags=ALLOW: claude.talk(["-p", prompt, *flags], *script)
+        return claude
+
+    return install

@@ -5,6 +5,8 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+from teamrecall_client.learning.request import OPENING
+
 
 class Call(NamedTuple):
     name: str  # or how the name ends, since each agent puts its own prefix before an MCP tool
@@ -18,9 +20,16 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script, self.heard = [], []
+        self.proposals, self.asked_to_learn = [], []
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def next_step(self, request):
+        if OPENING in json.dumps(request):
+            self.asked_to_learn.append(request)
+            answer, is_claude = {"memories": self.proposals}, "StructuredOutput" in str(request.get("tools"))
+            if is_claude and "tool_result" not in str(request["messages"]):
+                return Call("StructuredOutput", answer)
+            return json.dumps(answer)
         if not request.get("tools"):  # a side request, such as for a title
             return "Fine."
         self.heard.append(json.dumps(request, ensure_ascii=False))

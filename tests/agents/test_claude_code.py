@@ -2,37 +2,12 @@
 
 import json
 import re
-import shutil
-
-import pytest
 
 from tests.agents.model import Call
-from tests.support import ROOT, git
+from tests.agents.starting import ALLOW
+from tests.support import git
 
-ALLOW = ("--allowedTools", "mcp__plugin_teamrecall_memory__*,Bash,Read,Write")
 ERROR = "FATAL: remaining connection slots are reserved for superusers"
-
-
-@pytest.fixture
-def claude(agent, server, tmp_path):
-    for folder in (".claude-plugin", "client"):
-        shutil.copytree(ROOT / folder, tmp_path / "marketplace" / folder)
-
-    def install(name="sato"):
-        claude = agent("@anthropic-ai/claude-code-*/claude", name)
-        claude.env |= {"ANTHROPIC_BASE_URL": claude.model.url, "ANTHROPIC_API_KEY": "dummy", "DISABLE_AUTOUPDATER": "1"}
-        claude.env |= {
-            "CLAUDE_CONFIG_DIR": str(claude.person.folder / "claude"),
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-            "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
-        }
-        claude.run("plugin", "marketplace", "add", tmp_path / "marketplace")
-        options = ("--config", f"url={server.url}", "--config", f"token={claude.person.token}")
-        claude.run("plugin", "install", "teamrecall@teamrecall", *options)
-        claude.ask = lambda prompt, *script, flags=ALLOW: claude.talk(["-p", prompt, *flags], *script)
-        return claude
-
-    return install
 
 
 def first_with(text, heard):

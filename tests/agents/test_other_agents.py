@@ -1,36 +1,11 @@
 """`teamrecall setup`, in the real Codex, Gemini CLI and Copilot CLI. What counts is what reached the model."""
 
-import json
-
 import pytest
 
 from tests.agents.model import Call
+from tests.agents.starting import PROMPT, codex, copilot, gemini
 
-PROMPT = "Where do badgers dig?"
 ERROR = "FATAL: remaining connection slots are reserved for superusers"
-
-
-def codex(agent):
-    provider = f'{{name="mock", base_url="{agent.model.url}/v1", wire_api="responses", env_key="MOCK_KEY"}}'
-    agent.env["MOCK_KEY"] = "dummy"
-    settings = ["-c", f"model_providers.mock={provider}", "-c", 'model_provider="mock"', "-m", "mock"]
-    settings += ["-c", "mcp_servers.teamrecall.required=true"]  # or else its first request may come before the tools
-    return ["exec", "--disable", "plugins", "--dangerously-bypass-hook-trust", *settings, PROMPT]
-
-
-def gemini(agent):
-    file = agent.person.folder / ".gemini/settings.json"
-    ours = {"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": False}}
-    file.write_text(json.dumps(json.loads(file.read_text()) | ours))
-    agent.env |= {"GOOGLE_GEMINI_BASE_URL": agent.model.url, "GEMINI_API_KEY": "dummy"}
-    agent.env |= {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
-    return ["-m", "gemini-2.5-pro", "--allowed-tools", "run_shell_command", "-p", PROMPT]
-
-
-def copilot(agent):
-    agent.env |= {"COPILOT_PROVIDER_BASE_URL": f"{agent.model.url}/v1", "COPILOT_PROVIDER_API_KEY": "dummy"}
-    agent.env |= {"COPILOT_OFFLINE": "true", "COPILOT_MODEL": "mock"}
-    return ["--allow-tool", "teamrecall", "--allow-tool", "shell", "-p", PROMPT]
 
 
 @pytest.mark.parametrize("start", [codex, gemini, copilot])

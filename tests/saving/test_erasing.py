@@ -15,6 +15,7 @@ SECRET, CLEAN = f"The pager password={WORD} lasts 30 days.", "The pager key last
 FILLED = {"recalls", "flags", "disagreements", "questions", "receipts", "versions"}
 FILLED_ON_POSTGRESQL = {"documents", "trash", "vectors"}
 WITHOUT_WORDS = {"meta", "tokens", "aliases", "deliveries", "uses", "saves", "ledger", "days", "dismissals", "counter"}
+WITH_DIGESTS = {"drafts"}
 BOUND_FOR_GIT = {"uncommitted"}
 PAGES = ["", "/review", "/gaps", "/browse", "/changes", "/trash", "/search?q=pager", "/rules?project=shop"]
 ROUTES = ["/memories", "/changes", "/export", "/stats", "/brief?project=shop", "/recall?q=pager+lasts"]
@@ -86,7 +87,7 @@ def by_the_doctor(team, _):
 
 
 def test_every_table_is_accounted_for():
-    assert set(tables.metadata.tables) == FILLED | FILLED_ON_POSTGRESQL | WITHOUT_WORDS | BOUND_FOR_GIT
+    assert set(tables.metadata.tables) == FILLED | FILLED_ON_POSTGRESQL | WITHOUT_WORDS | WITH_DIGESTS | BOUND_FOR_GIT
 
 
 @pytest.mark.parametrize("erase", [by_versions, by_the_trash, by_the_doctor])

@@ -20,7 +20,7 @@ class Proposal(Request):
     title: Line | None = None
     type: Literal["decision", "feedback", "project", "reference"] | None = None
     questions: list[Question] = Field(default=[], max_length=MOST_QUESTIONS)
-    paths: Paths = []
+    paths: Paths = Field(default=[])
 
 
 class Proposals(Request):

@@ -133,6 +133,8 @@ def _read_copilot(line: Any, listener: Listener) -> None:
     if line["type"] == "session.start":
         where = {"folder": data["context"].get("cwd"), "branch": data["context"].get("branch")}
         listener.note("copilot", **where, session=data.get("sessionId"))
+    elif line["type"] == "session.usage_record":
+        listener.note("copilot", provider="own" if data["usage"].get("isByok") else None, model=data["usage"]["model"])
     elif line["type"] == "session.compaction_complete":
         listener.compact()
     elif line["type"] == "user.message":

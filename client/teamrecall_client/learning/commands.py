@@ -17,6 +17,7 @@ from teamrecall_shared.text import truncate
 Result = tuple[object, str]
 _SETTLING = 1.0  # seconds in which a program that has ended may still write its transcript
 _FAILURES_SHOWN, _LONGEST_TITLE = 3, 90
+_STORED = ("learn_share", "learn_command", "learn_copilot")  # in the person's settings, while it is enabled
 _BECAME = {
     "draft": "new draft",
     "rule": "proposed as a rule",
@@ -39,7 +40,8 @@ def _reader() -> str:
 def enable(options: Namespace) -> Result:
     """A command from the environment is stored, since an agent that an editor starts may not have it."""
     limit = home.config().get("learn_limit") if options.limit is None else str(max(options.limit, 0))
-    home.update_config(learn_command=programs.own_command(None), learn_share=options.share, learn_limit=limit)
+    command, provider = programs.own_command(None), programs.copilots_provider()
+    home.update_config(learn_command=command, learn_copilot=provider, learn_share=options.share, learn_limit=limit)
     home.write_privately(_marker(), "")
     becomes = "are shared at once, and say so" if options.share else "wait as private drafts for `teamrecall drafts`"
     lines = [
@@ -48,6 +50,10 @@ def enable(options: Namespace) -> Result:
         f"Its proposals {becomes}. The server gets only them, each with one quote.",
         "In Codex, Gemini CLI and Copilot CLI it needs the hooks of this version's `teamrecall setup`.",
     ]
+    if provider:
+        lines.append(
+            f"{', '.join(provider)} are kept in {home.home()} until you disable it, as Copilot's hooks lack them."
+        )
     return status(options)[0], "\n".join(lines)
 
 
@@ -55,8 +61,8 @@ def disable(options: Namespace) -> Result:
     _marker().unlink(missing_ok=True)
     for job in backlog.waiting():
         job.unlink(missing_ok=True)
-    if home.config().keys() & {"learn_share", "learn_command"}:
-        home.update_config(learn_share=None, learn_command=None)
+    if home.config().keys() & set(_STORED):
+        home.update_config(**dict.fromkeys(_STORED))
     return status(options)[0], "Learning is off. Your drafts stay until you decide, or they expire."
 
 

@@ -24,9 +24,11 @@ from teamrecall_shared.text import truncate
 COMMAND = "TEAMRECALL_LEARN_COMMAND"
 SECONDS = 180
 _LONGEST_ANSWER, _LONGEST_COMPLAINT = 1_000_000, 300  # bytes, and characters
-_NOT_PASSED_ON = ("TEAMRECALL_TOKEN", "CLAUDE_PLUGIN_", "CLAUDECODE", "CLAUDE_PROJECT_DIR")
+_COPILOTS_PROVIDER = ("COPILOT_PROVIDER_", "COPILOT_OFFLINE")
+_NOT_PASSED_ON = ("TEAMRECALL_TOKEN", "CLAUDE_PLUGIN_", "CLAUDECODE", "CLAUDE_PROJECT_DIR", "COPILOT_PROVIDER_")
 # Agents put what these files say into their hooks' environment.
 _SETS_VARIABLES = (".claude/settings.json", ".claude/settings.local.json", ".codex/config.toml", ".gemini/.env", ".env")
+_CODEX_EXTRAS = ("goals", "view_image", "browser_use", "computer_use", "image_generation")  # not in every version
 _GEMINI_SETTINGS = {"hooksConfig": {"enabled": False}, "tools": {"core": []}}
 _CODEX_FEATURES = ("hooks", "shell_tool", "multi_agent", "apps", "plugins")
 
@@ -42,7 +44,18 @@ def own_command(workspace: Workspace | None) -> str:
     return ("" if is_suspect else os.environ.get(COMMAND, "").strip()) or str(home.config().get("learn_command") or "")
 
 
+def copilots_provider() -> dict[str, str]:
+    """Copilot CLI hides these variables from hooks, so `learn enable` stores those of the person's shell."""
+    given = {name: value for name, value in os.environ.items() if name.startswith(_COPILOTS_PROVIDER)}
+    return given or dict(home.config().get("learn_copilot", {}))
+
+
 def program_of(origin: Origin) -> str:
+    if origin.agent == "copilot" and "provider" in origin.facts and not copilots_provider():
+        raise ClientError(
+            "Copilot used your own provider for this conversation, so it is not sent to GitHub;"
+            " run `teamrecall learn enable` where the COPILOT_PROVIDER_ variables are set"
+        )
     if not (found := shutil.which(origin.agent)):
         raise ClientError(f"`{origin.agent}` held this conversation, and is not on the PATH; add it, or set {COMMAND}")
     return found
@@ -57,6 +70,7 @@ def _codex_words(program: str, origin: Origin, folder: Path) -> list[str]:
         "notify=[]",
         *(f"mcp_servers.{each['name']}.enabled=false" for each in servers),
     ]
+    settings += [f"features.{name}=false" for name in _CODEX_EXTRAS]
     for name, key in (("provider", "model_provider"), ("model", "model")):
         settings += [f"{key}={json.dumps(origin.facts[name])}"] if name in origin.facts else []
     return [
@@ -76,14 +90,15 @@ def _ask_agent(request: str, origin: Origin, folder: Path) -> str:
         return json.dumps(reply["structured_output"]) if reply.get("structured_output") else str(reply["result"])
     if origin.agent == "codex":
         return _run(_codex_words(program, origin, folder), request, folder)
+    model = [f"--model={origin.facts['model']}"] if "model" in origin.facts else []
     if origin.agent == "gemini":
         (folder / ".gemini").mkdir()
         (folder / ".gemini/settings.json").write_text(json.dumps(_GEMINI_SETTINGS))
-        model = [f"--model={origin.facts['model']}"] if "model" in origin.facts else []
         words = [program, "-e", "none", "--allowed-mcp-server-names", "none", *model, "-o", "json", "-p", SYSTEM]
         return str(json.loads(_run(words, request, folder))["response"])
     alone_too = ("--no-custom-instructions", "--disable-builtin-mcps", "--no-ask-user", "--no-remote-export")
-    return _run([program, "-s", "--available-tools=none", *alone_too], request, folder)
+    provider = copilots_provider() if "provider" in origin.facts else {}
+    return _run([program, "-s", "--available-tools=none", *alone_too, *model], request, folder, provider)
 
 
 def ask(request: str, origin: Origin, command: str) -> str:
@@ -95,10 +110,10 @@ def ask(request: str, origin: Origin, command: str) -> str:
             raise ClientError(f"`{origin.agent}` answered in a form that is not known") from None
 
 
-def _run(command: str | list[str], feed: str, folder: Path) -> str:
+def _run(command: str | list[str], feed: str, folder: Path, variables: dict[str, str] | None = None) -> str:
     name = COMMAND if isinstance(command, str) else f"`{Path(command[0]).name}`"
     env = {key: value for key, value in os.environ.items() if not key.startswith(_NOT_PASSED_ON)}
-    env |= {locations.LEARNING: "1", "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+    env |= {**(variables or {}), locations.LEARNING: "1", "GEMINI_CLI_TRUST_WORKSPACE": "true"}
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as answer, tempfile.TemporaryFile() as errors:
         given.write(feed.encode(errors="replace"))
         given.seek(0)
