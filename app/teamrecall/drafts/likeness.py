@@ -3,7 +3,13 @@
 import re
 from typing import NamedTuple
 
-from teamrecall.language.disagreement import differences, is_denial, names_swapped, speaks_of_change
+from teamrecall.language.disagreement import (
+    differences,
+    is_denial,
+    may_be_two_subjects,
+    names_swapped,
+    speaks_of_change,
+)
 from teamrecall.language.scripts import fold
 from teamrecall.language.terms import terms
 from teamrecall.memory.model import digest
@@ -12,7 +18,7 @@ from teamrecall.saving.pair_features import statements_of
 from teamrecall.state.drafts import Proposed
 
 _SAME_TERMS = 0.6  # of the terms of both
-_ALL_THE_WORDS, _MOST_WORDS, _SAME_MEANING = 0.85, 0.5, 0.9  # shares by IDF, and a cosine
+_ALL_THE_WORDS, _MOST_WORDS, _SAME_MEANING = 0.85, 0.35, 0.85  # shares by IDF, and a cosine
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _DIGEST_OF_A_TERM, _MOST_TERMS = 5, 200
 
@@ -51,4 +57,10 @@ def says_it_already(neighbour: Neighbour, probe: Probe) -> bool:
         return False
     announces = any(map(speaks_of_change, ours)) and not any(map(speaks_of_change, theirs))
     has_new_figures = not _figures(" ".join(ours)) <= _figures(their_text)
-    return not (announces or has_new_figures or differences(ours, theirs) or names_swapped(ours, theirs))
+    return not (announces or has_new_figures or is_another_matter(ours, theirs))
+
+
+def is_another_matter(ours: list[str], theirs: list[str]) -> bool:
+    """As of staging and of production, or with another value. Both are sentences."""
+    has_two_subjects = ours and theirs and may_be_two_subjects(ours[0], theirs[0])
+    return bool(has_two_subjects or differences(ours, theirs) or names_swapped(ours, theirs))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from teamrecall.drafts.inbox import KEPT_DAYS, Inboxes
-from teamrecall.drafts.likeness import Digests, says_it_already
+from teamrecall.drafts.likeness import Digests, is_another_matter, says_it_already
 from teamrecall.drafts.shapes import Account, Proposal, Proposals, Taken
 from teamrecall.errors import Invalid
 from teamrecall.index.view import View
@@ -67,7 +67,9 @@ class Proposer:
             earlier = [each for each in own if digests.is_like(each) or (known and each.memory_id == known.id)]
             if any(each.outcome == "discarded" for each in earlier):
                 return Taken(outcome="discarded")
-            live = writing.view.with_ids(each.memory_id for each in earlier).values()
+            alike = writing.view.with_ids(each.memory_id for each in earlier)
+            live = [each for each in alike.values() if not is_another_matter(probe.sentences, [each.summary])]
+            earlier = [each for each in earlier if each.memory_id not in alike or alike[each.memory_id] in live]
             known = next((each for each in live if each.is_draft), known or next(iter(live), None))
             is_repeated = row.is_by_person and any(
                 each.is_by_person and each.conversation != row.conversation for each in earlier
