@@ -81,7 +81,8 @@ def _decide(draft: Json) -> bool:
     if key == "e":
         return _decide({**draft, "body": _edit(draft["id"], _in_an_editor(draft["body"]))})
     if key in ways:
-        print(printable(_share(draft["id"], **ways[key])[1]))
+        shown = {"other_id": draft["changes"]["id"]} if draft["changes"] else {"corrects": False}
+        print(printable(_share(draft["id"], **{**ways[key], **shown})[1]))
     elif key == "d":
         print(_discard(draft["id"]))
     return key != "q"

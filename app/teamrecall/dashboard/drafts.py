@@ -38,10 +38,12 @@ def decide(request: Request, form: Typed, services: Using, caller: Who) -> Respo
             services.inboxes.discard(form["id"], caller)
             return go(back, "discarded")
         ticked = {name: bool(form[name]) for name in ("pinned", "corrects")}
-        sharing = Sharing.model_validate({"title": form["title"], "body": form["body"], **ticked})
+        sharing = Sharing.model_validate(
+            {"title": form["title"], "body": form["body"], "other_id": form["other"] or None, **ticked}
+        )
         shared = services.inboxes.share(form["id"], sharing, caller)
     except REFUSALS as error:
         refusal = as_refusal(error)
         return _page(request, services, caller, refusal.status, problem=str(refusal), typed=form)
     is_uncorrected = sharing.corrects and not shared.corrected
-    return go(back, "shared, uncorrected" if is_uncorrected else "shared", shared.settlement_id or "")
+    return go(back, "shared, uncorrected" if is_uncorrected else "shared")

@@ -58,8 +58,8 @@ class Inboxes:
         is_pinned = draft.is_rule if request.pinned is None else request.pinned
         is_likely = bool(draft.changes and draft.changes.is_likely and "body" not in edits)
         change = draft.changes if (is_likely if request.corrects is None else request.corrects) else None
-        if request.corrects and not change:
-            raise Conflict("corrects: no memory of the team is near enough to be corrected; share it without")
+        if (request.corrects and not change) or (change and request.other_id not in (None, change.id)):
+            raise Conflict("what this draft may correct has changed; look at it again")
         changes = Changes.model_validate({"visibility": "team", **edits, **({"pinned": True} if is_pinned else {})})
         self.editor.edit(memory.id, changes, None, caller)
         self.record(memory.id, "shared")

@@ -79,6 +79,7 @@ class Sharing(Request):
     corrects: bool | None = Field(
         default=None, description="Corrects the statement in `changes`; by default if likely."
     )
+    other_id: Name | None = Field(default=None, description="The `changes.id` that was shown. No other is corrected.")
     caller: Name | None = None
 
 

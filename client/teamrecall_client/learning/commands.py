@@ -19,7 +19,7 @@ _SETTLING = 1.0  # seconds in which a program that has ended may still write its
 _FAILURES_SHOWN, _LONGEST_TITLE = 3, 90
 _STORED = ("learn_share", "learn_command", "learn_copilot")  # in the person's settings, while it is enabled
 _BECAME = {
-    "draft": "new draft",
+    "draft": "drafted",
     "rule": "proposed as a rule",
     "automatic": "shared automatically",
     "known": "known already",
