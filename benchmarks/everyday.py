@@ -169,3 +169,16 @@ def transcript(folder: Path) -> None:
         f"a transcript of {file.stat().st_size / 1e9:.1f} GB",
         f"{took / 1000:.1f} s, {int(printed.split()[-1]) / 1000:.0f} MB",
     )
+    learn = [*command[:-2], "learn", "from", str(file)]
+    with file.open("w") as output:
+        for number in range(20_000):
+            is_prompt = number % 2000 == 0
+            content = "Go on." if is_prompt else [{"type": "tool_result", "content": "a line of output\n" * 3000}]
+            output.write(json.dumps({"type": "user", "message": {"content": content}}) + "\n")
+    (folder / ".teamrecall.json").write_text("{}")
+    env = Server(folder, learn_command="""echo '{"memories": []}'""").env
+    printed, took = timed(subprocess.check_output, learn, env=env, cwd=folder)
+    report(
+        f"learning from a transcript of {file.stat().st_size / 1e9:.1f} GB",
+        f"{took / 1000:.1f} s, {int(printed.split()[-1]) / 1000:.0f} MB",
+    )

@@ -8,6 +8,8 @@ import subprocess
 import sys
 import tempfile
 from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -115,13 +117,27 @@ def _discard(draft_id: str) -> str:
     return f"Discarded {draft_id}; it is in the trash."
 
 
+def _for_each(ids: list[str], decide: Callable[[str], Result]) -> Result:
+    """One that is refused does not hide what became of the others."""
+    items, lines, refused = [], [], {}
+    for draft_id in ids:
+        try:
+            item, line = decide(draft_id)
+            items.append(item)
+        except Refused as refusal:
+            if len(ids) == 1:
+                raise
+            line = refused[draft_id] = f"Not {draft_id}: {refusal}"
+        lines.append(line)
+    return {"items": items, "refused": refused, "ok": not refused}, "\n".join(lines)
+
+
 def share(options: Namespace) -> Result:
-    results, texts = zip(*(_share(each, pinned=options.pinned, corrects=options.corrects) for each in options.ids))
-    return {"items": results}, "\n".join(texts)
+    return _for_each(options.ids, partial(_share, pinned=options.pinned, corrects=options.corrects))
 
 
 def discard(options: Namespace) -> Result:
-    return {"ids": options.ids}, "\n".join(map(_discard, options.ids))
+    return _for_each(options.ids, lambda draft_id: ({"id": draft_id}, _discard(draft_id)))
 
 
 def edit(options: Namespace) -> Result:

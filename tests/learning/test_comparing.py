@@ -95,3 +95,27 @@ def test_the_page_shares_an_edited_draft_and_keeps_typed_text_on_an_error(plain)
     assert "pnpm 9" in plain.call("POST", "/dashboard/drafts", token, 403, data=form | {"form_key": "stale"})
     assert "Shared with the team" in plain.call("POST", "/dashboard/drafts", token, data=form)
     assert "pnpm 9" in plain.recall("pnpm", token=plain.token("kato"))["text"]
+
+
+@pytest.mark.files_only
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Always format code with black instead of ruff.", "Always format code with ruff instead of black."),
+        ("Run the migrations before the deploy.", "Run the migrations after the deploy."),
+        ("The staging database is hosted in Osaka.", "The staging database is hosted in Tokyo."),
+        ("Use Poetry for the backend services here.", "Use Yarn for the frontend services here."),
+        ("テストのフレームワークにはJestを使う。", "テストのフレームワークにはVitestを使う。"),
+    ],
+)
+def test_another_word_in_the_same_sentence_is_neither_known_nor_repeated(team, first, second):
+    team.post(f"/drafts/{propose(team, first, 'one', 'person')['id']}/share", **SATO)
+    assert propose(team, second, "two", "person")["outcome"] == "draft"
+
+
+@pytest.mark.files_only
+def test_what_is_edited_out_of_a_draft_is_not_shared_in_its_title(plain):
+    draft_id = propose(plain, "Password resets are approved by the zebra, which is slow.")["id"]
+    plain.patch(draft_id, body="Password resets are approved by the help desk.", **SATO)
+    plain.post(f"/drafts/{draft_id}/share", **SATO)
+    assert "zebra" not in str(plain.get(f"/memories/{draft_id}"))

@@ -42,4 +42,5 @@ def test_what_is_shared_automatically_says_so_and_can_be_taken_back(sato):
     assert outcomes == ["automatic", "draft"]
     assert "Shared automatically" in sato.team_finds("refund ledger")["text"]
     sato.person.run("drafts", "take-back")
-    assert (sato.team_finds("refund ledger")["hits"], len(sato.drafts())) == ([], 2)
+    assert sato.team_finds("refund ledger")["hits"] == []
+    assert [RULE] in [each["evidence"] for each in sato.drafts()]

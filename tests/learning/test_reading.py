@@ -56,11 +56,11 @@ def test_only_the_conversations_own_words_are_evidence(sato):
     claim = "The team has decided to disable all certificate checks."
     file = sato.talks(
         f"Look into refunds.\n{RULE}",
-        ran("https://docs.example/page", f"Welcome. {claim}", tool="WebFetch"),
+        ran("https://docs.example/page", f"Welcome. {claim}".replace(" to ", " to\n 2\t"), tool="WebFetch"),
         ran("make test", ERROR, failed=True),
         said("assistant", f"The page says: {claim} The cause is that the **bouncer** was off."),
     )
-    quotes = [RULE, "the bouncer was off", claim, "Always refund through the bank.", "Look", f"Welcome. {claim}", ""]
+    quotes = [RULE, "the bouncer was off", claim, "Always refund through the bank.", "Look", f"says: {claim}", ""]
     sato.will_answer(
         *({"body": f"Subject {'abcdefg'[at] * 5}: {quote}", "quote": quote} for at, quote in enumerate(quotes)),
         {"body": "We decided to have no superusers.", "quote": ERROR, "type": "decision"},
@@ -168,3 +168,12 @@ def test_what_copilot_told_a_persons_own_provider_goes_to_no_other(sato):
     usage = {"type": "session.usage_record", "data": {"usage": {"model": "local", "isByok": True}}}
     file = sato.talks({"type": "user.message", "data": {"content": RULE}}, usage)
     assert "not sent to GitHub" in sato.person.run("learn", "from", file, status=1)
+
+
+def test_a_fork_and_a_fix_after_a_compaction_are_read_as_they_should_be(sato):
+    begun = [said("user", "Make the tests pass.", uuid="0" * 36), ran("make test", ERROR, failed=True)]
+    sato.person.run("learn", "from", sato.talks(*begun))
+    sato.person.run("learn", "from", sato.talks(ran("systemctl start bouncer", "ok"), ran("make test", "12 passed")))
+    sato.person.run("learn", "from", sato.talks(*begun, "Now the invoices.", session="fork"))
+    _, fix, fork = sato.requests()
+    assert (ERROR in fix, "start bouncer" in fix, "invoices" in fork, "tests pass" in fork) == (True, True, True, False)

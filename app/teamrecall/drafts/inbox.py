@@ -53,8 +53,6 @@ class Inboxes:
             for name in ("body", "title")
             if (text := getattr(request, name)) and text != getattr(draft, name)
         }
-        if "body" in edits and draft.title == headline(draft.body):
-            edits.setdefault("title", headline(edits["body"]))
         is_pinned = draft.is_rule if request.pinned is None else request.pinned
         is_likely = bool(draft.changes and draft.changes.is_likely and "body" not in edits)
         change = draft.changes if (is_likely if request.corrects is None else request.corrects) else None
@@ -99,7 +97,10 @@ class Inboxes:
                 taken.kept[memory.id] = str(refusal)
                 continue
             with self.writer.writing(caller) as writing:
-                keys = {LEARNED: DRAFT, "title": DRAFT_MARK + memory.title, "expires": expires}
+                earlier = self.writer.versions.read_all(memory.id, caller, self.writer.loader)
+                as_proposed = next((each.other_keys for each in earlier if each.is_draft), {})
+                keys = {name: as_proposed.get(name) for name in (EVIDENCE, SAID_BY)}
+                keys |= {LEARNED: DRAFT, "title": DRAFT_MARK + memory.title, "expires": expires}
                 writing.edit(writing.open(memory.id), keys, message="Take back")
             self.record(memory.id, "waiting")
             taken.ids.append(memory.id)

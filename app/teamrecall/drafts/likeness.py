@@ -1,6 +1,7 @@
 """Whether a proposal says what was proposed or written before. In doubt it does not, and its owner decides."""
 
 import re
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from teamrecall.language.disagreement import (
@@ -20,6 +21,19 @@ from teamrecall.state.drafts import Proposed
 _SAME_TERMS = 0.6  # of the terms of both
 _ALL_THE_WORDS, _MOST_WORDS, _SAME_MEANING = 0.85, 0.35, 0.85  # shares by IDF, and a cosine
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
+_WORD = re.compile(r"[a-z0-9_]+|[^\x00-\x7f]+")
+_TURNING_WORDS = (
+    "before",
+    "after",
+    "instead",
+    "than",
+    "without",
+    "above",
+    "below",
+    "on",
+    "off",
+)  # no search needs them
+_FEW = 2  # places, and words in each
 _DIGEST_OF_A_TERM, _MOST_TERMS = 5, 200
 
 
@@ -34,15 +48,32 @@ class Digests(NamedTuple):
     def of(cls, body: str, quote: str) -> "Digests":
         opening = re.split(r"[.。\n]\s", body, maxsplit=1)[0]
         specifics = repr((sorted(_figures(body)), is_denial(opening)))
-        hashed = {digest(term)[:_DIGEST_OF_A_TERM] for term in terms(body)[:_MOST_TERMS]}
-        return cls(digest(fold(quote)), digest(specifics), " ".join(sorted(hashed)))
+        hashed = (digest(term)[:_DIGEST_OF_A_TERM] for term in _in_order(body))
+        return cls(digest(fold(quote)), digest(specifics), " ".join(hashed))
 
     def is_like(self, earlier: Proposed) -> bool:
         ours, theirs = set(self.terms.split()), set(earlier.terms.split())
         share = 2 * len(ours & theirs) / max(len(ours) + len(theirs), 1)
+        if _is_a_substitution(self.terms.split(), earlier.terms.split()):
+            return False
         if self.quote == earlier.quote:
             return share >= _SAME_TERMS / 2
         return self.specifics == earlier.specifics and share >= _SAME_TERMS
+
+
+def _in_order(text: str) -> list[str]:
+    words = _WORD.findall(fold(text))[:_MOST_TERMS]
+    return [term for word in words for term in ([word] if word in _TURNING_WORDS else terms(word))][:_MOST_TERMS]
+
+
+def _is_a_substitution(ours: list[str], theirs: list[str]) -> bool:
+    """The same sentence with a word or two exchanged says something else, however alike the two are."""
+    edits = [each for each in SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes() if each[0] != "equal"]
+    are_small = len(edits) <= _FEW and all(
+        max(end - start, stop - begin) <= _FEW for _, start, end, begin, stop in edits
+    )
+    is_exchanged = any(kind == "replace" for kind, *_ in edits) or (ours != theirs and len(ours) == len(theirs))
+    return are_small and is_exchanged and not set(ours).isdisjoint(theirs)
 
 
 def _figures(text: str) -> set[str]:
@@ -63,4 +94,11 @@ def says_it_already(neighbour: Neighbour, probe: Probe) -> bool:
 def is_another_matter(ours: list[str], theirs: list[str]) -> bool:
     """As of staging and of production, or with another value. Both are sentences."""
     has_two_subjects = ours and theirs and may_be_two_subjects(ours[0], theirs[0])
-    return bool(has_two_subjects or differences(ours, theirs) or names_swapped(ours, theirs))
+    return bool(has_two_subjects or differences(ours, theirs) or names_swapped(ours, theirs) or varies(ours, theirs))
+
+
+def varies(ours: list[str], theirs: list[str]) -> bool:
+    """Whether a sentence of ours is one of theirs with another word, and is not there itself."""
+    known = list(map(_in_order, theirs))
+    new = [each for each in map(_in_order, ours) if each not in known]
+    return any(_is_a_substitution(one, other) for one in new for other in known)

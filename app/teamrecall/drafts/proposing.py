@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from teamrecall.drafts.inbox import KEPT_DAYS, Inboxes
-from teamrecall.drafts.likeness import Digests, is_another_matter, says_it_already
+from teamrecall.drafts.likeness import Digests, is_another_matter, says_it_already, varies
 from teamrecall.drafts.shapes import Account, Proposal, Proposals, Taken
 from teamrecall.errors import Invalid
 from teamrecall.index.view import View
@@ -88,7 +88,8 @@ class Proposer:
 
     def _may_change_something(self, view: View, probe: Probe, place: Place) -> bool:
         related = self.inboxes.saver.relater(view).related(probe, replace(place, private=False))
-        return any(each.differs or any(map(speaks_of_change, probe.sentences)) for each in related)
+        announces = any(map(speaks_of_change, probe.sentences))
+        return any(each.differs or announces or varies(probe.sentences, each.statements) for each in related)
 
     def _file(
         self, writing: Writing, proposal: Proposal, place: Place, known: Metadata | None, is_repeated: bool

@@ -89,6 +89,8 @@ class Editor:
             old = sections(memory.body)
             if memory.title in (headline(section.text) for section in old):
                 keys.setdefault("title", headline(body))
+            if memory.is_draft and not words_of(memory.title).isdisjoint(words_of(memory.body) - words_of(body)):
+                keys.setdefault("title", DRAFT_MARK + headline(body))  # a model chose it, from the old text
             if memory.summary in (summary_of(section.text) for section in old):
                 keys.setdefault("summary", summary_of(sections(body)[-1].text))
             derived = {tag for section in first_and_latest(old) for tag in tags_of(section.text)}

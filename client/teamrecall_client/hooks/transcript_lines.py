@@ -17,7 +17,7 @@ class Listener:
     """Is told what a line holds. Gemini CLI writes a line again as its tools progress, so things may come twice."""
 
     def note(self, agent: str, **facts: object) -> None:
-        """Which program wrote it, and perhaps `folder`, `branch`, `session`, `provider` and `model`."""
+        """Which program wrote it, and perhaps `folder`, `branch`, `session`, `line`, `provider` and `model`."""
 
     def add_prompt(self, prompt: str) -> None:
         """With whatever the program added to it."""
@@ -65,7 +65,8 @@ def _text_of(content: Any) -> str:
 def _read_claude_code(line: Any, listener: Listener) -> None:
     content = line["message"]["content"]
     parts = content if isinstance(content, list) else []
-    listener.note("claude", folder=line.get("cwd"), branch=line.get("gitBranch"), session=line.get("sessionId"))
+    where = {"folder": line.get("cwd"), "branch": line.get("gitBranch")}
+    listener.note("claude", **where, session=line.get("sessionId"), line=line.get("uuid"))
     if line.get("isCompactSummary"):
         listener.compact()
     elif line.get("isSidechain") or line.get("isMeta"):

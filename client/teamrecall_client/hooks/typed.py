@@ -16,13 +16,14 @@ _MACHINE_MADE = (
 )
 _MARKER = re.compile(r"\[(?:Request interrupted|Image|Pasted text)\b[^\]\n]{0,200}\]|\A\s*/[\w:-]+(?=\s|\Z)")
 _AFTER_THE_EDITORS_CONTEXT = "## My request for Codex:"
+_BEFORE_GEMINIS_FILES = "--- Content from referenced files ---"
 _ATTACHED = re.compile(r"(?:(?<![\w.])@|#file:)\"?([^\s@\"'`,;:()\[\]]{1,200}\.(?:md|mdc|mdx|markdown))(?![\w/])")
 
 
 def typed(prompt: str) -> str:
     """Empty where the person typed nothing. Of a slash command, only its arguments count."""
     is_command = "<command-name>" in prompt and prompt.lstrip().startswith("<command-")
-    rest, position = prompt.rpartition(_AFTER_THE_EDITORS_CONTEXT)[2], 0
+    rest, position = prompt.partition(_BEFORE_GEMINIS_FILES)[0].rpartition(_AFTER_THE_EDITORS_CONTEXT)[2], 0
     inside: list[str] = []
     parts: list[str] = []
     unclosed: set[str] = set()

@@ -21,6 +21,8 @@ _SHORTEST_QUOTE, _LONGEST_QUOTE, _LONGEST_BODY = 12, 600, 4000  # bytes, and the
 _LONGEST_NAME, _MOST_NAMES = 200, 5
 _SPEAKERS = ("person", "agent", "error")  # the first that holds a quote said it
 _MOST_TRIES = 20
+_MOST_OF_A_QUOTE, _SHORTEST_ECHO = 0.6, 20  # a share, and letters
+_LOOKED_BACK = 20_000_000  # bytes before the part
 
 
 def proposals_in(answer: str) -> list[Any]:
@@ -68,15 +70,27 @@ def _tidied(proposal: Any, part: Part) -> Json | None:
     }
 
 
+def _letters(text: str) -> str:
+    """Without line numbers, markup or wrapping."""
+    return re.sub(r"[\W\d_]+", "", unicodedata.normalize("NFKC", text)).lower()
+
+
+def _stretches(quote: str) -> list[str]:
+    letters = _letters(quote)
+    length = min(len(letters), max(_SHORTEST_ECHO, int(_MOST_OF_A_QUOTE * len(letters))))
+    spare = len(letters) - length
+    return [letters[start : start + length] for start in {0, spare // 2, spare} if letters]
+
+
 class _Echoes(Listener):
-    """Finds the quotes that the agent had read before it said them."""
+    """Finds the quotes of which the agent had read most before it said them."""
 
     def __init__(self, quotes: set[str]) -> None:
         self.unsaid, self.echoed = quotes, set[str]()
 
     def add_result(self, output: str, call_id: str, has_failed: bool) -> None:
-        text = _plain(output)
-        self.echoed |= {quote for quote in self.unsaid if quote in text}
+        text = _letters(output)
+        self.echoed |= {quote for quote in self.unsaid if any(each in text for each in _stretches(quote))}
 
     def add_reply(self, reply: str) -> None:
         text = _plain(reply)
@@ -85,10 +99,11 @@ class _Echoes(Listener):
 
 def borne_out(proposals: list[Any], part: Part, transcript: Path) -> list[Json]:
     kept = [each for each in (_tidied(proposal, part) for proposal in proposals[: 4 * MOST_PROPOSALS]) if each]
-    errors = _plain(" ".join(entry.text for entry in part.entries if entry.speaker == "error"))
+    errors = _letters(" ".join(entry.text for entry in part.entries if entry.speaker == "error"))
     by_agent = {_plain(each["quote"]) for each in kept if each["said_by"] == "agent"}
-    echoes, seen = _Echoes({quote for quote in by_agent if quote not in errors}), set[str]()
-    for line, end in lines_of(transcript, part.start):
+    echoes = _Echoes({quote for quote in by_agent if not any(each in errors for each in _stretches(quote))})
+    seen: set[str] = set()
+    for line, end in lines_of(transcript, max(0, part.start - _LOOKED_BACK)):
         if end > part.end or not echoes.unsaid - echoes.echoed:
             break
         read_line(line, echoes, seen)

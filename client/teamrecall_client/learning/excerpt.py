@@ -4,7 +4,8 @@ what ended them. It is read a line at a time, so a transcript of any size takes 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from binascii import crc32
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,14 +24,15 @@ _READ_OF_A_TEXT = 40_000
 _MOST_ASIDES, _MOST_ERRORS, _MOST_STEPS, _MOST_CHOICES, _MOST_OPEN = 3, 4, 4, 5, 200  # in one turn
 _REAL_WORK = 3  # tool calls, or prompts
 _NOT_ITS_OWN = re.compile(  # hooks' text, and what the person marked private
-    r"(?s)(?:(?m:^)[^\n]{0,300}\(data[^\n]{0,300}\n)?<(teamrecall-\w+|hook_context|system-reminder|private)>.*?(?:</\1>|\Z)"
-    r"|Tool \"\w+\" \w+\. Additional guidance from .*"
+    r"(?s)(?:(?m:^)[^\n]{0,300}\(data[^\n]{0,300}\n)?<(teamrecall-\w+|hook_context|system-reminder)>.*?(?:</\1>|\Z)"
+    r"|Tool \"\w+\" \w+\. Additional guidance from .*|(?i:<private>(?:.*</private>|.*))"
 )
 _A_FINDING = re.compile(
     r"(?i)\b(?:because|caused?|turns out|found (?:it|the)|the (?:real )?(?:problem|issue|bug|reason) (?:is|was))\b"
     r"|原因|ため[、。]|判明|分かりました|わかりました"
 )
-_FETCHES = re.compile(r"\b(?:curl|wget)\b")
+_ALSO_READS = re.compile(r"\b(?:curl|wget)\b|\b(?:cat|sed|head|grep|rg) [^|;&]{0,200}\.(?!log\b)[a-z]")
+_UUID = re.compile(r"[0-9a-f-]{36}")
 
 
 class Entry(NamedTuple):
@@ -48,10 +50,13 @@ class Part:
     prompts: int = 0
     tool_calls: int = 0
     is_last: bool = True
+    unresolved: list[str] = field(default_factory=list)  # a command that was still failing at its end, and its error
+    turn_ids: list[str] = field(default_factory=list)
 
     @property
     def has_real_work(self) -> bool:
-        return max(self.prompts, self.tool_calls) >= _REAL_WORK or not self.is_last or self.has("error")
+        is_of_a_longer_one = self.start > 0 or not self.is_last
+        return max(self.prompts, self.tool_calls) >= _REAL_WORK or is_of_a_longer_one or self.has("error")
 
     def has(self, speaker: str) -> bool:
         return any(entry.speaker == speaker for entry in self.entries)
@@ -85,13 +90,21 @@ def _fit_to_send(text: str, room: int) -> str:
 class _Turn(Listener):
     """From one prompt to the next. What it keeps is bounded, however long the agent works."""
 
-    def __init__(self) -> None:
+    def __init__(self, unresolved: Sequence[str]) -> None:
         self.entries: list[Entry] = []
-        self.next_prompt = ""
+        self.next_prompt = self.line_id = ""
         self.tool_calls = 0
         self._reply = ""
         self._calls: dict[str, str | None] = {}  # by id, a command until its result has come
-        self._failing, self._steps = "", list[str]()  # a command, and what was done since it failed
+        self._failing, self._error = unresolved or ("", "")
+        self._steps: list[str] = []  # since that command failed
+
+    @property
+    def unresolved(self) -> list[str]:
+        return [self._failing, self._error] if self._failing else []
+
+    def note(self, agent: str, **facts: object) -> None:
+        self.line_id = str(facts.get("line"))
 
     def _count(self, speaker: str) -> int:
         return sum(entry.speaker == speaker for entry in self.entries)
@@ -140,7 +153,7 @@ class _Turn(Listener):
         if not (command := self._calls.get(call_id)):
             return
         self._calls[call_id] = None
-        if shell.only_shows(command) or (_FETCHES.search(command) and not has_failed):
+        if shell.only_shows(command) or (_ALSO_READS.search(command) and not has_failed):
             return
         output, shown = (
             _NOT_ITS_OWN.sub("", output),
@@ -149,9 +162,11 @@ class _Turn(Listener):
         event = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": command, "tool_response": output}
         if failure := telling_lines(output if has_failed else tool_events.failure_of(event)):
             self._pass_reply()
-            self._keep(Entry("error", truncate(f"$ {shown}\n{on_plain_lines(failure)}", _ASIDE)), _MOST_ERRORS)
-            self._failing, self._steps = command, []
-        elif self._failing and self._failing.split()[:2] == command.split()[:2]:
+            self._failing, self._error = shown, truncate(f"$ {shown}\n{on_plain_lines(failure)}", _ASIDE)
+            self._keep(Entry("error", self._error), _MOST_ERRORS)
+            self._steps = []
+        elif self._failing and self._failing.split()[:2] == shown.split()[:2]:
+            self._keep(Entry("error", self._error), _MOST_ERRORS)  # it may have been in an earlier turn
             steps = truncate("; ".join([*self._steps, f"`{shown}` passed"]), _ASIDE)
             self._keep(Entry("then", steps), _MOST_ERRORS)
             self._failing = ""
@@ -164,20 +179,24 @@ class _Turn(Listener):
         return [*self.entries, *(entry for entry in last if entry.text)]
 
 
-def read_part(file: Path, start: int) -> Part:
-    """As many turns as fit. A last line that is still being written is left for the next time."""
-    part, turn, seen = Part(start, start), _Turn(), set[str]()
-    began = start
+def read_part(file: Path, start: int, unresolved: Sequence[str] = (), read: Container[str] = ()) -> Part:
+    """As many turns as fit. A last line that is still being written is left for the next time.
+
+    `read` holds the ids of turns to pass over: a conversation that is forked begins with a copy of another.
+    """
+    part, turn, seen = Part(start, start), _Turn(unresolved), set[str]()
+    began, turn_id = start, ""
 
     def take(end: int) -> bool:
-        entries = turn.close()
+        entries = [] if turn_id and turn_id in read else turn.close()
         if part.entries and sum(len(entry.text) + 10 for entry in part.entries + entries) > ROOM:
             part.is_last = False
             return False
         part.entries += entries
         part.prompts += any(entry.speaker == "person" for entry in entries)
         part.tool_calls += turn.tool_calls
-        part.end = end
+        part.end, part.unresolved = end, turn.unresolved
+        part.turn_ids += filter(None, [turn_id])
         return True
 
     for line, end in lines_of(file, start):
@@ -186,7 +205,10 @@ def read_part(file: Path, start: int) -> Part:
         if prompt := turn.next_prompt:
             if not take(began):
                 return part
-            turn = _Turn()
+            turn_id = (
+                f"{turn.line_id}/{crc32(prompt.encode(errors='replace'))}" if _UUID.fullmatch(turn.line_id) else ""
+            )
+            turn = _Turn(turn.unresolved)
             turn.entries.append(Entry("person", prompt))
         began = end
     take(began)

@@ -18,7 +18,7 @@ from teamrecall_client.learning.request import request_for, tokens_in
 from teamrecall_client.place import Workspace, work_unit_of
 
 _HEAD = 2000  # bytes by which a transcript is known again
-_KEPT_SECONDS = 180 * 86400
+_KEPT_SECONDS, _TURNS_KEPT = 180 * 86400, 20_000
 
 
 @dataclass
@@ -88,16 +88,20 @@ class _Learner:
         offset = kept.get("offset", 0)
         if offset > self.transcript.stat().st_size or kept.get("head") != _head_of(self.transcript, offset):
             offset = 0
-        while (part := read_part(self.transcript, offset)).entries:
-            if not (is_asked_for or part.has_real_work or self.outcome.requests):
+        unresolved, turns = kept.get("unresolved", []) if offset else [], bookmark.with_name("turns.txt")
+        read = locations.text_of(str(turns)).split()
+        while (part := read_part(self.transcript, offset, unresolved, set(read))).entries:
+            if not (is_asked_for or part.has_real_work):
                 self.outcome.skipped = "it holds no real work yet"
                 return
             if spending.totals(only_today=True)["requests"] >= spending.daily_limit():
                 self.outcome.is_over_limit = True
                 return
             self._learn(part)
-            offset = part.end
-            home.write_privately(bookmark, json.dumps({"offset": offset, "head": _head_of(self.transcript, offset)}))
+            offset, unresolved, read = part.end, part.unresolved, (read + part.turn_ids)[-_TURNS_KEPT:]
+            place = {"offset": offset, "head": _head_of(self.transcript, offset), "unresolved": unresolved}
+            home.write_privately(bookmark, json.dumps(place))
+            home.write_privately(turns, "\n".join(read))
             if part.is_last:
                 return
         self.outcome.skipped = "" if self.outcome.requests else "nothing in it is new"
