@@ -162,7 +162,7 @@ def transcript(folder: Path) -> None:
             output.write(
                 json.dumps({"type": "user", "text": "x" * (12_000_000 if number % 100 == 0 else 135_000)}) + "\n"
             )
-    peak = "import resource, subprocess, sys; subprocess.run(sys.argv[1:]); print(resource.getrusage(-1).ru_maxrss)"
+    peak = "import resource, subprocess, sys; subprocess.check_call(sys.argv[1:]); print(resource.getrusage(-1)[2])"
     command = [sys.executable, "-S", "-c", peak, str(BIN / "teamrecall"), "decisions", "enable"]
     printed, took = timed(subprocess.check_output, command, env=Server(folder).env | {"CLAUDE_CONFIG_DIR": str(folder)})
     report(

@@ -1,5 +1,7 @@
 """What can go wrong. Each message names the cause and the next step."""
 
+from __future__ import annotations
+
 
 class ClientError(Exception):
     pass
