@@ -173,7 +173,8 @@ def test_a_write_needs_its_scope(shared, route, sent, allowed):
             files = {"files": ("a.md", b"New.")} if path.endswith("upload") else None
             reply = shared.http.post(path, data=form, files=files, headers=headers, follow_redirects=False)
         else:
-            reply = shared.http.request(method, path, json=sent, headers=headers)
+            own = {"project": scopes} if route == "POST /drafts" else {}  # or else it would count as discarded before
+            reply = shared.http.request(method, path, json=sent and sent | own, headers=headers)
         assert reply.status_code < 404, reply.text
         if all_that_is_kept(shared) != before:
             wrote.append(scopes)

@@ -79,7 +79,7 @@ def test_a_colleagues_merge_during_an_edit_is_no_clash(plain):
 
 def test_a_form_whose_base_was_erased_asks_about_every_difference(plain):
     memory_id = plain.save(BODY)["id"]
-    address = str(plain.http.get(f"/dashboard/edit/{memory_id}").url)
+    address = str(plain.http.get(f"/dashboard/edit/{memory_id}", headers={"Accept": "text/html"}).url)
     plain.patch(memory_id, body=f"{BODY}\n\nFour.")
     plain.call("DELETE", f"/memories/{memory_id}/history")
     plain.call("POST", f"/dashboard/edit/{memory_id}", status=409, data=plain.form(address) | {"body": "Uno."})

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter
 
 from teamrecall.api.context import Using, Who, example
-from teamrecall.drafts.shapes import Account, Inbox, Proposals, Shared, Sharing, TakenBack, TakingBack
+from teamrecall.drafts.shapes import Inbox, Intake, Proposals, Shared, Sharing, TakenBack, TakingBack
 from teamrecall.fields import Name, moment
 
 router = APIRouter(tags=["drafts"])
@@ -17,7 +17,7 @@ def propose(
     request: Annotated[Proposals, example(project="shop", conversation="c1", memories=[_PROPOSAL], caller="sample")],
     services: Using,
     caller: Who,
-) -> Account:
+) -> Intake:
     """Files each as a private draft, unless it is known already or was discarded before."""
     return services.proposer.propose(request, caller.named(request.caller))
 

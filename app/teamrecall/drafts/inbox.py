@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from teamrecall.clock import Clock
 from teamrecall.database import Database
-from teamrecall.drafts.shapes import Change, Draft, Inbox, Shared, Sharing, TakenBack
+from teamrecall.drafts.shapes import Draft, Inbox, ProposedCorrection, Shared, Sharing, TakenBack
 from teamrecall.errors import Conflict, Invalid, NotFound
 from teamrecall.index.view import View
 from teamrecall.language.markdown.about import headline
@@ -141,7 +141,9 @@ class Inboxes:
         probe = self.probe_of(memory.body, memory.ties.questions, memory.ties.paths)
         related = self.saver.relater(view).related(probe, replace(memory.place, private=False))
         changes = (
-            Change(id=each.metadata.id, title=each.metadata.title, statement=said, is_likely=bool(each.differs))
+            ProposedCorrection(
+                id=each.metadata.id, title=each.metadata.title, statement=said, is_likely=bool(each.differs)
+            )
             for each in related
             for said in each.statements[:1]
         )

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from teamrecall.drafts.inbox import KEPT_DAYS, Inboxes
 from teamrecall.drafts.likeness import Digests, is_another_matter, says_it_already, varies
-from teamrecall.drafts.shapes import Account, Proposal, Proposals, Taken
+from teamrecall.drafts.shapes import Intake, Proposal, Proposals, Taken
 from teamrecall.errors import Invalid
 from teamrecall.index.view import View
 from teamrecall.language.disagreement import speaks_of_change
@@ -30,7 +30,7 @@ from teamrecall_shared.redaction import redact
 class Proposer:
     inboxes: Inboxes
 
-    def propose(self, request: Proposals, caller: Caller) -> Account:
+    def propose(self, request: Proposals, caller: Caller) -> Intake:
         """Sending the same again makes nothing new."""
         self.inboxes.tidy(caller)
         axes = {axis: redact(getattr(request, axis) or "")[0] or None for axis in ("project", "role", "work_unit")}
@@ -42,7 +42,7 @@ class Proposer:
                 items.append(self._take(_cleaned(proposal), request, place, caller))
             except Invalid as refusal:
                 items.append(Taken(outcome="refused", reason=str(refusal)))
-        return Account(items=items)
+        return Intake(items=items)
 
     def _take(self, proposal: Proposal, request: Proposals, place: Place, caller: Caller) -> Taken:
         inboxes, digests = self.inboxes, Digests.of(proposal.body, proposal.quote)

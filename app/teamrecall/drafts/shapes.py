@@ -41,11 +41,11 @@ class Taken(BaseModel):
     reason: str = ""
 
 
-class Account(BaseModel):
+class Intake(BaseModel):
     items: list[Taken] = Field(description="One for each of `memories`.")
 
 
-class Change(BaseModel):
+class ProposedCorrection(BaseModel):
     id: str
     title: str
     statement: str
@@ -61,7 +61,7 @@ class Draft(BaseModel):
     evidence: list[str]
     said_by: str
     is_rule: bool = Field(description="Its owner had to say it in two conversations, so sharing pins it.")
-    changes: Change | None = Field(description="A statement of the team's that it may make untrue.")
+    changes: ProposedCorrection | None = Field(description="A statement of the team's that it may make untrue.")
     created: datetime
     expires: datetime | None
 
