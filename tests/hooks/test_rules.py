@@ -73,7 +73,7 @@ def test_globs_mean_what_their_own_agent_means(dialect, globs, matching, other):
     assert any(all(text in matching or text in matching.lower() for text in texts) for texts in rule.clues())
 
 
-@pytest.mark.parametrize("glob", ["src/{a,b", "../shared/**", "!*.md", "app/[id/**"])
+@pytest.mark.parametrize("glob", ["src/{a,b", "../lib/**", "!*.md", "app/[id/**"])
 def test_a_glob_that_can_match_nothing_is_reported(glob):
     assert "can match nothing" in Globs((glob,), "claude").problems()[0]
 

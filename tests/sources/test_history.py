@@ -24,7 +24,7 @@ FIX = f"Fix the nightly hang\n\nIt died of `{ERROR}` because errors skipped clos
         ("docs/deploy.mdに従って実装", ["docs/deploy.md"]),
         ("As https://git.example/docs/Retry%20policy.md says", ["docs/Retry policy.md"]),
         ("Add redeploy.md", []),
-        ("Fix issue 7 and bump to v12", []),
+        ("Fix bug 7 and bump to v12", []),
         ("ADR-70", []),
     ],
 )
