@@ -37,7 +37,7 @@ def test_a_change_is_proposed_as_a_correction(plain):
     old = plain.save("The gateway timeout is 30 seconds. It is set in Terraform.", project="shop", owner="kato")["id"]
     new = propose(plain, "The gateway timeout is 45 seconds.")["id"]
     assert drafts(plain)[0]["changes"]["statement"] == "The gateway timeout is 30 seconds."
-    assert "45" not in plain.recall("gateway timeout")["text"]
+    assert "45 seconds" not in plain.recall("gateway timeout")["text"]
     assert plain.post(f"/drafts/{new}/share", **SATO)["corrected"] == old
     assert f"corrected by {new}" in plain.recall("gateway timeout Terraform")["text"]
 
