@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from teamrecall_client.importing import ACTIONS, lines_of
 from teamrecall_client.repository.commits import MOST_COMMITS
 from teamrecall_client.repository.documents import Documents
-from teamrecall_client.repository.history import COMMITS, MOST_LESSONS, Json
+from teamrecall_client.repository.history import MOST_LESSONS, Json
 from teamrecall_client.repository.tree import Tip
+from teamrecall_shared.repository_paths import COMMITS
 from teamrecall_shared.rule_files import rule_file
 from teamrecall_shared.text import printable, truncate
 

@@ -21,10 +21,12 @@ _MOST_HOLDERS = 5  # an error that more memories hold tells none of them apart
 _MOST_TOLD = 2
 
 
-def _holding(view: View, error: str, scope: Scope, preferred: Sequence[Scope]) -> list[tuple[Metadata, Chunk]]:
+def _holding(
+    view: View, messages: Sequence[Message], scope: Scope, preferred: Sequence[Scope]
+) -> list[tuple[Metadata, Chunk]]:
     """Each with the chunk that holds it. Those of a preferred scope come first, and then the most exact."""
     found: dict[int, tuple[tuple[bool, float], Chunk]] = {}
-    for message in map(Message, error.splitlines()[:_MOST_LINES]):
+    for message in messages:
         if not (wanted := message.search_terms[:_MOST_TERMS]):
             continue
         evidence = view.search(scope, [Concept(term, ()) for term in wanted], None, preferred)
@@ -45,7 +47,8 @@ def _holding(view: View, error: str, scope: Scope, preferred: Sequence[Scope]) -
 def tell_of_error(teller: Teller) -> None:
     view, now = teller.view, teller.clock.now()
     home = Scope({"project": view.caller.aliases.keys("project", teller.request.project)})
-    found = _holding(view, teller.request.error, Scope(unexpired_at=now), [home])
+    messages = list(map(Message, teller.request.error.splitlines()[:_MOST_LINES]))
+    found = _holding(view, messages, Scope(unexpired_at=now), [home])
     standing = standings(view, [memory for memory, _ in found])
     notes: dict[str, Note] = {}
     for memory, chunk in found:
@@ -58,7 +61,6 @@ def tell_of_error(teller: Teller) -> None:
         blocks = blocks_of(view, heir)
         # What stands after an error is mostly its cause and its cure.
         own = [at for at, (its, _) in enumerate(blocks) if its.text == chunk.text]
-        messages = list(map(Message, teller.request.error.splitlines()[:_MOST_LINES]))
         start = next(
             (at for at in own if any(each.held_by(blocks[at][1].plain) for each in messages)), min(own, default=0)
         )

@@ -31,13 +31,14 @@ def judged_by_history(found: Found, pipeline: Pipeline, view: View, links: Links
     return judged_by_prompt(view, links, found.heard.subject, alike, need_of(found, weights), now)
 
 
-def with_history(by_text: dict[str, float], judged: Sequence[Judged], found: Found, weights: Weights) -> list[str]:
+def with_history(
+    by_text: dict[str, float], by_history: dict[str, float], judged: Sequence[Judged], found: Found, weights: Weights
+) -> list[str]:
     """The ids to offer, the likeliest first. `by_text` holds the chances of those to offer without history.
 
     The files that the agent will open tell more of a note that history knows, so a long shot waits for them.
     """
     bars = weights.history_voices
-    by_history = {each.memory.id: each.chance(weights.history_prompt) for each in judged}
     waiting = {each.memory.id for each in judged if each.is_known_to_history and not found.heard.is_a_question}
     chances = {name: max(by_history.get(name, 0), by_text.get(name, 0)) for name in [*by_text, *by_history]}
     kept = [name for name in by_text if name not in waiting or chances[name] >= bars["prompt_kept"]]

@@ -48,13 +48,13 @@ def search_for_prompt(pipeline: Pipeline, view: View, request: RecallRequest, sc
     in_context = cache(lambda: at_home(heard.in_context) if heard.in_context and subject.matches else None)
     anywhere = None
     # Work is done in this project. Only a question or an error may have its answer in another.
-    if home != scope and (heard.is_a_question or heard.quotes_an_error) and subject.listed is None:
+    wants_an_answer = (heard.is_a_question or heard.quotes_an_error) and subject.listed is None
+    if home != scope and wants_an_answer:
         anywhere = pipeline.retrieve(
             view, request.model_copy(update={"query": heard.subject}), replace(scope, commits=False)
         )
-    asks_for_a_cause = (heard.is_a_question or heard.quotes_an_error) and subject.listed is None
     lessons = (
-        at_home(heard.subject, commits=True) if asks_for_a_cause and view.count(replace(home, commits=True)) else None
+        at_home(heard.subject, commits=True) if wants_an_answer and view.count(replace(home, commits=True)) else None
     )
     is_fitted = subject.matches and pipeline.embedder and is_default(pipeline.embedder)
     return Found(heard, subject, in_context, anywhere, lessons, subject.matches[0].vector if is_fitted else None)

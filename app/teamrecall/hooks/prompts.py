@@ -66,7 +66,7 @@ def answer_found(found: Found, pipeline: Pipeline, replier: Replier, meaning: Me
     selection = _with_opponents([likely[each] for each in voices.quoted], untold, replier)
     memories = {each.memory.id: each.memory for each in judged} | {name: its.memory for name, its in likely.items()}
     by_text = {name: chances[likely[name]] for name in voices.offered}
-    to_offer = with_history(by_text, judged, found, weights) if judged else voices.offered
+    to_offer = with_history(by_text, by_history, judged, found, weights) if judged else voices.offered
     quoted = {entry.memory.id for entry in selection.hits}
     offered = [memories[name] for name in to_offer if name not in quoted and _is_news(memories[name], request)]
     offered = offered[:MOST_OFFERED] if request.conversation else []

@@ -7,8 +7,9 @@ import re
 from pathlib import PurePosixPath
 from typing import Literal
 
+from teamrecall_shared.repository_paths import COMMITS
+
 Kind = Literal["rule", "lesson", "plan", "finished", "pitch", "archive", "commit", "other"]
-COMMITS = ".git/commit/"  # in the source of a commit's lesson, where no tracked file can be
 
 _FEWEST_TICKS = 3
 _SHARE_OF_A_TASK_LIST = 0.3  # of a note's lines; a checklist at the end of a report is less

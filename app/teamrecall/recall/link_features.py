@@ -9,8 +9,9 @@ from typing import NamedTuple
 from teamrecall.index.view import View
 from teamrecall.language.glossary import topic_of
 from teamrecall.memory.model import Metadata
-from teamrecall.recall.links import Links, Shares, folders_of, resolved
+from teamrecall.recall.links import Links, Shares, resolved
 from teamrecall.recall.weights import Table, Weights, probability, weighted_sum
+from teamrecall_shared.repository_paths import folders_of
 
 _JUDGED = 20  # notes, by each kind of link
 _SLIGHT = 0.02  # a share from which a link begins to count

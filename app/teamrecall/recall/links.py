@@ -24,16 +24,12 @@ from teamrecall.memory.source_files import (
     project_folder,
 )
 from teamrecall.recall.freshness import standings
+from teamrecall_shared.repository_paths import folders_of
 
 _ONE_USE = 0.5  # of a commit that cites the note
 _BY_ID = "id:"  # a note is known by this and its id, or by its source
 _KEPT_PROJECTS = 64
 Shares = dict[str, float]  # by note
-
-
-def folders_of(path: str) -> list[str]:
-    """The outermost first, each with its last slash."""
-    return [path[: at + 1] for at, character in enumerate(path) if character == "/"]
 
 
 @dataclass

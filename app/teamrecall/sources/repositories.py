@@ -14,7 +14,6 @@ from teamrecall.index import embedding
 from teamrecall.index.index import Index
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.format import rewrite
-from teamrecall.memory.kinds import COMMITS
 from teamrecall.memory.place import SHARED, Place, folder_name
 from teamrecall.memory.source_files import (
     GONE,
@@ -43,6 +42,7 @@ from teamrecall.sources.sync_shapes import (
     Wanted,
 )
 from teamrecall_shared.redaction import redact
+from teamrecall_shared.repository_paths import COMMITS
 from teamrecall_shared.text import iso
 
 _MESSAGE = "Sync a repository"

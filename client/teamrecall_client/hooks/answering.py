@@ -61,15 +61,16 @@ def _agent_of(event: Event, words: list[str]) -> str:
     return named or ("cursor" if event["hook_event_name"][0].islower() else "claude")
 
 
-def _moments_of(event: Event, folder: str) -> Iterator[tuple[str, str, list[str]]]:
+def _moments_of(event: Event, touched: list[str]) -> Iterator[tuple[str, str, list[str]]]:
     """Each with the folder whose repository it is in, and its files. One shell command may have several."""
     moment = _MOMENTS.get(event["hook_event_name"])
+    folder = event.get("cwd") or os.environ.get("CURSOR_PROJECT_DIR") or "."
     if moment not in ("start", "end") and compaction.has_happened(event):
         yield "start", folder, []
     if moment and not (event.get("agent_id") and moment in ("start", "prompt", "reminder", "end")):
         yield moment, folder, []
     by_anchor: dict[str, list[str]] = {}
-    for file in watching.files_to_ask_about(event, tool_events.files_of(event)):
+    for file in watching.files_to_ask_about(event, touched):
         by_anchor.setdefault(watching.anchor_of(event, file), []).append(file)
     yield from (("file", anchor, files) for anchor, files in by_anchor.items())
     if tool_events.failure_of(event):
@@ -80,16 +81,15 @@ def _answer(event: Event, agent: str) -> tuple[str, list[str]]:
     """What the agent is told, and what the person is."""
     session, conversation = str(event.get("session_id") or event.get("conversation_id")), None
     texts, notices, workspace_at = [], list[str](), cache(lambda folder: Workspace(Path(folder)))
-    for moment, folder, files in list(
-        _moments_of(event, event.get("cwd") or os.environ.get("CURSOR_PROJECT_DIR") or ".")
-    ):
+    touched = tool_events.files_of(event)
+    for moment, folder, files in list(_moments_of(event, touched)):
         if not (workspace := workspace_at(folder)).opted_in():
             continue
         if not conversation:
             conversation = Conversation(session, str(event.get("agent_id") or ""))
             if not conversation.is_first_to_see(event):
                 break
-            watching.note_touched(event, tool_events.files_of(event))
+            watching.note_touched(event, touched)
         turn = Turn(moment, event, agent, workspace, conversation)
         turn.files = files
         texts.append(_told_at(turn))

@@ -87,10 +87,11 @@ class _Echoes(Listener):
 
     def __init__(self, quotes: set[str]) -> None:
         self.unsaid, self.echoed = quotes, set[str]()
+        self._stretches = {quote: _stretches(quote) for quote in quotes}
 
     def add_result(self, output: str, call_id: str, has_failed: bool) -> None:
         text = _letters(output)
-        self.echoed |= {quote for quote in self.unsaid if any(each in text for each in _stretches(quote))}
+        self.echoed |= {quote for quote in self.unsaid if any(each in text for each in self._stretches[quote])}
 
     def add_reply(self, reply: str) -> None:
         text = _plain(reply)

@@ -106,14 +106,12 @@ class _Turn(Listener):
     def note(self, agent: str, **facts: object) -> None:
         self.line_id = str(facts.get("line"))
 
-    def _count(self, speaker: str) -> int:
-        return sum(entry.speaker == speaker for entry in self.entries)
-
     def _keep(self, entry: Entry, most: int) -> None:
         """The first is mostly the trouble, and the latest its end."""
         if entry.text and entry not in self.entries:
-            if self._count(entry.speaker) >= most:
-                self.entries.remove([each for each in self.entries if each.speaker == entry.speaker][1])
+            alike = [each for each in self.entries if each.speaker == entry.speaker]
+            if len(alike) >= most:
+                self.entries.remove(alike[1])
             self.entries.append(entry)
 
     def _pass_reply(self) -> None:

@@ -19,7 +19,7 @@ class Origin(Listener):
     def __init__(self, file: Path) -> None:
         self.agent, self.is_our_own_run = "", False
         self.facts: dict[str, str] = {}
-        self._has_a_prompt = False
+        self._has_a_reply = False
         seen: set[str] = set()
         for line, _ in islice(lines_of(file, 0), _LINES_READ):
             read_line(line, self, seen)
@@ -31,7 +31,7 @@ class Origin(Listener):
         self.facts = {name: value for name, value in facts.items() if value and isinstance(value, str)} | self.facts
 
     def add_prompt(self, prompt: str) -> None:
-        self.is_our_own_run |= OPENING in prompt and not self._has_a_prompt
+        self.is_our_own_run |= OPENING in prompt and not self._has_a_reply
 
     def add_reply(self, reply: str) -> None:
-        self._has_a_prompt = True
+        self._has_a_reply = True

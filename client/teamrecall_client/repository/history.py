@@ -17,11 +17,11 @@ from teamrecall_client.repository.lessons import is_revert, lesson_in
 from teamrecall_client.repository.parts import Parts
 from teamrecall_client.repository.survival import surviving_files
 from teamrecall_client.repository.tree import Tree
+from teamrecall_shared.repository_paths import COMMITS, folders_of
 from teamrecall_shared.rule_files import rule_file
 from teamrecall_shared.text import iso, truncate
 
 Json = dict[str, Any]
-COMMITS = ".git/commit/"
 MOST_LESSONS = 500  # the latest whose code is still there
 _MOST_CANDIDATES, _CHECKED_AT_ONCE = 2000, 100
 _MOST_LINKED, _ROOM_FOR_LINKS = 3000, 1_000_000  # commits, and bytes
@@ -34,10 +34,6 @@ _GENERATED = re.compile(r"(?:\.lock|-lock\.(?:json|yaml)|\.sum|\.snap|\.min\.js)
 
 def as_time(seconds: int) -> str:
     return iso(datetime.fromtimestamp(min(max(seconds, 0), 2**32), timezone.utc))
-
-
-def _folders_of(path: str) -> list[str]:
-    return [path[: slash.end()] for slash in re.finditer("/", path)]
 
 
 class History:
@@ -84,7 +80,7 @@ class History:
         if commit.is_merge and not cited:
             return
         weight = round(min(1.0, math.sqrt(_FEW_FILES / max(commit.size, 1))), 3)
-        self._activity.update(dict.fromkeys({*files, *(each for file in files for each in _folders_of(file))}, weight))
+        self._activity.update(dict.fromkeys({*files, *(each for file in files for each in folders_of(file))}, weight))
         changed = [] if commit.is_merge else [path for path in paths if path in self._linkable and path not in cited]
         changed = changed if files and len(changed) <= _MOST_CHANGED and commit.size <= _MOST_FILES else []
         if (cited or changed) and self._room > 0 and len(self.linked) < _MOST_LINKED:
@@ -99,7 +95,7 @@ class History:
 
     def links(self) -> Json:
         files = {file for link in self.linked for file in link["files"]}
-        places = sorted({*files, *(folder for file in files for folder in _folders_of(file))})
+        places = sorted({*files, *(folder for file in files for folder in folders_of(file))})
         return {"commits": self.linked, "activity": {place: round(self._activity[place], 2) for place in places}}
 
     def lessons(self) -> dict[str, Json]:
