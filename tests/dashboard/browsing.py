@@ -17,3 +17,9 @@ def press(within, name):
 
 def follow(within, name):
     within.get_by_role("link", name=name, exact=True).click()
+
+
+def go_back_from(page, address):
+    """A click returns while its page is still on the way, and Chromium cannot go back during that time."""
+    page.wait_for_url(f"**{address}*")
+    page.go_back()

@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from teamrecall.dashboard.translation import japanese
-from tests.dashboard.browsing import follow, press, row, sign_in
+from tests.dashboard.browsing import follow, go_back_from, press, row, sign_in
 from tests.support import ROOT, Server, eventually
 
 PAGES = ["", "/gaps", "/review", "/search?q=retry", "/browse", "/notebooks"]
@@ -19,7 +19,7 @@ def test_signing_in_and_out_and_forged_forms(page, site):
     assert page.request.post(f"/dashboard/delete/{saved}", form={}).status == 403
     assert page.request.delete(f"/memories/{saved}").status == 401
     page.get_by_role("button", name="Sign out").click()
-    page.go_back()
+    go_back_from(page, "/sign-in")
     expect(page).to_have_url(re.compile("sign-in"))
     sign_in(page, site, "wrong")
     expect(page.get_by_role("alert")).to_contain_text("unknown")

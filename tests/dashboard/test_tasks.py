@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.browsing import follow, press, row, sign_in
+from tests.dashboard.browsing import follow, go_back_from, press, row, sign_in
 from tests.support import BIN, Person, Server, eventually, git
 
 TEXT = "Text, in Markdown"
@@ -215,7 +215,7 @@ def test_back_returns_to_a_previewed_draft(page):
     expect(page.get_by_role("status")).to_contain_text("preview")
     page.get_by_label("Text, in Markdown").fill("A longer draft.")
     follow(page, "Browse")
-    page.go_back()
+    go_back_from(page, "/browse")
     expect(page.get_by_label("Text, in Markdown")).to_have_value("A longer draft.")
 
 
@@ -234,7 +234,7 @@ def test_a_draft_keeps_its_base_whatever_the_browser_restores(page, site, way):
     expect(other.get_by_role("status")).to_have_text("Saved.")
     site.save("Four.", append_to=memory_id)
     if way == "back":
-        page.go_back()
+        go_back_from(page, "/browse")
         expect(page.get_by_label(TEXT)).to_have_value(draft)
     elif way == "reload":
         page.reload()
