@@ -72,10 +72,11 @@ def responses(step, request, call_id):
         item |= {"namespace": namespace} if namespace else {}
     else:
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step}]}
+    usage = {"input_tokens": 10, "output_tokens": 10, "total_tokens": 20}
     return [
         {"type": "response.created", "response": {"id": call_id}},
         {"type": "response.output_item.done", "item": item},
-        {"type": "response.completed", "response": {"id": call_id}},
+        {"type": "response.completed", "response": {"id": call_id, "usage": usage}},
     ]
 
 
