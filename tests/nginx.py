@@ -10,7 +10,7 @@ import pytest
 from tests.support import eventually
 
 
-def _listens(port):
+def listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
@@ -26,7 +26,7 @@ def nginx(folder, site, port):
     )
     with subprocess.Popen([program, "-e", "stderr", "-c", folder / "nginx.conf"]) as process:
         try:
-            eventually(lambda: _listens(port))
+            eventually(lambda: listens(port))
             yield
         finally:
             process.terminate()

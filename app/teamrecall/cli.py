@@ -6,7 +6,7 @@ import sys
 import typer
 
 from teamrecall import logs
-from teamrecall.commands import tokens, transfer
+from teamrecall.commands import people, tokens, transfer
 from teamrecall.commands.backup import backup, restore
 from teamrecall.commands.common import read_settings
 from teamrecall.commands.demo import demo
@@ -37,6 +37,8 @@ def serve() -> None:
 for command in (demo, reindex, doctor, move, undelete, backup, restore):
     app.command()(command)
 app.add_typer(tokens.app, name="token")
+app.add_typer(people.person, name="person")
+app.add_typer(people.group, name="group")
 app.add_typer(transfer.app, name="transfer")
 
 

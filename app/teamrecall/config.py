@@ -1,12 +1,14 @@
 """The server's settings. Each is read from the environment as TEAMRECALL_<NAME>."""
 
 from datetime import UTC, tzinfo
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from platformdirs import user_cache_path
-from pydantic import Field, field_validator
+from pydantic import AnyHttpUrl, Field, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from tzlocal import get_localzone
 
@@ -15,6 +17,21 @@ from teamrecall.environment import usable_cpus
 NO_MODEL = "none"
 DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
 DEFAULT_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def is_safe_url(url: str) -> bool:
+    """Whether a secret may be sent there."""
+    parts = urlsplit(url)
+    return bool(
+        parts.hostname and (parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname)))
+    )
 
 
 class Settings(BaseSettings):
@@ -39,6 +56,14 @@ class Settings(BaseSettings):
     git_remote: str = Field(default="", repr=False)
     git_seconds: float = Field(default=10, gt=0)
     requests_per_minute: int = Field(default=30_000, ge=1)
+    public_url: str = ""
+    oidc_issuer: str = ""
+    oidc_client_id: str = ""
+    oidc_client_secret: str = Field(default="", repr=False)
+    oidc_domains: str = ""
+    oidc_groups: str = ""
+    oidc_admins: str = ""
+    oauth_document_hosts: str = ""
 
     @field_validator("memories_dir", "data_dir", "cache_dir")
     @classmethod
@@ -52,6 +77,20 @@ class Settings(BaseSettings):
             return name and ZoneInfo(name).key
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise ValueError(f"{name!r} is not a time zone; use a name such as Asia/Tokyo") from None
+
+    @field_validator("public_url", "oidc_issuer")
+    @classmethod
+    def _private_on_the_way(cls, url: str) -> str:
+        if url and not is_safe_url(url.strip()):
+            raise ValueError(f"{url!r} must begin with https://, unless it is on loopback")
+        return url.strip()
+
+    @field_validator("public_url")
+    @classmethod
+    def _origin_alone(cls, url: str) -> str:
+        if url and (AnyHttpUrl(url).path != "/" or set(url) & set("?#@")):
+            raise ValueError("give a host and at most a port, such as https://memory.example.com")
+        return url and str(AnyHttpUrl(url)).rstrip("/")
 
     @property
     def cores_of_a_worker(self) -> int:

@@ -11,6 +11,12 @@ class Invalid(TeamrecallError):
     code = "invalid"
 
 
+class BadRequest(Invalid):
+    """Where a protocol prescribes this status."""
+
+    status = 400
+
+
 class TooLarge(TeamrecallError):
     status = 413
     code = "too_large"

@@ -10,9 +10,18 @@ from anyio.to_thread import current_default_thread_limiter
 from fastapi import FastAPI
 from starlette.routing import Route
 
+from teamrecall.access.admission import Admission
+from teamrecall.access.gate import Gate
+from teamrecall.access.grants import Grants
+from teamrecall.access.machines import Machines
+from teamrecall.access.names import Names
+from teamrecall.access.people import People
 from teamrecall.access.rate import RateLimit
+from teamrecall.access.rights import Groups
+from teamrecall.access.secrets import Signer
+from teamrecall.access.sign_ins import SignIns
 from teamrecall.access.tokens import Tokens
-from teamrecall.api import docs, drafts, memories, notebooks, refusals, sources, team, transfer
+from teamrecall.api import docs, drafts, logins, memories, notebooks, refusals, sources, team, transfer
 from teamrecall.api.guard import Guard
 from teamrecall.clock import Clock
 from teamrecall.config import Settings
@@ -64,6 +73,7 @@ from teamrecall.storage import Storage, open_storage
 from teamrecall.upkeep.chores import Chores
 from teamrecall.upkeep.gaps import Gaps
 from teamrecall.upkeep.health import Monitor
+from teamrecall.upkeep.joining import Joiner
 from teamrecall.upkeep.moving import Mover
 from teamrecall.upkeep.questions import Questions
 from teamrecall.upkeep.review import Reviewer
@@ -82,7 +92,7 @@ def wire(
     """Opens the store and both databases. Nothing runs in the background until the app starts."""
     clock, models, workers = clock or Clock(settings.zone()), models or Models(), workers or Workers()
     root, stale_days = settings.store_dir, settings.stale_days
-    storage = open_storage(settings)
+    admission, storage = Admission.of(settings), open_storage(settings)
     store, state, trash = storage.store, storage.state, storage.trash
     loader = MemoryLoader(store, clock)
     glossary = partial(glossary_of, root)
@@ -116,6 +126,14 @@ def wire(
     saver = Saver(writer, index, updater, models, glossary, receipts, events, clock)
     editor, settler = Editor(writer, reader, flags, clock), Settler(writer, flags, clock)
     inboxes = Inboxes(writer, saver, editor, settler, state, clock)
+    gate = Gate(state, root, clock, RateLimit(state, clock, settings.requests_per_minute), admission)
+    signer, sign_ins, grants = Signer(state), SignIns(state, clock), Grants(state, gate, clock)
+    names, mover, company = Names(state, index, trash, loader), Mover(writer, index, state, clock), None
+    if admission:
+        from teamrecall.access.company import Company
+        from teamrecall.access.provider import Provider
+
+        company = Company(state, Provider(settings), admission, signer, names, updater, sign_ins, clock)
     return Services(
         settings=settings,
         clock=clock,
@@ -126,7 +144,17 @@ def wire(
         updater=updater,
         writer=writer,
         events=events,
-        tokens=Tokens(state, root, clock, RateLimit(state, clock, settings.requests_per_minute)),
+        gate=gate,
+        signer=signer,
+        tokens=Tokens(state, gate, clock),
+        names=names,
+        people=People(state, gate, clock),
+        groups=Groups(state),
+        sign_ins=sign_ins,
+        grants=grants,
+        machines=Machines(state, grants, clock),
+        joiner=Joiner(state, gate, mover, names),
+        company=company,
         metrics=metrics,
         recaller=recaller,
         reader=reader,
@@ -149,7 +177,7 @@ def wire(
         gaps=Gaps(state, events, models, index, recaller),
         questions=questions,
         reviewer=Reviewer(state, events, flags, index, updater, models, clock, stale_days),
-        mover=Mover(writer, index, state, clock),
+        mover=mover,
         chores=Chores(state, questions, updater, clock, settings.query_days),
         monitor=Monitor(state, index, store, settings.data_dir),
         workers=workers,
@@ -179,6 +207,8 @@ def background_jobs(services: Services) -> list[Job]:
         services.chores.job(once_anywhere),  # erase old query text, and ask the team's questions again
         services.reviewer.job(once_here),  # compare each memory with the whole store, for Review
     ]
+    if services.company:
+        jobs.append(services.company.job(once_anywhere))  # ask the provider whether people still have their accounts
     if not services.models.embedder:
         services.models.loading = True
         jobs.append(loading_job(services.models, settings, lambda _: services.updater.work_waiting.set()))
@@ -227,14 +257,18 @@ def create_app(services: Services) -> FastAPI:
         redoc_url=None,
     )
     app.state.services = services
-    for door in (memories, team, transfer, sources, drafts, notebooks):
+    for door in (memories, team, transfer, sources, drafts, notebooks, logins):
         app.include_router(door.router)
     app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
+    if services.settings.public_url:
+        from teamrecall.mcp import oauth  # the SDK is slow to import
+
+        app.router.routes += oauth.routes(services, site.refusal_page)
     refusals.install(app)
     docs.install(app)
     site.install(app)
     catch_up = (services.replica or services.store).catch_up
     app.add_middleware(
-        Guard, tokens=services.tokens, bound_to=services.settings.host, catch_up=catch_up, error_page=site.error_page
+        Guard, gate=services.gate, settings=services.settings, catch_up=catch_up, error_page=site.error_page
     )
     return app

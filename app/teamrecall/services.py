@@ -3,6 +3,14 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from teamrecall.access.gate import Gate
+from teamrecall.access.grants import Grants
+from teamrecall.access.machines import Machines
+from teamrecall.access.names import Names
+from teamrecall.access.people import People
+from teamrecall.access.rights import Groups
+from teamrecall.access.secrets import Signer
+from teamrecall.access.sign_ins import SignIns
 from teamrecall.access.tokens import Tokens
 from teamrecall.clock import Clock
 from teamrecall.config import Settings
@@ -35,12 +43,14 @@ from teamrecall.sources.repositories import Repositories
 from teamrecall.upkeep.chores import Chores
 from teamrecall.upkeep.gaps import Gaps
 from teamrecall.upkeep.health import Monitor
+from teamrecall.upkeep.joining import Joiner
 from teamrecall.upkeep.moving import Mover
 from teamrecall.upkeep.questions import Questions
 from teamrecall.upkeep.review import Reviewer
 from teamrecall.workers import Workers
 
-if TYPE_CHECKING:  # it needs psycopg
+if TYPE_CHECKING:  # one is slow to import, and the other needs psycopg
+    from teamrecall.access.company import Company
     from teamrecall.replicas.replica import Replica
 
 
@@ -55,7 +65,17 @@ class Services:
     updater: IndexUpdater
     writer: MemoryWriter
     events: EventLog
+    gate: Gate
+    signer: Signer
     tokens: Tokens
+    names: Names
+    people: People
+    groups: Groups
+    sign_ins: SignIns
+    grants: Grants
+    machines: Machines
+    joiner: Joiner
+    company: "Company | None"
     metrics: Metrics
     recaller: Recaller
     reader: Reader

@@ -17,9 +17,9 @@ from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from teamrecall import logs
-from teamrecall.access.tokens import HOW_TO_GET_ONE, is_loopback
+from teamrecall.access.gate import HOW_TO_GET_ONE
 from teamrecall.api.connections import BoundedProtocol
-from teamrecall.config import Settings
+from teamrecall.config import Settings, is_loopback
 from teamrecall.errors import Invalid, Unavailable
 from teamrecall.main import create_app, wire
 from teamrecall.memory.presence import StoreMissing
@@ -87,10 +87,10 @@ def _stop_with_parent() -> None:
 
 def _listen(services: Services) -> socket.socket:
     host, port = services.settings.host, services.settings.port
-    if services.tokens.required():
+    if services.gate.is_closed():
         with suppress(StoreMissing):  # the marker would make a bare mount point look like the store
             services.store.require_present()
-            services.tokens.mark_store()
+            services.gate.mark_store()
     elif not is_loopback(host):
         raise Invalid(f"refusing to listen on {host} while there are no tokens; {HOW_TO_GET_ONE}, then start it again")
     try:

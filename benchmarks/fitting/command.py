@@ -15,7 +15,7 @@ from benchmarks.fitting.prompts import Replay, fit_prompts, replayed, replays_of
 from benchmarks.fitting.sets import LabelledSet, cached_models
 from benchmarks.quality import Outcome, figures, is_prompt, outcome_of
 from teamrecall.config import Settings
-from teamrecall.memory.caller import Caller
+from teamrecall.memory.caller import anonymous
 from teamrecall.recall.reply import Replier
 from teamrecall.recall.weights import FILE, Weights, shipped
 
@@ -27,7 +27,7 @@ def ask(example: Example, weights: Weights, depth: str | None = None) -> Outcome
     """Through the server's own stages."""
     services = example.set.services
     request = example.request.model_copy(update={"depth": depth} if depth else {})
-    with services.index.view(Caller()) as view:
+    with services.index.view(anonymous()) as view:
         ranked = example.set.pipeline(weights, by_words=example.by_words).rank(view, request, example.retrieved)
         replier = Replier(view, request, weights, services.clock, services.settings.stale_days)
         reply = replier.reply(example.retrieved, ranked, "ready", services.models.reranker if depth == "deep" else None)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from benchmarks.corpus import Row
 from benchmarks.fitting.sets import LabelledSet
 from benchmarks.quality import is_prompt
-from teamrecall.memory.caller import Caller
+from teamrecall.memory.caller import anonymous
 from teamrecall.recall.pipeline import Retrieved
 from teamrecall.recall.shapes import RecallRequest
 from teamrecall.recall.weights import shipped
@@ -84,7 +84,7 @@ def examples_of(labelled: LabelledSet, foreign: Sequence[Row]) -> Iterator[Examp
             if asked := _under(condition, labelled, asking, projects, chance):
                 request, wanted, keys = asked
                 pipeline = labelled.pipeline(shipped(), by_words=condition.startswith("by words"))
-                with labelled.services.index.view(Caller()) as view:
+                with labelled.services.index.view(anonymous()) as view:
                     retrieved = pipeline.retrieve(view, request, replace(pipeline.scope_of(view, request), keys=keys))
                 yield Example(labelled, asking, condition, wanted, request, retrieved, weight * share, fold)
 

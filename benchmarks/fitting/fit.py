@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.fitting.examples import AS_LABELLED, Example
 from benchmarks.fitting.regression import Choice, fit_logistic, fit_softmax
 from benchmarks.quality import is_prompt
-from teamrecall.memory.caller import Caller
+from teamrecall.memory.caller import anonymous
 from teamrecall.recall.confidence import READ_FOR_TOPIC, confidence_features, distinct_others, reranked_topic_features
 from teamrecall.recall.features import ranking_features
 from teamrecall.recall.passage_features import Passage
@@ -69,7 +69,7 @@ def fit(examples: Sequence[Example], start: Weights) -> Weights:
 
 
 def shortlist_of(example: Example, weights: Weights) -> list[Entry]:
-    with example.set.services.index.view(Caller()) as view:
+    with example.set.services.index.view(anonymous()) as view:
         return example.set.pipeline(weights).shortlist(view, example.request, example.retrieved)
 
 
@@ -166,7 +166,7 @@ def _fit_passages(examples: Sequence[Example], shortlists: dict[Example, list[En
     for example in examples:
         wanted = [entry for entry in shortlists[example] if entry.memory.id in example.wanted]
         for entry in wanted if example.query.get("answers") else ():
-            with example.set.services.index.view(Caller()) as view:
+            with example.set.services.index.view(anonymous()) as view:
                 passages = read_passages(view, entry, True, example.set.reranker if deep else None)
             is_right = np.array([holds_answer(passage, example.query["answers"]) for passage in passages])
             if is_right.any() and not is_right.all():

@@ -30,7 +30,7 @@ from teamrecall.index import sync
 from teamrecall.language.glossary import glossary_of
 from teamrecall.language.models.loading import Models
 from teamrecall.main import wire
-from teamrecall.memory.caller import Caller
+from teamrecall.memory.caller import anonymous
 from teamrecall.metrics.flags import Flags
 from teamrecall.recall.link_features import Judged, judged_by_files
 from teamrecall.recall.pipeline import Pipeline
@@ -92,7 +92,7 @@ class _Project:
         self.services = services = wire(Settings(memories_dir=home / "memories", data_dir=home / "data"), models)
         sync.sync(services.index)
         self._near = Axes(project=self.name)
-        watched = services.moments.watch_list(self.name, Caller())
+        watched = services.moments.watch_list(self.name, anonymous())
         self._watched = {*watched.paths, *watched.folders}
         self.changes = [self._change(**row) for row in _rows(folder / "changes.jsonl.gz")]
         self.changes += [self._change(prompt, is_foreign=True) for prompt in foreign]
@@ -116,19 +116,19 @@ class _Project:
     ) -> _Change:
         request = RecallRequest(query=prompt, near=self._near, origin="hook", depth="fast", conversation=Conversation())
         pipeline = self._pipeline(shipped())
-        with self.services.index.view(Caller()) as view:
+        with self.services.index.view(anonymous()) as view:
             found = search_for_prompt(pipeline, view, request, pipeline.scope_of(view, request))
             context_found = found.in_context()
         asked = [path for path in files if {path, path[: path.rfind("/") + 1]} & self._watched]
         return _Change(request, replace(found, in_context=lambda: context_found), asked, set(wanted), is_foreign)
 
     def at_prompt(self, change: _Change) -> list[Judged]:
-        with self.services.index.view(Caller()) as view:
+        with self.services.index.view(anonymous()) as view:
             links = self.services.recaller.links.of(view, self.name)
             return judged_by_history(change.found, self._pipeline(shipped()), view, links)
 
     def at_files(self, change: _Change, leads: dict[str, float]) -> Iterator[list[Judged]]:
-        with self.services.index.view(Caller()) as view:
+        with self.services.index.view(anonymous()) as view:
             links = self.services.recaller.links.of(view, self.name)
             near = list(filter(links.is_near, change.files))
             for count in range(1, len(near) + 1):
@@ -137,7 +137,7 @@ class _Project:
     def replay(self, change: _Change, weights: Weights, figures: _Figures) -> None:
         """Through the server's own stages, and in the hook's own words."""
         services = self.services
-        with services.index.view(Caller()) as view:
+        with services.index.view(anonymous()) as view:
             replier = Replier(view, change.request, weights, services.clock, services.settings.stale_days)
             reply = answer_found(change.found, self._pipeline(weights), replier, "ready").reply
             ids, shown = [hit.id for hit in reply.hits] + [offer.id for offer in reply.offers], list(reply.told)
@@ -145,7 +145,7 @@ class _Project:
             for at, path in enumerate(change.files):
                 task = SincePrompt(leads=reply.leads, files=change.files[:at], marks=len(shown))
                 request = MomentRequest(moment="file", near=self._near, paths=[path], shown=shown, task=task)
-                said = replace(services.moments, weights=weights).tell(request, Caller(), logged=False)
+                said = replace(services.moments, weights=weights).tell(request, anonymous(), logged=False)
                 ids += [hit.id for hit in said.hits] + [offer.id for offer in said.offers]
                 chars += len(context.for_file(said.text, [offer.line for offer in said.offers], said.recall_id))
                 shown += said.told

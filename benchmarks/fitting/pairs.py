@@ -22,7 +22,7 @@ from benchmarks.quality import read_set
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.language.glossary import glossary_of
 from teamrecall.language.markdown.about import headline
-from teamrecall.memory.caller import Caller
+from teamrecall.memory.caller import anonymous
 from teamrecall.memory.model import digest
 from teamrecall.recall.weights import Weights, shipped
 from teamrecall.saving.neighbours import Neighbour, Probe, neighbours
@@ -86,7 +86,7 @@ def meetings_of(pairs: Sequence[Row], notes: Path, keep_in: Path) -> list[Meetin
     glossary, now = glossary_of(store.services.settings.memories_dir), store.services.clock.now()
 
     def nearest(probe: Probe, among: Sequence[Row]) -> list[Neighbour]:
-        with store.services.index.view(Caller()) as view:
+        with store.services.index.view(anonymous()) as view:
             keys = tuple(store.keys[row["id"]] for row in among)
             return neighbours(view, probe, Scope(keys=keys), models, glossary, now)
 

@@ -19,7 +19,7 @@ from teamrecall.hooks.prompt_chances import features_of, in_context, plain_answe
 from teamrecall.hooks.prompt_search import Found, search_for_prompt
 from teamrecall.hooks.prompts import agent_has, answer_found
 from teamrecall.hooks.voices import Bars, Prospect, choose_voices
-from teamrecall.memory.caller import Caller
+from teamrecall.memory.caller import anonymous
 from teamrecall.recall.reply import Replier
 from teamrecall.recall.shapes import RecallRequest
 from teamrecall.recall.weights import Table, Weights, probability, shipped, weighted_sum
@@ -95,7 +95,7 @@ def replays_of(labelled: LabelledSet) -> Iterator[Replay]:
                 conversation = conversation_of(text, transcript, 0, lambda path: path)
                 fields = {"query": text[:18_000], "near": {"project": talk.project}, "conversation": conversation}
                 request = RecallRequest.model_validate(fields | {"origin": "hook"})
-                with labelled.services.index.view(Caller()) as view:
+                with labelled.services.index.view(anonymous()) as view:
                     found = search_for_prompt(pipeline, view, request, pipeline.scope_of(view, request))
                     found.in_context()  # while the view is open
             prompts.append(Prompt(turn, request, found))
@@ -126,7 +126,7 @@ def judged_notes(replays: Sequence[Replay], fitted: Weights) -> dict[Prompt, lis
     needs = {fold: fit_need([each for each in replays if each.fold != fold]) for fold in range(FOLDS)}
     for replay in replays:
         weights = replace(fitted, need=needs[replay.fold])
-        with replay.set.services.index.view(Caller()) as view:
+        with replay.set.services.index.view(anonymous()) as view:
             for prompt in replay.prompts:
                 notes[prompt] = []
                 if prompt.request and prompt.found:
@@ -240,7 +240,7 @@ def replayed(replay: Replay, weights: Weights) -> list[Heard]:
         if not (prompt.request and prompt.found):
             heard.append(Heard(prompt.turn, [], [], ""))
             continue
-        with services.index.view(Caller()) as view:
+        with services.index.view(anonymous()) as view:
             request = prompt.request.model_copy(update={"shown": list(shown)})
             replier = Replier(view, request, weights, services.clock, services.settings.stale_days)
             reply = answer_found(prompt.found, pipeline, replier, "ready").reply

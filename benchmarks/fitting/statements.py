@@ -15,7 +15,7 @@ from benchmarks.fitting.regression import fit_logistic
 from benchmarks.fitting.sets import LabelledSet, cached_models
 from teamrecall.language.glossary import glossary_of
 from teamrecall.language.markdown.statements import mark_of
-from teamrecall.memory.caller import Caller
+from teamrecall.memory.caller import anonymous
 from teamrecall.memory.model import derived_id, digest
 from teamrecall.memory.place import AXES, Place
 from teamrecall.recall.weights import Weights, shipped
@@ -66,7 +66,7 @@ def run(folder: Path, keep_in: Path, write: bool) -> None:
     models = cached_models(keep_in)
     services = LabelledSet(folder, keep_in, models).services
     saves = [_Save(row, Probe.of(row["title"], row["body"], models.embedder, row["questions"])) for row in rows(SAVES)]
-    with services.index.view(Caller()) as view:
+    with services.index.view(anonymous()) as view:
         glossary = glossary_of(services.settings.memories_dir)
         relater = Relater(view, models, glossary, shipped(), models.embedder, services.clock)
         values: dict[str, list[float]] = {}

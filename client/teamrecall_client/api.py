@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from urllib.parse import quote, urlencode, urlsplit
 
-from teamrecall_client import home
+from teamrecall_client import home, login_file
 from teamrecall_client.errors import ClientError, Refused, Unreachable
 
 TYPE_CHECKING = False
@@ -30,7 +30,10 @@ _IN_EVERY_ANSWER = {
     "/settle": "settlement_id",
     "/mcp": "jsonrpc",
     "/moments/files": "paths",
+    "/login/start": "user_code",
+    "/login/token": "access_token",
 }
+_WITHOUT_A_TOKEN = ("/healthz", "/login/start", "/login/token")
 _NEW_IN_A_SAVE = ("idempotency_key", "written_at", "questions", "commit", "paths")  # since the first release
 _NEWEST = ("fingerprints",)  # since the second
 
@@ -74,6 +77,12 @@ class Client:
         self.url = (url or usual_url).rstrip("/")
         self.token = token or (usual_token if self.url == usual_url else "")
         self.timeout = timeout
+        # A login is later than any token that was stored, and yields only to one that is given for this run.
+        is_given = token or (self.token and home.source_of("token") == home.SOURCES[0])
+        login = {} if is_given else login_file.read(self.url)
+        self.is_logged_in = bool(login)
+        if login:
+            self.token = login.get("access_token", "")
 
     def recall(self, query: str, **fields: Any) -> Recalled:
         reply: Recalled = self.call("POST", "/recall", query=query, **fields)
@@ -127,19 +136,40 @@ class Client:
 
     def call(self, method: str, route: str, /, **fields: Any) -> Any:
         """Any route. Fields that are None are left out. Raises Refused or Unreachable."""
+        if not self.is_logged_in:
+            return self._send(method, route, fields, self.token)
+        if route in _WITHOUT_A_TOKEN:
+            return self._send(method, route, fields, "")
+        self.token = login_file.access_token(self.url, self._exchange, self.timeout)
+        try:
+            return self._send(method, route, fields, self.token)
+        except Refused as refusal:
+            if refusal.status != 401:
+                raise
+        self.renew_login()
+        return self._send(method, route, fields, self.token)
+
+    def renew_login(self) -> None:
+        """Requests do this by themselves when it is needed."""
+        self.token = login_file.access_token(self.url, self._exchange, self.timeout, not_this=self.token)
+
+    def _exchange(self, **fields: Any) -> Any:
+        return self._send("POST", "/login/token", fields, "")
+
+    def _send(self, method: str, route: str, fields: dict[str, Any], token: str) -> Any:
         from http.client import HTTPException
 
         given = {name: value for name, value in fields.items() if value is not None}
         in_url = method in ("GET", "DELETE")
         target = urlsplit(self.url).path + route + (f"?{urlencode(given, doseq=True)}" if in_url and given else "")
         body = None if in_url else json.dumps(given, ensure_ascii=False).encode(errors="replace")
-        if not (self.token.isascii() and self.token.isprintable()):
+        if not (token.isascii() and token.isprintable()):
             raise ClientError("the token holds characters that no token has; copy it again")
         headers = {
             "Content-Type": "application/json",
             "Accept": "application/json, text/event-stream",  # /mcp asks for both
             "Teamrecall-Sent-At": _timestamp(time.time()),  # so that a wrong clock cannot reorder saves
-            **({"Authorization": f"Bearer {self.token}"} if self.token else {}),
+            **({"Authorization": f"Bearer {token}"} if token else {}),
         }
         connection = self._connection()
         try:

@@ -213,6 +213,17 @@ def _notebooks(group: Any) -> None:
 
 
 def _setting_up(group: Any) -> None:
+    command = _command(group, "login", "login.login", "sign this machine in, through a browser")
+    command.add_argument("server", nargs="?", metavar="URL", help="your team's server; it is remembered")
+    command.add_argument("--no-browser", action="store_true", help="only print the code and the link")
+    command.add_argument("--no-wait", action="store_true", help="return at once, and finish in the background")
+    command.add_argument("--url", help=SUPPRESS)
+    command.add_argument("--finish", help=SUPPRESS)
+    command.add_argument("--renew", action="store_true", help=SUPPRESS)
+
+    command = _command(group, "logout", "login.logout", "end this machine's sign-in")
+    command.add_argument("--revoke-token", action="store_true", help="revoke the token that is set, for good")
+
     command = _command(group, "config", "commands.config", "show or store your own settings")
     for name in ("--url", "--role", "--owner"):
         command.add_argument(name)

@@ -8,7 +8,7 @@ from argparse import Namespace
 from base64 import b64encode
 from pathlib import Path
 
-from teamrecall_client import drift, home, queue
+from teamrecall_client import drift, home, login_file, queue
 from teamrecall_client.api import Client
 from teamrecall_client.context import MOMENTS
 from teamrecall_client.errors import ClientError
@@ -180,6 +180,7 @@ def config(options: Namespace) -> Result:
 
         token = getpass.getpass("Token: ") if sys.stdin.isatty() else sys.stdin.readline()
         changes = {"url": home.server()[0], **changes, "token": token.strip()}
+        login_file.forget(str(changes["url"]).rstrip("/"))
     elif changes.get("url", home.config().get("url")) != home.config().get("url"):
         changes["token"] = None  # it was for the other server
     if changes.keys() & {"url", "role"}:

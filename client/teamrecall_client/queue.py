@@ -12,6 +12,7 @@ from pathlib import Path
 from teamrecall_client import home
 from teamrecall_client.api import Client, delivery_fields
 from teamrecall_client.errors import ClientError, Refused, Unreachable
+from teamrecall_client.login_file import SignedOut
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -118,7 +119,7 @@ def save_or_add(fields: dict[str, Any], is_wanted: Callable[[], bool] = lambda: 
         if not fields.get("dry_run") and holds_any_for(client):
             raise Unreachable("earlier saves are still waiting, and go first")
         return dict(client.save(**fields))
-    except Unreachable as error:
+    except (Unreachable, SignedOut) as error:
         if fields.get("dry_run") or not is_wanted():
             raise
         add(client, fields)

@@ -50,13 +50,14 @@ def _check_server(client: Client, facts: dict[str, Any], axes: dict[str, str | N
         who = client.call("GET", "/whoami")
     except ClientError as error:
         facts[link] = f"rejected: {error}" if link == "token" else str(error)
-        return [f"{link}: {error} (the URL is from {facts['set_by']}, the token from {home.source_of('token')})"]
+        source = "`teamrecall login`" if client.is_logged_in else home.source_of("token")
+        return [f"{link}: {error} (the URL is from {facts['set_by']}, the token from {source})"]
     broken = [f"server: {problem}" for problem in health.get("problems", ())]
     if who["owner"]:
         axes["owner"], facts["token"] = who["owner"], f"{who['owner']}'s, for {', '.join(who['scopes'])}"
     if not {"read", "admin"} & set(who["scopes"]):
         broken.append("token: it lacks the `read` scope, so nothing is recalled")
-    if who["projects"] and str(axes["project"]).casefold() not in who["projects"]:
+    if who["projects"] is not None and str(axes["project"]).casefold() not in who["projects"]:
         broken.append(f"token: it may not use the project {axes['project']}")
     try:
         client.call("POST", "/mcp", jsonrpc="2.0", id=1, method="tools/list")

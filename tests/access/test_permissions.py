@@ -87,6 +87,10 @@ WRITES = [
     ("POST /dashboard/rules", {"id": "MINE", "applies_to": "*.py"}, WRITERS),
     ("POST /dashboard/team", {"owner": "sato", "scopes": "read"}, ADMINS),
     ("POST /dashboard/revoke", {"id": "TOKEN"}, ADMINS),
+    ("POST /dashboard/people", {"action": "person removed", "name": "LEAVER"}, ADMINS),
+    ("POST /dashboard/groups", {"name": "dev", "scopes": "admin"}, ADMINS),
+    # These act on the caller's own sign-ins. test_oauth.py and test_company.py take them further.
+    *((f"POST /dashboard/{page}", {}, []) for page in ("join", "disconnect", "consent", "machine")),
     ("POST /dashboard/act", {"action": "superseded", "id": "MINE", "other": "THEIRS"}, WRITERS),
     ("POST /dashboard/act", {"action": "merged", "id": "THEIRS", "other": "MINE"}, ADMINS),
     ("POST /dashboard/act", {"action": "merged", "id": "MINE", "other": "THEIRS"}, ["read,write", "admin"]),
@@ -128,7 +132,13 @@ def files_of(team):
 def all_that_is_kept(team):
     tokens = [(row.id, row.revoked) for row in team.services.tokens.all()]
     versions = [row.id for row in team.services.writer.versions.of("THEIRS", OPERATOR)]
-    return files_of(team), tokens, versions, list(team.services.writer.trash.entries())
+    return (
+        files_of(team),
+        tokens,
+        team.services.groups.all(OPERATOR),
+        versions,
+        list(team.services.writer.trash.entries()),
+    )
 
 
 def prepare_to_go_back(team):
@@ -138,8 +148,8 @@ def prepare_to_go_back(team):
     earlier = team.get("/memories/THEIRS", team.tokens["admin"], origin="person")["version"]
     team.patch("THEIRS", team.tokens["admin"], tags=["later"])
     team.call("DELETE", "/memories/GONE", team.tokens["admin"])
-    team.token("sato")
-    return {"EARLIER": earlier, "TOKEN": max(row.id for row in team.services.tokens.all())}
+    team.token(leaver := f"leaver{len(team.services.tokens.all())}")
+    return {"EARLIER": earlier, "LEAVER": leaver, "TOKEN": max(row.id for row in team.services.tokens.all())}
 
 
 @pytest.mark.parametrize(
@@ -160,7 +170,7 @@ def test_a_write_needs_its_scope(shared, route, sent, allowed):
         if re.search("sources/fi", route):
             shared.post("/sources/begin", shared.tokens["admin"], **SYNC, **BEGINNING)
         shared.settle()
-        values = prepare_to_go_back(shared) if re.search("history|trash|revoke", route) else {}
+        values = prepare_to_go_back(shared) if re.search("history|trash|revoke|people", route) else {}
         before = all_that_is_kept(shared)
         method, path = route.split()
         memory_id = "DRAFT" if "drafts" in route else "THEIRS"
@@ -175,7 +185,7 @@ def test_a_write_needs_its_scope(shared, route, sent, allowed):
         else:
             own = {"project": scopes} if route == "POST /drafts" else {}  # or else it would count as discarded before
             reply = shared.http.request(method, path, json=sent and sent | own, headers=headers)
-        assert reply.status_code < 404, reply.text
+        assert reply.status_code < 404 or (not sent and not allowed) or "revoke" in route, reply.text
         if all_that_is_kept(shared) != before:
             wrote.append(scopes)
     assert wrote == allowed

@@ -172,7 +172,7 @@ def test_a_verdict_shows_its_consequence_and_a_stale_page_is_refused(plain):
 def test_another_site_cannot_create_the_first_token(plain, headers):
     form = plain.form("/dashboard/team") | {"owner": "them"} | ({} if headers else {"form_key": ""})
     assert plain.http.post("/dashboard/team", data=form, headers=headers).status_code == 403
-    assert not plain.services.tokens.required()
+    assert not plain.services.gate.is_closed()
 
 
 def test_a_limited_administrator_creates_no_token(plain):

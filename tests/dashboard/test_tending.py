@@ -2,7 +2,7 @@
 
 import re
 
-from teamrecall.memory.caller import Caller
+from teamrecall.memory.caller import anonymous
 
 
 def test_two_products_are_two_gaps_and_a_hit_already_shown_is_none(team):
@@ -11,7 +11,7 @@ def test_two_products_are_two_gaps_and_a_hit_already_shown_is_none(team):
         assert not team.ids(f"How large is our {product} cluster?", project="nowhere")
     saved = team.save("The canary release waits twenty minutes.")
     assert saved["id"] not in team.ids("How long does the canary release wait?", shown=[saved["id"]])
-    assert [len(gap.queries) for gap in team.services.gaps.listed(Caller())] == [1, 1]
+    assert [len(gap.queries) for gap in team.services.gaps.listed(anonymous())] == [1, 1]
 
 
 def test_a_dispute_outlasts_an_unrelated_append_and_ends_when_both_are_right(team):

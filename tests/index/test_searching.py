@@ -11,14 +11,14 @@ from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.engine.nearest import Nearest
 from teamrecall.index.index import Index
 from teamrecall.language.glossary import Concept
-from teamrecall.memory.caller import Caller
+from teamrecall.memory.caller import anonymous
 from tests.support import eventually
 
 WORDS = ["badger", "caribou", "dingo", "ferret", "heron"]
 
 
 def evidence(index, concepts, vector=None):
-    with index.view(Caller()) as view:
+    with index.view(anonymous()) as view:
         found = view.search(Scope(), concepts, vector)
     return {name: np.asarray(value) for name, value in vars(found).items()}
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from teamrecall.memory.caller import Caller
+from teamrecall.memory.caller import anonymous
 from teamrecall.recall.shapes import RecallRequest
 from tests.support import Team
 
@@ -120,7 +120,7 @@ def test_feedback_on_an_unknown_recall_is_refused(plain):
 def test_query_text_goes_and_counts_stay(tmp_path, days):
     with Team(tmp_path, query_days=days) as team:
         team.recall("zebra crossing")
-        assert len(team.services.gaps.listed(Caller())) == bool(days)
+        assert len(team.services.gaps.listed(anonymous())) == bool(days)
         team.wait(days=91)
         team.services.chores.run()
         with team.services.state.read() as connection:
@@ -139,7 +139,7 @@ def test_a_hooks_query_is_shown_to_its_asker_alone(plain):
 
 def test_own_questions_are_asked_again_daily(plain):
     saved = plain.save("Badgers dig.")["id"]
-    plain.services.questions.mark(RecallRequest(query="badgers"), saved, Caller())
+    plain.services.questions.mark(RecallRequest(query="badgers"), saved, anonymous())
     plain.patch(saved, body="Moles tunnel.", tags=[])
     for wait, expected in [(timedelta(hours=1), (1, 1)), (timedelta(days=1), (0, 1))]:
         plain.now += wait

@@ -8,14 +8,14 @@ import pytest
 from starlette.requests import ClientDisconnect, Request
 
 from teamrecall.api.context import unless_abandoned
-from teamrecall.memory.caller import Caller
+from teamrecall.memory.caller import anonymous
 from teamrecall.recall.scheduler import AT_ONCE
 from teamrecall.recall.shapes import RecallRequest
 from tests.support import IN_DOUBT, eventually
 
 
 def submit(team, depth):
-    return team.services.recaller.submit(RecallRequest(query=IN_DOUBT, depth=depth, explain=True), Caller())
+    return team.services.recaller.submit(RecallRequest(query=IN_DOUBT, depth=depth, explain=True), anonymous())
 
 
 def was_reranked(asked):

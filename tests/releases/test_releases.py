@@ -38,6 +38,8 @@ def test_stored_data_opens_whole(release, source, tmp_path):
         assert server.get("/whoami", limited)["projects"] == ["old-shop", "shop"]
         assert "Backups run nightly" in server.recall("backups", project="old-shop", token=limited)["text"]
         assert server.ids("short commit messages", token=limited) == []
+        owners = {server.get("/whoami", token)["owner"] for token in (admin, limited)}
+        assert all(f" {owner} " in server.run("person", "list") for owner in owners)
         assert "古いと報告" in str(server.get(f"/memories/{expected['flagged']}", admin)["warnings"])
         assert "Kafka" in server.get("/dashboard/gaps", admin)
         server.run("undelete", expected["deleted"]["id"])

@@ -15,6 +15,7 @@ SECRET, CLEAN = f"The pager password={WORD} lasts 30 days.", "The pager key last
 FILLED = {"recalls", "flags", "disagreements", "questions", "receipts", "versions"}
 FILLED_ON_POSTGRESQL = {"documents", "trash", "vectors"}
 WITHOUT_WORDS = {"meta", "tokens", "aliases", "deliveries", "uses", "saves", "ledger", "days", "dismissals", "counter"}
+ABOUT_ACCESS = {"people", "accounts", "group_rights", "sign_ins", "access_tokens", "waiting_logins", "oauth_clients"}
 WITH_DIGESTS = {"drafts"}
 BOUND_FOR_GIT = {"uncommitted"}
 PAGES = ["", "/review", "/gaps", "/browse", "/changes", "/trash", "/search?q=pager", "/rules?project=shop"]
@@ -87,7 +88,10 @@ def by_the_doctor(team, _):
 
 
 def test_every_table_is_accounted_for():
-    assert set(tables.metadata.tables) == FILLED | FILLED_ON_POSTGRESQL | WITHOUT_WORDS | WITH_DIGESTS | BOUND_FOR_GIT
+    assert (
+        set(tables.metadata.tables)
+        == FILLED | FILLED_ON_POSTGRESQL | WITHOUT_WORDS | ABOUT_ACCESS | WITH_DIGESTS | BOUND_FOR_GIT
+    )
 
 
 @pytest.mark.parametrize("erase", [by_versions, by_the_trash, by_the_doctor])

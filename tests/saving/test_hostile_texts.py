@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from teamrecall.memory.caller import Caller
+from teamrecall.memory.caller import anonymous
 from teamrecall_client.context import quoted
 
 BREAKS = ["\n", "\n\n", "\r", "  \n", "\u2028", "\u2029", "\x85", "\x0b", "\x0c", "\x1e", "\n\u200b", "\n```\n"]
@@ -66,7 +66,7 @@ def test_private_blocks_stay_behind_when_a_memory_is_shared_or_restored(plain):
     )
     first = plain.get(f"/memories/{saved['id']}", **mine)["version"]
     shared = plain.patch(saved["id"], visibility="team", **mine)
-    plain.services.restorer.restore_version(saved["id"], first, None, Caller("sato"))
+    plain.services.restorer.restore_version(saved["id"], first, None, anonymous("sato"))
     for memory in (shared, plain.get(f"/memories/{saved['id']}")):
         assert ("salary" in str(memory), memory["body"].endswith("End.")) == (False, True)
 

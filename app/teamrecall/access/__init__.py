@@ -1,1 +1,1 @@
-"""Tokens, and turning one into a Caller."""
+"""People, their tokens and sign-ins, and turning one of those into a Caller."""

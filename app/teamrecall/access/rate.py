@@ -1,4 +1,4 @@
-"""Counts each token's requests in the database, so that one limit holds across workers and replicas.
+"""Counts the requests of each token and sign-in in the database, so that one limit holds across workers and replicas.
 
 A process takes several requests' worth at a time. So a token never gets more than its limit, and hardly less.
 """
@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from teamrecall.clock import Clock
 from teamrecall.database import Database
 from teamrecall.errors import RateLimited, Unavailable
-from teamrecall.state import tokens
+from teamrecall.state import usage
 
 log = logging.getLogger(__name__)
 _MINUTE = 60
@@ -30,26 +30,26 @@ class RateLimit:
     state: Database
     clock: Clock
     per_minute: int
-    _shares: dict[int, _Share] = field(default_factory=dict)  # by token
+    _shares: dict[usage.Holder, _Share] = field(default_factory=dict)
 
-    def count(self, token_id: int) -> None:
-        share, now = self._shares.setdefault(token_id, _Share()), self.clock.now().timestamp()
+    def count(self, holder: usage.Holder) -> None:
+        share, now = self._shares.setdefault(holder, _Share()), self.clock.now().timestamp()
         with share.lock:
             if now >= share.until or not (share.left or share.is_last):
-                self._renew(share, token_id, now)
+                self._renew(share, holder, now)
             if not share.left:
                 raise RateLimited(f"this token made over {self.per_minute:,} requests in a minute; wait a minute")
             share.left -= 1
 
-    def _renew(self, share: _Share, token_id: int, now: float) -> None:
+    def _renew(self, share: _Share, holder: usage.Holder, now: float) -> None:
         wanted = max(1, self.per_minute // _SHARES)
         try:
             with self.state.write() as connection:
-                began, granted = tokens.usage(connection, token_id)
+                began, granted = usage.get(connection, holder)
                 if abs(now - began) >= _MINUTE:
                     began, granted = now, 0
                 wanted = max(0, min(wanted, self.per_minute - granted))
-                tokens.change(connection, token_id, minute_began=began, requests=granted + wanted)
+                usage.put(connection, holder, began, granted + wanted)
         except Unavailable as error:  # recalls are still answered on a full disk
             log.error("a token's requests are not counted: %s", error)
             began = now

@@ -1,100 +1,50 @@
-"""Creates, checks and revokes tokens. Only a digest of each is stored."""
+"""Creates, lists and revokes tokens. Only a digest of each is stored."""
 
-import hashlib
-import hmac
-import ipaddress
 import json
 import re
-import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
-from pathlib import Path
 
 from sqlalchemy import Connection
 
-from teamrecall.access.rate import RateLimit
+from teamrecall.access.gate import Gate
+from teamrecall.access.secrets import RANDOM_DIGITS, TOKEN, digest, new_secret
 from teamrecall.clock import Clock
 from teamrecall.database import Database
-from teamrecall.errors import Conflict, Invalid, NotFound, Unauthorized
+from teamrecall.errors import Conflict, Forbidden, Invalid, NotFound
 from teamrecall.language.scripts import fold
 from teamrecall.memory.aliases import Aliases
 from teamrecall.memory.caller import SCOPES, Caller
-from teamrecall.memory.disk import has_marker, set_marker
 from teamrecall.memory.place import tidy
-from teamrecall.state import aliases, meta, tokens
+from teamrecall.state import aliases, people, sign_ins, tokens
 from teamrecall.state.tables import Record
 from teamrecall_notebook.notebook import is_name
 
-HOW_TO_GET_ONE = "run `teamrecall-server token create NAME` on the server"
-_TOKEN = r"trc_[0-9a-f]{40}"
-_MARKER = "tokens-required"
+LONGEST_NAME = 80  # of a person, and of a label
+_TOKEN = rf"{TOKEN}[0-9a-f]{{{RANDOM_DIGITS}}}"
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+def live_tokens(connection: Connection, owner: str) -> list[Record]:
+    return [row for row in tokens.list_all(connection) if fold(row.owner) == fold(owner) and not row.revoked]
 
 
-def new_token() -> str:
-    return f"trc_{secrets.token_hex(20)}"
+def revoke_token(connection: Connection, token_id: int, now: float) -> None:
+    tokens.change(connection, token_id, revoked=now)
+    sign_ins.end(connection, token_id=token_id)
 
 
-def may_administer(caller: Caller) -> bool:
-    """A limited administrator could otherwise make a token without that limit."""
-    return caller.can("admin") and caller.projects is None and not caller.notebook
-
-
-def _digest(token: str) -> str:
-    """A fast hash will do: a token is 160 random bits, not a password."""
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+def may_revoke(caller: Caller, token: Record) -> bool:
+    """Anybody may revoke their own. But a leaked read-only token must not put an end to its owner's stronger ones."""
+    is_no_stronger = caller.can("write") or all(map(caller.can, token.scopes.split(",")))
+    return caller.may_administer or (caller.is_(token.owner) and is_no_stronger)
 
 
 @dataclass
 class Tokens:
     state: Database
-    store_root: Path
+    gate: Gate
     clock: Clock
-    rate: RateLimit
-    _seen_required: bool = False
-
-    def required(self) -> bool:
-        """True from the first token on. The marker in the store says so even if state.db is lost."""
-        if not self._seen_required:
-            with self.state.read() as connection:
-                self._look_for_tokens(connection)
-        return self._seen_required
-
-    def _look_for_tokens(self, connection: Connection) -> None:
-        if has_marker(self.store_root, _MARKER) or tokens.exist(connection):
-            self._seen_required = True
-
-    def mark_store(self) -> None:
-        set_marker(self.store_root, _MARKER, "While this file exists, the server answers only to tokens.")
-
-    def signature(self, token: str) -> str:
-        """Shows that a page was made by this installation, for whoever holds that token."""
-        return hmac.new(self._secret, token.encode(errors="replace"), "sha256").hexdigest()
-
-    @cached_property
-    def _secret(self) -> bytes:
-        with self.state.read() as connection:
-            return str(meta.get(connection, "form secret")).encode()
-
-    def anonymous(self) -> Caller | None:
-        """The caller on a server without tokens, and None once it has any."""
-        if self._seen_required:
-            return None
-        with self.state.read() as connection:
-            self._look_for_tokens(connection)
-            return None if self._seen_required else Caller(aliases=Aliases(aliases.load(connection)))
-
-    def _aliases(self) -> Aliases:
-        with self.state.read() as connection:
-            return Aliases(aliases.load(connection))
 
     def create(
         self,
@@ -105,11 +55,14 @@ class Tokens:
         notebook: str | None = None,
         issued_by: str | None = None,
         token: str | None = None,
+        label: str = "",
     ) -> str:
         """A form brings its `token` along, so that sending it twice makes only one."""
-        owner = tidy("owner", owner)
-        if not owner or not owner.isprintable() or len(owner) > 80:
+        owner, label = tidy("owner", owner), " ".join(label.split())
+        if not owner or not owner.isprintable() or len(owner) > LONGEST_NAME:
             raise Invalid("a token needs an owner; give a name of up to 80 characters")
+        if not label.isprintable() or len(label) > LONGEST_NAME:
+            raise Invalid("a label has up to 80 characters")
         if not scopes or not set(scopes) <= set(SCOPES):
             raise Invalid(f"--scopes: cannot use {','.join(scopes)!r}; choose from {', '.join(SCOPES)}")
         if projects is not None and not projects:
@@ -120,28 +73,38 @@ class Tokens:
             raise Invalid("--notebook lets a token write to that notebook, so it cannot be read-only; leave one out")
         if expires and expires <= self.clock.now():
             raise Invalid("--expires is in the past; give a later date")
-        if (current := self._aliases().current("owner", owner)) != owner:
-            raise Invalid(f"{owner} is a former name of {current}; use that, or another name for another person")
-        token = token or new_token()
+        token, now = token or new_secret(TOKEN), self.clock.now().timestamp()
         if not re.fullmatch(_TOKEN, token):
             raise Invalid("this form is out of date; reload the page")
-        self.mark_store()
         row = {
-            "digest": _digest(token),
+            "digest": digest(token),
             "owner": owner,
             "scopes": ",".join(scopes),
             "projects": projects and json.dumps(list(projects), ensure_ascii=False),
             "notebook": notebook,
             "issued_by": issued_by,
-            "created": self.clock.now().timestamp(),
+            "label": label or None,
+            "created": now,
             "expires": expires and expires.timestamp(),
         }
         with self.state.write() as connection:
-            if not (same := tokens.find(connection, _digest(token))):
+            self._require_person(connection, owner, now)
+            self.gate.mark_store()
+            if not (same := tokens.find(connection, digest(token))):
                 tokens.add(connection, **row)
             elif (same.owner, same.scopes, same.projects) != (owner, row["scopes"], row["projects"]):
                 raise Conflict("this form is out of date; reload the page")
         return token
+
+    def _require_person(self, connection: Connection, name: str, now: float) -> None:
+        if (current := Aliases(aliases.load(connection)).current("owner", name)) != name:
+            raise Invalid(f"{name} is a former name of {current}; use that, or another name for another person")
+        if not (person := people.named(connection, name)):
+            people.add(connection, name, now)
+        elif person.removed:
+            raise Invalid(f"{name} belonged to somebody who was removed; restore them, or choose another name")
+        elif self.gate.is_suspended(person):
+            raise Invalid(f"{name} belongs to somebody who must sign in again first; else choose another name")
 
     def all(self) -> Sequence[Record]:
         with self.state.read() as connection:
@@ -149,39 +112,26 @@ class Tokens:
 
     def seen_by(self, caller: Caller) -> list[Record]:
         """All for an administrator, and else those in the caller's name. Revoked ones too."""
-        return [row for row in self.all() if may_administer(caller) or caller.is_(row.owner)]
+        return [row for row in self.all() if caller.may_administer or caller.is_(row.owner)]
 
-    def revoke_for(self, caller: Caller, token_id: int) -> None:
-        """Anybody may revoke a token that bears their name, unless their own token may not write."""
-        caller.require("write")
-        for row in self.seen_by(caller):
-            if row.id == token_id and not row.revoked:
-                self.revoke(row.owner, token_id)
-
-    def revoke(self, owner: str, only: int | None = None) -> int:
-        """All of an owner's tokens, or one of them. Returns how many."""
-        names = self._aliases().keys("owner", owner)
-        ids = [row.id for row in self.all() if fold(row.owner) in names and not row.revoked and only in (None, row.id)]
-        if not ids:
-            raise NotFound(f"{owner} has no such token; see `teamrecall-server token list`")
+    def revoke_for(self, caller: Caller, token_id: int | None) -> None:
+        row = next((row for row in self.seen_by(caller) if row.id == token_id and not row.revoked), None)
+        if not row:
+            raise NotFound("there is no such token, or it is revoked already")
+        if not may_revoke(caller, row):
+            raise Forbidden("that token allows more than the one in use; sign in with it, or ask an administrator")
         with self.state.write() as connection:
-            for token_id in ids:
-                tokens.change(connection, token_id, revoked=self.clock.now().timestamp())
-        return len(ids)
+            revoke_token(connection, row.id, self.clock.now().timestamp())
 
-    def identify(self, token: str | None) -> Caller:
-        """Asks state.db every time, so that a revocation holds at once."""
-        if not token:
-            raise Unauthorized(f"this server needs `Authorization: Bearer TOKEN`; to get a token, {HOW_TO_GET_ONE}")
-        with self.state.read() as connection:
-            row = tokens.find(connection, _digest(token))
-            former_names = Aliases(aliases.load(connection))
-        if not row or row.revoked:
-            raise Unauthorized(f"this token is unknown or revoked; to get a new one, {HOW_TO_GET_ONE}")
-        if row.expires and row.expires < self.clock.now().timestamp():
-            raise Unauthorized(f"this token has expired; to get a new one, {HOW_TO_GET_ONE}")
-        self.rate.count(row.id)
-        projects = None
-        if row.projects:
-            projects = frozenset(key for name in json.loads(row.projects) for key in former_names.keys("project", name))
-        return Caller(row.owner, frozenset(row.scopes.split(",")), projects, row.id, row.notebook, former_names)
+    def revoke(self, owner: str, only: int | None = None) -> tuple[int, int]:
+        """One of an owner's tokens, or all of them and their sign-ins. Returns how many of each."""
+        with self.state.write() as connection:
+            owner = Aliases(aliases.load(connection)).current("owner", tidy("owner", owner)) or ""
+            person = people.named(connection, owner)
+            ended = sign_ins.end(connection, person_id=person.id) if person and only is None else 0
+            ids = [row.id for row in live_tokens(connection, owner) if only in (None, row.id)]
+            if not (ids or ended):
+                raise NotFound(f"{owner} has no such token; see `teamrecall-server token list`")
+            for token_id in ids:
+                revoke_token(connection, token_id, self.clock.now().timestamp())
+        return len(ids), ended

@@ -10,22 +10,23 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from teamrecall.access.tokens import HOW_TO_GET_ONE, Tokens, is_loopback
+from teamrecall.access.gate import HOW_TO_GET_ONE, Gate
+from teamrecall.api.cookies import cookie_of
+from teamrecall.api.public_paths import LOGIN, OAUTH, RESOURCE_METADATA, SIGN_IN, is_public
 from teamrecall.api.refusals import refusal
+from teamrecall.config import Settings, is_loopback
 from teamrecall.errors import Forbidden, RateLimited, TeamrecallError, TooLarge, Unauthorized, Unavailable
 from teamrecall.memory.caller import Caller
 
 log = logging.getLogger("teamrecall.requests")
 
-COOKIE = "teamrecall_token"
-SIGN_IN = "/dashboard/sign-in"
-_PUBLIC = {"/healthz", SIGN_IN, "/dashboard/static/style.css", "/dashboard/static/icon.svg"}
 _PAGES = ("/dashboard", "/docs", "/openapi.json")  # the only routes that a cookie opens
 _DRAFTS = ("/dashboard/new", "/dashboard/edit/")  # Back returns to what was typed; signing out clears the cache
 _STATIC = ("/dashboard/static/", "/docs/static/")
 MOST_OPEN_REQUESTS = 512
 _SMALL_REQUEST = 300_000  # bytes; room for the longest query, however it is escaped
 _LARGE_REQUEST = 3_300_000  # and for the largest body
+_SIGNING_IN = 20_000  # for what anybody may send
 _SMALL_ROUTES = ("/recall", "/moments", "/feedback", "/healthz")
 _FORM = 10_000_000  # an edit holds its text twice, and an upload several files
 
@@ -41,16 +42,17 @@ class Guard:
     def __init__(
         self,
         app: ASGIApp,
-        tokens: Tokens,
-        bound_to: str,
+        gate: Gate,
+        settings: Settings,
         catch_up: Callable[[], None],
         error_page: Callable[[Request, Exception], Response],
     ) -> None:
         self._app = app
-        self._tokens = tokens
+        self._gate = gate
+        self._public_url = settings.public_url
         self._catch_up = catch_up
         self._error_page = error_page
-        self._on_loopback = is_loopback(bound_to)
+        self._on_loopback = is_loopback(settings.host)
         self._open_requests = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -75,7 +77,7 @@ class Guard:
         try:
             if self._open_requests > MOST_OPEN_REQUESTS:
                 raise Unavailable("too many requests are waiting; try again")
-            scope["caller"] = None if path in _PUBLIC else await run_in_threadpool(self._admit, request, path)
+            scope["caller"] = None if is_public(path) else await run_in_threadpool(self._admit, request, path)
             await self._app(scope, await _with_bounded_body(request, path), sending)
         except ClientDisconnect:
             return
@@ -89,6 +91,8 @@ class Guard:
                 reply = self._error_page(request, error)
             else:
                 reply = refusal(error)
+                if isinstance(error, Unauthorized) and path == "/mcp" and self._public_url:
+                    reply.headers["WWW-Authenticate"] = challenge(self._public_url)
         finally:
             self._open_requests -= 1
         if reply and not status:
@@ -96,9 +100,9 @@ class Guard:
         if path != "/healthz":  # the route's pattern, because a path or a query string may hold users' text
             route = getattr(scope.get("route"), "path", "")
             facts = {"route": route, "status": status, "ms": round((time.perf_counter() - began) * 1000, 1)}
-            log.info(
-                scope["method"], extra={"facts": facts | {"token": getattr(scope.get("caller"), "token_id", None)}}
-            )
+            if credential := getattr(scope.get("caller"), "credential", None):
+                facts |= {"token": credential.token_id, "sign_in": credential.sign_in_id}
+            log.info(scope["method"], extra={"facts": {"token": None} | facts})
 
     def _admit(self, request: Request, path: str) -> Caller:
         caller = self._identify(request, path)
@@ -107,7 +111,7 @@ class Guard:
 
     def _identify(self, request: Request, path: str) -> Caller:
         headers = request.headers
-        if self._on_loopback and (anonymous := self._tokens.anonymous()):
+        if self._on_loopback and (anonymous := self._gate.anonymous()):
             # A web page can make a browser call loopback, also under a name of its own that points there.
             if not is_loopback(_host(headers.get("host", ""))):
                 raise Forbidden(
@@ -121,9 +125,17 @@ class Guard:
                 raise Forbidden("requests from other web pages are refused; call the server from a program")
             return anonymous
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            token = request.cookies.get(COOKIE, "") if path == "/" or path.startswith(_PAGES) else ""
-        return self._tokens.identify(token.strip())
+        if scheme.lower() == "bearer":
+            return self._gate.by_bearer(token.strip(), admits_apps=path == "/mcp")
+        if (path == "/" or path.startswith(_PAGES)) and (cookie := cookie_of(request)):
+            return self._gate.by_cookie(cookie)
+        return self._gate.by_token("")
+
+
+def challenge(public_url: str, error: str = "") -> str:
+    """Tells an MCP client where to ask for a grant."""
+    cause = error and f'error="{error}", '
+    return f'Bearer {cause}resource_metadata="{public_url}{RESOURCE_METADATA}", scope="read write"'
 
 
 def _to_sign_in(request: Request) -> Response:
@@ -137,8 +149,10 @@ def _to_sign_in(request: Request) -> Response:
 async def _with_bounded_body(request: Request, path: str) -> Receive:
     """Refuses by the stated length, or as soon as more than the limit has arrived."""
     limit = _SMALL_REQUEST if path in _SMALL_ROUTES else _LARGE_REQUEST
-    if path.startswith("/dashboard/") and path not in _PUBLIC:
+    if path.startswith("/dashboard/") and not is_public(path):
         limit = _FORM
+    elif path in (*OAUTH, *LOGIN):
+        limit = _SIGNING_IN
     advice = "send it in parts" if limit == _FORM else "a body may be 1 MB, and a query 20,000 characters"
     too_large = TooLarge(f"the request is over {limit:,} bytes; {advice}")
     stated = request.headers.get("content-length", "")
@@ -149,10 +163,15 @@ async def _with_bounded_body(request: Request, path: str) -> Receive:
         body += part
         if len(body) > limit:
             raise too_large
-    if body and not path.startswith(_PAGES):  # `curl -d` labels JSON as a form
+    if body and not path.startswith(_PAGES) and path not in OAUTH:  # `curl -d` labels JSON as a form
         others = [header for header in request.scope["headers"] if header[0] != b"content-type"]
         request.scope["headers"] = [*others, (b"content-type", b"application/json")]
-    waiting: list[Message] = [{"type": "http.request", "body": bytes(body)}]
+    return replaying(bytes(body), request)
+
+
+def replaying(body: bytes, request: Request) -> Receive:
+    """For whoever comes next, once the body has been read."""
+    waiting: list[Message] = [{"type": "http.request", "body": body}]
 
     async def receive() -> Message:
         return waiting.pop() if waiting else await request.receive()

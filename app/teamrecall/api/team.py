@@ -29,6 +29,7 @@ class Identity(BaseModel):
     owner: str | None
     scopes: list[str]
     projects: list[str] | None
+    authenticated: bool
 
 
 @router.get("/healthz", response_model_exclude_none=True)
@@ -47,8 +48,11 @@ def health(services: Using) -> Health:
 
 @router.get("/whoami")
 async def whoami(caller: Who) -> Identity:
-    """What the token is. `owner` is null on a server without tokens."""
-    return Identity(owner=caller.name, scopes=sorted(caller.scopes), projects=sorted(caller.projects or ()) or None)
+    """Whose token or sign-in this is. `owner` is null on a server without tokens."""
+    projects = None if caller.projects is None else sorted(caller.projects)
+    return Identity(
+        owner=caller.name, scopes=sorted(caller.scopes), projects=projects, authenticated=caller.is_authenticated
+    )
 
 
 @router.get("/brief")

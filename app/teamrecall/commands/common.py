@@ -1,13 +1,18 @@
 """What several commands start from."""
 
+import sys
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
+from teamrecall.clock import Clock
 from teamrecall.config import Settings
 from teamrecall.errors import Invalid, NotFound
+from teamrecall_shared.text import printable
 
 if TYPE_CHECKING:
+    from teamrecall.access.gate import Gate
     from teamrecall.services import Services
 
 
@@ -35,3 +40,26 @@ def synced_services() -> "Services":
     services = wire(settings)
     sync(services.index)
     return services
+
+
+def open_gate() -> "Gate":
+    """For a command that needs the database alone."""
+    from teamrecall.access.admission import Admission
+    from teamrecall.access.gate import Gate
+    from teamrecall.access.rate import RateLimit
+    from teamrecall.storage import open_state_alone
+
+    settings = read_settings()
+    admission, clock, state = Admission.of(settings), Clock(settings.zone()), open_state_alone(settings)
+    return Gate(state, settings.store_dir, clock, RateLimit(state, clock, settings.requests_per_minute), admission)
+
+
+def print_table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(*heads, box=None)
+    for row in rows:
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 400).print(table)

@@ -9,7 +9,7 @@ from typing import Any
 
 from teamrecall.index.sync import sync
 from teamrecall.main import background_jobs
-from teamrecall.memory.caller import Caller
+from teamrecall.memory.caller import Caller, anonymous
 from teamrecall.memory.place import USUAL_PHASES
 from teamrecall.reading.shapes import Feedback, ReadRequest
 from teamrecall.recall.shapes import RecallRequest
@@ -55,19 +55,19 @@ def play_history(services: Services) -> None:
             if unsaved and (day < 2 or chance.random() < 0.16):
                 row = unsaved.pop(0 if day < 2 else chance.randrange(len(unsaved)))
                 saving = {"title": row["title"], "body": row["body"], "role": _TEAM[who]} | place
-                ids[row["id"]] = services.saver.save(SaveRequest.model_validate(saving), Caller(who)).id
+                ids[row["id"]] = services.saver.save(SaveRequest.model_validate(saving), anonymous(who)).id
             asked = chance.choice([query for query in queries if query["wanted"] and query["wanted"][0] in ids])
-            _ask(services, chance, Caller(who), place, asked["query"], ids[asked["wanted"][0]])
+            _ask(services, chance, anonymous(who), place, asked["query"], ids[asked["wanted"][0]])
     services.clock.now = real_now
     for row in [{"title": row["title"], "body": row["body"]} for row in unsaved] + _LATE_SAVES:
-        services.saver.save(SaveRequest.model_validate(row | {"project": "sample-shop"}), Caller("sample-new"))
+        services.saver.save(SaveRequest.model_validate(row | {"project": "sample-shop"}), anonymous("sample-new"))
     for asked in [query for query in queries if query["wanted"] and query["wanted"][0] in ids][::2]:
-        services.questions.mark(RecallRequest(query=asked["query"]), ids[asked["wanted"][0]], Caller())
-    services.reader.feedback(Feedback(memory_id=ids["oidc"], verdict="outdated"), Caller("sample-api"))
+        services.questions.mark(RecallRequest(query=asked["query"]), ids[asked["wanted"][0]], anonymous())
+    services.reader.feedback(Feedback(memory_id=ids["oidc"], verdict="outdated"), anonymous("sample-api"))
     store = services.settings.memories_dir
     (store / "sample-shop/typed-by-hand.md").write_text("---\ncreated: last spring\n---\nA sample of a bad date.\n")
     create(store, "sample-briefing")
-    services.notebooks.run("sample-briefing", "log", Caller(), log="A sample run.")
+    services.notebooks.run("sample-briefing", "log", anonymous(), log="A sample run.")
     sync(services.index)
     services.monitor.stop()
 

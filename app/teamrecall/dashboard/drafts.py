@@ -28,7 +28,7 @@ def drafts_page(request: Request, services: Using, caller: Who, owner: Name = ""
 @router.post("/drafts")
 def decide(request: Request, form: Typed, services: Using, caller: Who) -> Response:
     caller = caller.named(form["owner"])
-    back = url("drafts", owner=None if caller.token_id else caller.name)
+    back = url("drafts", owner=None if caller.is_authenticated else caller.name)
     try:
         if not is_fresh(request, form):
             raise Forbidden(STALE)

@@ -1,6 +1,5 @@
 """Reads a posted form, and checks that it came from one of our pages."""
 
-import hmac
 import re
 from typing import Annotated
 from urllib.parse import parse_qsl
@@ -8,7 +7,8 @@ from urllib.parse import parse_qsl
 from fastapi import Depends, Request
 from pydantic import ValidationError
 
-from teamrecall.api.guard import COOKIE
+from teamrecall.access.secrets import is_same
+from teamrecall.api.cookies import cookie_of
 from teamrecall.errors import Forbidden, Invalid, TeamrecallError
 from teamrecall.fields import describe_faults
 from teamrecall_shared.text import with_plain_line_ends
@@ -24,13 +24,13 @@ class Fields(dict[str, str]):
 
 def form_key(request: Request) -> str:
     """Every worker and replica gives the same key, also after a restart."""
-    tokens = request.app.state.services.tokens
-    key: str = tokens.signature(request.cookies.get(COOKIE, "") if tokens.required() else "")
+    services = request.app.state.services
+    key: str = services.signer.sign("form", cookie_of(request) if services.gate.is_closed() else "")
     return key
 
 
 def is_fresh(request: Request, fields: Fields) -> bool:
-    return hmac.compare_digest(fields["form_key"].encode(), form_key(request).encode())
+    return is_same(fields["form_key"], form_key(request))
 
 
 def require_own_page(request: Request) -> None:

@@ -15,11 +15,9 @@ from teamrecall.recall.wording import Words, words_in
 
 HOME = "/dashboard"
 _SAID_ONCE = ("done", "undo")  # parameters that tell what a form did
+_POLICY = "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'"
 _HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none';"
-        " frame-ancestors 'none'"
-    ),
+    "Content-Security-Policy": f"{_POLICY}; form-action 'self'",
     "Referrer-Policy": "same-origin",
     "Vary": "Accept-Language",
 }
@@ -72,6 +70,12 @@ def render(request: Request, template: str, status: int = 200, **values: Any) ->
     }
     html = _templates(language_of(request)).get_template(f"{template}.html").render(shared | values)
     return HTMLResponse(html, status, _HEADERS)
+
+
+def letting_forms_leave(page: HTMLResponse) -> HTMLResponse:
+    """Browsers hold every redirect after a form to `form-action`, and an app's may lead anywhere."""
+    page.headers["Content-Security-Policy"] = _POLICY
+    return page
 
 
 def own_page(target: str) -> str:

@@ -10,10 +10,12 @@ from starlette.exceptions import HTTPException
 from teamrecall.api.refusals import refusal
 from teamrecall.dashboard import (
     browsing,
+    consenting,
     drafts,
     editing,
     going_back,
     overview,
+    people,
     reviewing,
     rules,
     signing_in,
@@ -28,7 +30,7 @@ from teamrecall.errors import NotFound, Unavailable
 
 _PAGES = (
     *(overview, tending, reviewing, drafts, browsing, writing, editing, going_back),
-    *(rules, sources, team, signing_in),
+    *(rules, sources, team, people, consenting, signing_in),
 )
 ROUTERS = [pages.router for pages in _PAGES]
 
@@ -40,6 +42,10 @@ def error_page(request: Request, error: Exception) -> Response:
         if error.status_code != NotFound.status:
             return refusal(error)
         error = NotFound("there is no such page; choose one above")
+    return refusal_page(request, error)
+
+
+def refusal_page(request: Request, error: Exception) -> Response:
     refused = as_refusal(error)
     try:
         return render(request, "error", refused.status, problem=str(refused))
@@ -52,6 +58,7 @@ def install(app: FastAPI) -> None:
         app.add_exception_handler(kind, error_page)
     for pages in ROUTERS:
         app.include_router(pages, prefix=HOME, include_in_schema=False)
+    app.include_router(signing_in.company_router, include_in_schema=False)
     app.mount(f"{HOME}/static", StaticFiles(directory=Path(__file__).with_name("static")))
 
     @app.get("/", include_in_schema=False)

@@ -1,18 +1,19 @@
-"""Tokens, and the lines that connect an agent."""
+"""The lines that connect an agent, a person's own sign-ins and apps, and tokens."""
 
-import hmac
 import json
+import re
 import shlex
 
 from fastapi import APIRouter, Request, Response
 
-from teamrecall.access.tokens import may_administer, new_token
+from teamrecall.access.secrets import COOKIE, TOKEN, is_same, new_secret
+from teamrecall.access.tokens import may_revoke
 from teamrecall.api.context import Using, Who
-from teamrecall.api.guard import COOKIE
+from teamrecall.api.cookies import cookie_of, is_secure, take_as_sent, with_cookie
 from teamrecall.clock import from_seconds
 from teamrecall.dashboard.forms import STALE, Fields, Form, Typed, is_fresh, listed_in
 from teamrecall.dashboard.page import go, render, url
-from teamrecall.dashboard.signing_in import is_secure, signed_in
+from teamrecall.dashboard.signing_in import browser_of
 from teamrecall.errors import Forbidden, Invalid
 from teamrecall.fields import moment
 from teamrecall.memory.caller import Caller
@@ -21,16 +22,24 @@ from teamrecall.services import Services
 router = APIRouter()
 
 
+def _first_cookie(services: Services, token: str) -> str:
+    return COOKIE + services.signer.sign("first token", token)
+
+
 def _page(request: Request, services: Services, caller: Caller, status: int = 200, **values: object) -> Response:
     """The form holds the token that it will create, so that sending it twice creates one."""
-    secret, is_first = new_token(), not services.tokens.required()
-    server = f"{'https' if is_secure(request) else 'http'}://{request.url.netloc}"
+    secret, is_first = new_secret(TOKEN), not services.gate.is_closed()
+    server = services.settings.public_url or f"{'https' if is_secure(request) else 'http'}://{request.url.netloc}"
     shown = {
         "tokens": services.tokens.seen_by(caller),
-        "is_admin": may_administer(caller),
+        "may_revoke": may_revoke,
+        "sign_ins": services.sign_ins.of(caller),
+        "has_provider": bool(services.company),
+        "has_oauth": bool(services.settings.public_url) and not is_first,
         "is_first": is_first,
         "secret": secret,
         "created": None,
+        "was_known": False,
         "typed": Fields(),
         "server": server,
         "source": services.settings.source_url,
@@ -40,7 +49,7 @@ def _page(request: Request, services: Services, caller: Caller, status: int = 20
     }
     reply = render(request, "team", status, **shown | values)
     # The cookie opens nothing yet. Once the token exists, its maker is signed in even if that reply is lost.
-    return signed_in(reply, request, secret) if is_first else reply
+    return with_cookie(reply, request, _first_cookie(services, secret)) if is_first else reply
 
 
 @router.get("/team")
@@ -51,12 +60,12 @@ def team_page(request: Request, services: Using, caller: Who) -> Response:
 
 @router.post("/team")
 def create(request: Request, form: Typed, services: Using, caller: Who) -> Response:
-    token, is_first = form["secret"], not services.tokens.required()
-    is_repeat = bool(token) and hmac.compare_digest(token.encode(), request.cookies.get(COOKIE, "").encode())
+    token, is_first = form["secret"], not services.gate.is_closed()
+    is_repeat = is_same(_first_cookie(services, token), cookie_of(request))
     if not (is_fresh(request, form) or (is_repeat and not is_first)):
         raise Forbidden(STALE)
-    if not may_administer(caller):
-        raise Forbidden("only an administrator whose token has no limits can create tokens")
+    caller.require_administrator()
+    was_known = not is_repeat and services.names.is_somebodys(form["owner"])
     try:
         if is_first or is_repeat:
             token = services.tokens.create(form["owner"], ["admin"], issued_by=form["owner"].strip(), token=token)
@@ -68,18 +77,32 @@ def create(request: Request, form: Typed, services: Using, caller: Who) -> Respo
                 moment(services.clock, "expires", form["expires"], end_of_day=True),
                 issued_by=caller.name,
                 token=token,
+                label=form["label"],
             )
     except Invalid as error:
         return _page(request, services, caller, error.status, typed=form, problem=str(error).removeprefix("--"))
-    if is_first:
-        request.cookies[COOKIE] = token
-        caller = request.scope["caller"] = services.tokens.identify(token)
-    reply = _page(request, services, caller, created=(form["owner"], token))
-    return signed_in(reply, request, token) if is_first else reply
+    if not is_first:
+        return _page(request, services, caller, created=(form["owner"], token), was_known=was_known)
+    cookie = _first_cookie(services, token)
+    services.sign_ins.start_with_token(services.gate.by_token(token), browser_of(request), cookie)
+    take_as_sent(request, cookie)
+    caller = request.scope["caller"] = services.gate.by_cookie(cookie)
+    return with_cookie(_page(request, services, caller, created=(form["owner"], token)), request, cookie)
 
 
 @router.post("/revoke")
 def revoke(form: Form, services: Using, caller: Who) -> Response:
-    if form["id"].isdecimal():
-        services.tokens.revoke_for(caller, int(form["id"]))
-    return go(url("team"), "revoked")
+    services.tokens.revoke_for(caller, int(form["id"]) if re.fullmatch(r"\d{1,18}", form["id"]) else None)
+    return go(form["back"] or url("team"), "revoked")
+
+
+@router.post("/disconnect")
+def disconnect(form: Form, services: Using, caller: Who) -> Response:
+    services.sign_ins.end(caller, form["id"])
+    return go(url("team"), "disconnected")
+
+
+@router.post("/join")
+def join(form: Form, services: Using, caller: Who) -> Response:
+    services.joiner.by_proof(caller, form["token"])
+    return go(url("team"), "joined")

@@ -35,7 +35,9 @@ def _gap(services: Services, recall_id: str, caller: Caller) -> Gap | None:
 
 def _place(form: Fields, caller: Caller) -> dict[str, str]:
     """With a token, a memory is its writer's own."""
-    axes = {axis: form[axis] for axis in AXES if form[axis].strip() and not (axis == "owner" and caller.token_id)}
+    axes = {
+        axis: form[axis] for axis in AXES if form[axis].strip() and not (axis == "owner" and caller.is_authenticated)
+    }
     return axes | {"visibility": "private" if form["private"] else "team"}
 
 

@@ -10,7 +10,7 @@ from teamrecall.index.sqlite.schema import get_meta, set_meta
 from teamrecall.language.disagreement import Difference, differences, is_plain
 from teamrecall.language.models.loading import Models
 from teamrecall.language.terms import tickets
-from teamrecall.memory.caller import Caller
+from teamrecall.memory.caller import reading_as
 from teamrecall.memory.model import Metadata
 
 _COMPARED_UP_TO = "compared up to"  # a number in the change log
@@ -54,7 +54,7 @@ def compare_some(index: Index, models: Models, seconds: float) -> int:
 
 
 def _look_alike(index: Index, models: Models, memory: Metadata) -> LookAlike | None:
-    with index.view(Caller(memory.place.private_to)) as view:
+    with index.view(reading_as(memory.place.private_to)) as view:
         nearest = view.nearest_other(memory, models.calibrated, _ALIKE)
     if not nearest:
         return None

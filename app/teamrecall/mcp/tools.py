@@ -12,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 
 from teamrecall.errors import Invalid, TeamrecallError
 from teamrecall.fields import Name, Request, describe_faults
-from teamrecall.memory.caller import Caller
+from teamrecall.memory.caller import Caller, reading_as
 from teamrecall.notebooks import shapes
 from teamrecall.reading.changes import ChangesRequest
 from teamrecall.reading.shapes import Feedback, ReadRequest
@@ -149,7 +149,7 @@ class Server(MCPServer[Any]):
         self._services = services
 
     async def list_tools(self) -> list[Tool]:
-        has_notebooks = self._services.notebooks.names(Caller())
+        has_notebooks = self._services.notebooks.names(reading_as(None))
         return [Tool.model_validate(tool) for tool in TOOLS if tool["name"] != "notebook" or has_notebooks]
 
     async def call_tool(

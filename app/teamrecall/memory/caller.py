@@ -1,6 +1,7 @@
 """Who is asking, and what they may see and do. Every access rule is here."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 from teamrecall.errors import Forbidden
 from teamrecall.language.scripts import fold
@@ -12,21 +13,44 @@ SCOPES = ("read", "create", "write", "admin")
 _GRANTS = {"write": {"create"}, "admin": {"read", "create", "write"}}
 
 
-@dataclass(frozen=True)
-class Caller:
-    """Without a token a caller may do everything, and `name` is whatever they said it was."""
+def allows(held: Collection[str], scope: str) -> bool:
+    return any(scope == each or scope in _GRANTS.get(each, ()) for each in held)
 
-    name: str | None = None
-    scopes: frozenset[str] = frozenset({"admin"})
-    projects: frozenset[str] | None = None  # folded; None is all
-    token_id: int | None = None
-    notebook: str | None = None  # the only one that it may use
-    aliases: Aliases = field(default_factory=Aliases)  # as of this request
-    is_operator: bool = False
+
+def within(held: Collection[str], most: Collection[str]) -> frozenset[str]:
+    """The scopes that both allow, without those that another of them implies."""
+    both = {scope for scope in SCOPES if allows(held, scope) and allows(most, scope)}
+    return frozenset(scope for scope in both if not allows(both - {scope}, scope))
+
+
+@dataclass(frozen=True)
+class Credential:
+    """What a caller proved their name with: a token, a sign-in, or a sign-in that stems from a token."""
+
+    token_id: int | None
+    sign_in_id: str | None = None
+    app_scopes: frozenset[str] | None = None  # for a connected app: what its person consented to
+
+
+@dataclass(frozen=True, kw_only=True)
+class Caller:
+    """Nothing here has a default, so that no right is had by omission."""
+
+    name: str | None  # without a credential, whatever they said it was
+    credential: Credential | None
+    scopes: frozenset[str]
+    projects: frozenset[str] | None  # folded; None is all
+    notebook: str | None  # the only one that it may use
+    aliases: Aliases  # as of this request
+    is_operator: bool
+
+    @property
+    def is_authenticated(self) -> bool:
+        return self.credential is not None
 
     def named(self, claimed: str | None) -> "Caller":
-        """Each door calls this once, with the name in its request. A token's owner always wins over that."""
-        if self.token_id is not None or not claimed:
+        """Each door calls this once, with the name in its request. A proven name always wins over that."""
+        if self.is_authenticated or not claimed:
             return self
         return replace(self, name=self.aliases.current("owner", redact(claimed)[0]))
 
@@ -46,9 +70,11 @@ class Caller:
         return name == self.notebook if self.notebook else self.projects is None
 
     def can(self, scope: str) -> bool:
-        return any(scope == held or scope in _GRANTS.get(held, ()) for held in self.scopes)
+        return allows(self.scopes, scope)
 
     def require(self, scope: str) -> None:
+        if not self.can(scope) and self.credential and self.credential.sign_in_id:
+            raise Forbidden(f"this sign-in lacks the `{scope}` scope; ask an administrator for it")
         if not self.can(scope):
             raise Forbidden(f"this token lacks the `{scope}` scope; ask for one that has it")
 
@@ -76,9 +102,36 @@ class Caller:
     def may_rule_everywhere(self) -> bool:
         return self.can("admin") and self.projects is None
 
+    @property
+    def may_administer(self) -> bool:
+        """A limited administrator could otherwise make a token without that limit."""
+        return self.can("admin") and self.projects is None and not self.notebook
+
+    def require_administrator(self) -> None:
+        if not self.may_administer:
+            raise Forbidden("only an administrator without limits can do this")
+
     def require_operator(self) -> None:
         if not self.is_operator:
             raise Forbidden("only a command on the server can do this")
 
 
-OPERATOR = Caller(is_operator=True)  # a command on the server, or git sync; it sees private memories too
+def anonymous(name: str | None = None, aliases: Aliases | None = None) -> Caller:
+    """Anybody on a server without tokens, where everything is allowed."""
+    return Caller(
+        name=name,
+        credential=None,
+        scopes=frozenset({"admin"}),
+        projects=None,
+        notebook=None,
+        aliases=aliases or Aliases(),
+        is_operator=False,
+    )
+
+
+def reading_as(name: str | None, aliases: Aliases | None = None) -> Caller:
+    """For the server's own look at what this person, or the whole team, would see."""
+    return replace(anonymous(name, aliases), scopes=frozenset({"read"}))
+
+
+OPERATOR = replace(anonymous(), is_operator=True)  # a command on the server, or git sync; it sees private memories too

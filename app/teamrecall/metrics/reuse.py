@@ -59,7 +59,7 @@ def _alike(one: Record, other: Record, models: Models) -> bool:
 def recall_of(connection: Connection, use: Used) -> Record | None:
     """None also where the caller may not see it."""
     recall = recalls.find(connection, use.recall_id) if use.recall_id else None
-    if not recall or not use.caller.token_id or use.caller.is_(recall.caller):
+    if not recall or not use.caller.is_authenticated or use.caller.is_(recall.caller):
         return recall
     return recall if use.caller.may_see(recall.project, recall.private_to) else None
 

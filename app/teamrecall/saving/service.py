@@ -190,7 +190,7 @@ class Saver:
     def _append(self, writing: Writing, save: Save, target: Metadata, reason: str) -> Outcome:
         request, caller = save.request, writing.caller
         memory = writing.open(target)
-        author = caller.name if caller.token_id and not request.owner else None
+        author = caller.name if caller.is_authenticated and not request.owner else None
         author = author or save.place.owner
         written_at = save.written_at or self.clock.now()
         later = sections_after(memory, written_at, self.clock)

@@ -255,7 +255,12 @@ class Writing:
 
     def _authorise_move(self, memory: Memory, place: Place) -> None:
         caller = self.caller
-        if place.private and not memory.place.private and caller.token_id and not caller.is_(memory.place.owner):
+        if (
+            place.private
+            and not memory.place.private
+            and caller.is_authenticated
+            and not caller.is_(memory.place.owner)
+        ):
             raise Forbidden("only its owner can make a team memory private; save a private copy instead")
         if place.private != memory.place.private and (memory.supersedes or self.view.successors([memory])):
             raise Invalid("visibility: this memory is part of a `supersedes` chain; save a new one instead")

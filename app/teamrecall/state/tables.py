@@ -57,6 +57,96 @@ tokens = Table(
     Column("issued_by", Text),  # empty for a command on the server
     Column("minute_began", Float),  # the latest minute in which it was used
     Column("requests", Integer),  # how many it was granted in that minute
+    Column("label", Text),
+)
+
+people = Table(
+    "people",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),  # the owner of their memories and tokens
+    Column("key", Text, nullable=False, unique=True),  # the name, folded
+    Column("created", Float, nullable=False),
+    Column("is_admin", Boolean, nullable=False),
+    Column("removed", Float),
+    Column("removed_by", Text),
+)
+
+# Who a person is at the company's provider.
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("issuer", Text, primary_key=True),
+    Column("subject", Text, primary_key=True),
+    Column("person_id", Text, nullable=False, unique=True),
+    Column("address", Text, nullable=False),
+    Column("owns_address", Boolean, nullable=False),  # it is verified, and no other account had it first
+    Column("groups", Text, nullable=False),
+    Column("refresh_token", Text),  # the provider's; of no use without the client secret, which is not stored
+    Column("confirmed", Float, nullable=False),  # when the provider last vouched for it
+    Column("checked", Float, nullable=False),  # when it was last asked to
+    Column("has_lapsed", Boolean, nullable=False),
+    Column("joined_by", Text),
+)
+
+group_rights = Table(
+    "group_rights",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("scopes", Text, nullable=False),
+    Column("projects", Text),  # NULL is all
+)
+
+sign_ins = Table(
+    "sign_ins",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),  # of the cookie, or of the part that all its secrets share
+    Column("kind", Text, nullable=False),  # browser, machine or app
+    Column("person_id", Text, nullable=False),
+    Column("token_id", Integer),  # that it stems from and ends with; NULL where it stems from the person's account
+    Column("label", Text, nullable=False),
+    Column("scopes", Text, nullable=False),  # the most that it may have
+    Column("client_id", Text),
+    Column("created", Float, nullable=False),
+    Column("expires", Float, nullable=False),
+    Column("request", Text),  # what an app's code is bound to
+    Column("next_secret", Text),  # a digest of the one code or refresh token that may be exchanged now
+    Column("last_exchange", Text),  # a digest of the one before, with its `attempt`
+    Column("minute_began", Float),  # these two as in `tokens`
+    Column("requests", Integer),
+    Index("sign_ins_by_person", "person_id"),
+)
+
+access_tokens = Table(
+    "access_tokens",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("sign_in_id", Text, nullable=False),
+    Column("scopes", Text, nullable=False),
+    Column("number", Integer, nullable=False),  # counts up within its sign-in
+    Column("expires", Float, nullable=False),
+    Index("access_tokens_by_sign_in", "sign_in_id"),
+)
+
+# Machines that ran `teamrecall login`, until somebody answers. The two digests then go to `sign_ins`.
+waiting_logins = Table(
+    "waiting_logins",
+    metadata,
+    Column("user_code", Text, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("next_secret", Text, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("expires", Float, nullable=False),
+)
+
+oauth_clients = Table(
+    "oauth_clients",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("details", Text, nullable=False),  # its metadata
+    Column("at", Float, nullable=False),  # when it registered, or its document was fetched
+    Column("is_approved", Boolean, nullable=False),  # by somebody, once
 )
 
 aliases = Table(

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, bindparam, insert, select, update
 from teamrecall.state.tables import Record, tokens
 
 _BY_DIGEST = select(tokens).where(tokens.c.digest == bindparam("digest"))
+_BY_ID = select(tokens).where(tokens.c.id == bindparam("id"))
 _ANY = select(tokens.c.id).limit(1)
 
 
@@ -32,7 +33,5 @@ def change(connection: Connection, token_id: int, **values: Any) -> None:
     connection.execute(update(tokens).filter_by(id=token_id).values(values))
 
 
-def usage(connection: Connection, token_id: int) -> tuple[float, int]:
-    """When its latest minute began, and how many requests it was granted in it."""
-    began, requests = connection.execute(select(tokens.c.minute_began, tokens.c.requests).filter_by(id=token_id)).one()
-    return began or 0, requests or 0
+def get(connection: Connection, token_id: int) -> Record | None:
+    return connection.execute(_BY_ID, {"id": token_id}).first()

@@ -11,6 +11,7 @@ from teamrecall.errors import Conflict, Unavailable
 from teamrecall.gitsync.handover import SHARED_COMMIT, shared_commit
 from teamrecall.index import embedding
 from teamrecall.main import wire
+from teamrecall.memory.caller import OPERATOR
 from teamrecall.memory.disk import files_of_store
 from teamrecall.memory.git import Repository
 from teamrecall.memory.model import digest
@@ -30,7 +31,7 @@ def to_database(folders: Settings, url: str, origin: str) -> int:
     """Returns how many files there are. An unfinished transfer from the same `origin` is taken up."""
     source = wire(folders)
     source.store.require_present()
-    if source.tokens.required() and not source.tokens.all():
+    if source.gate.is_closed() and not (source.gate.admission or source.people.all(OPERATOR)):
         raise Conflict(
             f"the store needs tokens, but {folders.data_dir} has none; set TEAMRECALL_DATA_DIR, or create one"
         )

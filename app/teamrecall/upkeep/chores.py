@@ -1,4 +1,4 @@
-"""What the server does every hour: erase old query text, receipts and versions, and ask the team's questions again."""
+"""What the server does every hour: erase what has expired, and ask the team's questions again."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from teamrecall.index.updater import IndexUpdater
 from teamrecall.jobs import Job
 from teamrecall.metrics.ledger import sum_days_anew
 from teamrecall.reading.versions import KEPT_FOR
-from teamrecall.state import dismissals, meta, recalls, receipts, versions
+from teamrecall.state import dismissals, meta, recalls, receipts, sign_ins, versions
 from teamrecall.upkeep.questions import Questions
 
 _HOUR = 3600
@@ -38,6 +38,7 @@ class Chores:
             receipts.remove_before(connection, (self.clock.now() - _RECEIPTS_KEPT).timestamp())
             dismissals.remove_before(connection, (self.clock.now() - _DISMISSALS_KEPT).timestamp())
             versions.remove_before(connection, (self.clock.now() - KEPT_FOR).timestamp())
+            sign_ins.end_expired(connection, self.clock.now().timestamp())
             if meta.get(connection, "zone") != str(self.clock.zone):
                 sum_days_anew(connection, self.clock)
                 meta.put(connection, "zone", str(self.clock.zone))

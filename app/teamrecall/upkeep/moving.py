@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
+from teamrecall.access.people import rename_person
+from teamrecall.access.rights import rename_project
 from teamrecall.clock import Clock
 from teamrecall.database import Database
 from teamrecall.errors import Invalid, NotFound
@@ -16,7 +18,7 @@ from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import SHARED, Place, tidy
 from teamrecall.metrics.ledger import sum_days_anew
 from teamrecall.saving.writer import MemoryWriter
-from teamrecall.state import aliases, flags, receipts, tokens
+from teamrecall.state import aliases, flags, people, receipts, tokens
 from teamrecall.state.statements import rename_everywhere
 
 _COLUMNS = {"project": ["project"], "owner": ["private_to", "caller"]}  # of state.db, that hold each axis
@@ -29,7 +31,7 @@ class Mover:
     state: Database
     clock: Clock
 
-    def move(self, axis: str, old: str, new: str, dry_run: bool) -> Iterator[str]:
+    def move(self, axis: str, old: str, new: str, dry_run: bool, *, replaces_account: bool = False) -> Iterator[str]:
         """Yields what it does. After an interruption, the same command finishes the job."""
         new = tidy(axis, new)
         if not new or fold(old) == fold(new):
@@ -40,12 +42,12 @@ class Mover:
             everything = view.everything()
         memories = [memory for memory in everything if _is_to_move(memory, axis, fold(old), fold(new))]
         with self.state.read() as connection:
-            holds_token = axis == "owner" and any(fold(row.owner) == fold(old) for row in tokens.list_all(connection))
+            is_a_person = axis == "owner" and people.named(connection, old)
         trashed = [
             (entry, self.writer.loader.parse(entry.path, entry.content)) for entry in self.writer.trash.entries()
         ]
         trashed = [(entry, memory) for entry, memory in trashed if _is_to_move(memory, axis, fold(old), fold(new))]
-        if not (memories or holds_token or trashed):
+        if not (memories or is_a_person or trashed):
             raise NotFound(f"no memory has the {axis} {old!r}; check its spelling in /memories")
         if any(getattr(memory.place.keys, axis) == fold(new) for memory in everything):
             yield f"{new} exists already: whoever may see either name's memories will see both's."
@@ -57,6 +59,9 @@ class Mover:
                     rename_everywhere(connection, column, fold(old), fold(new))
                 if axis == "owner":
                     receipts.rename_owner(connection, fold(old), fold(new))
+                    rename_person(connection, old, new, replaces_account=replaces_account)
+                else:
+                    rename_project(connection, fold(old), new)
                 sum_days_anew(connection, self.clock)
         for memory in memories:
             yield f"{memory.path} -> {self._move_one(memory, axis, new, f'Move {old} to {new}', dry_run)}"
@@ -99,6 +104,8 @@ def _add_alias(connection: Connection, axis: str, old: str, new: str) -> None:
 
 def _rename_in_tokens(connection: Connection, axis: str, old: str, new: str) -> None:
     for token in tokens.list_all(connection):
+        if axis == "owner" and fold(token.issued_by or "") == old:
+            tokens.change(connection, token.id, issued_by=new)
         if axis == "owner" and fold(token.owner) == old:
             tokens.change(connection, token.id, owner=new)
         elif axis == "project" and token.projects:

@@ -9,7 +9,7 @@ from teamrecall.database import Database
 from teamrecall.index.index import Index
 from teamrecall.index.view import View
 from teamrecall.memory.aliases import Aliases
-from teamrecall.memory.caller import OPERATOR, Caller
+from teamrecall.memory.caller import OPERATOR, Caller, reading_as
 from teamrecall.memory.model import Metadata
 from teamrecall.metrics.ledger import Account
 from teamrecall.recall.freshness import standings
@@ -77,7 +77,7 @@ class Questions:
             request = RecallRequest(query=row.query, **json.loads(row.filters))
             with self.index.view(OPERATOR) as view:
                 found = view.with_ids([row.memory_id]).get(row.memory_id)
-            with self.index.view(Caller(found.place.private_to if found else None, aliases=former_names)) as view:
+            with self.index.view(reading_as(found.place.private_to if found else None, former_names)) as view:
                 wanted = view.with_ids([row.memory_id]).get(row.memory_id)
                 in_top3 = bool(wanted and self._is_found(view, request, wanted))
             with self.state.write() as connection:

@@ -9,7 +9,7 @@ import threading
 from functools import cache
 from pathlib import Path
 
-from teamrecall_client import home
+from teamrecall_client import home, login_file
 from teamrecall_client.errors import ClientError, Refused
 from teamrecall_client.hooks import compaction, learning, moments, reminder, tool_events, watching
 from teamrecall_client.hooks.conversation import Conversation
@@ -102,6 +102,8 @@ def _told_at(turn: Turn) -> str:
     try:
         home.remember_plugin_options()
         text = _HANDLERS[turn.moment](turn)
+    except login_file.SignedOut as error:
+        failure = str(error)
     except Refused as refusal:
         if refusal.status != 404:  # a server from before this moment existed
             failure = f"the server rejected {'your token' if refusal.status == 401 else 'a request'}: {refusal}"

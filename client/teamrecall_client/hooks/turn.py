@@ -5,8 +5,10 @@ from __future__ import annotations
 from functools import cached_property, partial
 from pathlib import Path
 
+from teamrecall_client import login_file
 from teamrecall_client.api import Client
 from teamrecall_client.errors import Refused
+from teamrecall_client.hooks.background import in_background
 from teamrecall_client.hooks.conversation import Conversation
 from teamrecall_client.place import Workspace
 
@@ -32,7 +34,10 @@ class Turn:
 
     @cached_property
     def client(self) -> Client:
-        return Client(timeout=_SERVER_SECONDS)
+        client = Client(timeout=_SERVER_SECONDS)
+        if client.is_logged_in and login_file.is_running_out(client.url):
+            in_background("login", "--renew")
+        return client
 
     @property
     def is_switched_off(self) -> bool:

@@ -1,0 +1,139 @@
+"""Turns what a request carries into a Caller. It asks the database every time, so that a revocation holds at once."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from teamrecall.access.admission import Admission
+from teamrecall.access.rate import RateLimit
+from teamrecall.access.rights import rights_of
+from teamrecall.access.secrets import ACCESS, digest
+from teamrecall.clock import Clock
+from teamrecall.database import Database
+from teamrecall.errors import Unauthorized
+from teamrecall.memory.aliases import Aliases
+from teamrecall.memory.caller import Caller, Credential, anonymous, within
+from teamrecall.memory.disk import has_marker, set_marker
+from teamrecall.state import aliases, people, sign_ins, tokens
+from teamrecall.state.group_rights import Rights
+from teamrecall.state.tables import Record
+
+HOW_TO_GET_ONE = "run `teamrecall-server token create NAME` on the server"
+ENDED = "this sign-in has ended; run `teamrecall login`, or connect the app again"
+BROWSER, MACHINE, APP = "browser", "machine", "app"  # the kinds of sign-in
+_MARKER = "tokens-required"
+
+
+@dataclass
+class Gate:
+    state: Database
+    store_root: Path
+    clock: Clock
+    rate: RateLimit
+    admission: Admission | None  # where the company has a provider
+    _seen_closed: bool = False
+
+    def is_closed(self) -> bool:
+        """True with a provider, and from the first token on. A marker in the store says so even if state.db is lost."""
+        return self.anonymous() is None
+
+    def mark_store(self) -> None:
+        set_marker(self.store_root, _MARKER, "While this file exists, the server answers only to tokens.")
+
+    def anonymous(self) -> Caller | None:
+        """The caller on an open server, and None once it is closed."""
+        if self._seen_closed or self.admission:
+            return None
+        with self.state.read() as connection:
+            if has_marker(self.store_root, _MARKER) or tokens.exist(connection) or people.exist(connection):
+                self._seen_closed = True
+                return None
+            return anonymous(aliases=Aliases(aliases.load(connection)))
+
+    def by_bearer(self, secret: str, *, admits_apps: bool = False) -> Caller:
+        if not secret.startswith(ACCESS):
+            return self.by_token(secret)
+        with self.state.read() as connection:
+            sign_in = sign_ins.find_by_access_token(connection, digest(secret))
+            if not sign_in or sign_in.token_expires < self._now():
+                raise Unauthorized(ENDED)
+            if sign_in.kind == APP and not admits_apps:
+                raise Unauthorized("an app's token is for /mcp alone")
+            caller = self.behind(connection, sign_in, sign_in.token_scopes)
+        return self._counted(caller)
+
+    def by_token(self, token: str) -> Caller:
+        if not token:
+            how = "run `teamrecall login`; for a job," if self.admission else "to get a token,"
+            raise Unauthorized(f"this server needs `Authorization: Bearer TOKEN`; {how} {HOW_TO_GET_ONE}")
+        with self.state.read() as connection:
+            row = self._usable(connection, tokens.find(connection, digest(token)))
+            rights = Rights.stored_as(row.scopes, row.projects)
+            caller = _caller(connection, row.owner, Credential(row.id), rights, row.notebook)
+        return self._counted(caller)
+
+    def by_cookie(self, cookie: str) -> Caller:
+        with self.state.read() as connection:
+            sign_in = sign_ins.find(connection, digest(cookie))
+            if not sign_in or sign_in.kind != BROWSER:
+                raise Unauthorized(ENDED)
+            caller = self.behind(connection, sign_in, sign_in.scopes)
+        return self._counted(caller)
+
+    def behind(self, connection: Connection, sign_in: Record, most: str) -> Caller:
+        """A sign-in has the rights that its token or its person has now, and no more than `most` of their scopes."""
+        if sign_in.expires < self._now():
+            raise Unauthorized(ENDED)
+        if sign_in.token_id is not None:
+            token = self._usable(connection, tokens.get(connection, sign_in.token_id))
+            name, rights, notebook = token.owner, Rights.stored_as(token.scopes, token.projects), token.notebook
+        else:
+            person = people.get(connection, sign_in.person_id)
+            if person.removed or not (self.admission and self.admission.vouches_for(person, self._now())):
+                raise Unauthorized(ENDED)
+            name, rights, notebook = person.name, rights_of(connection, person, self.admission.admins), None
+        consented = frozenset(most.split(","))
+        credential = Credential(sign_in.token_id, sign_in.id, consented if sign_in.kind == APP else None)
+        return _caller(connection, name, credential, rights._replace(scopes=within(rights.scopes, consented)), notebook)
+
+    def _usable(self, connection: Connection, token: Record | None) -> Record:
+        if not token or token.revoked:
+            raise Unauthorized(f"this token is unknown or revoked; to get a new one, {HOW_TO_GET_ONE}")
+        if token.expires and token.expires < self._now():
+            raise Unauthorized(f"this token has expired; to get a new one, {HOW_TO_GET_ONE}")
+        person = people.named(connection, token.owner)
+        if person and self.is_suspended(person):
+            raise Unauthorized("this token is suspended until its owner signs in with the company's account again")
+        return token
+
+    def is_suspended(self, person: Record) -> bool:
+        """Whether they have an account, and the provider no longer vouches for it."""
+        if self.admission and person.issuer == self.admission.issuer:
+            return not self.admission.vouches_for(person, self._now())
+        return bool(person.has_lapsed)
+
+    def _counted(self, caller: Caller) -> Caller:
+        assert caller.credential
+        for holder in (caller.credential.token_id, caller.credential.sign_in_id):
+            if holder is not None:
+                self.rate.count(holder)
+        return caller
+
+    def _now(self) -> float:
+        return self.clock.now().timestamp()
+
+
+def _caller(connection: Connection, name: str, credential: Credential, rights: Rights, notebook: str | None) -> Caller:
+    former_names, projects = Aliases(aliases.load(connection)), None
+    if rights.projects is not None:
+        projects = frozenset(key for project in rights.projects for key in former_names.keys("project", project))
+    return Caller(
+        name=name,
+        credential=credential,
+        scopes=rights.scopes,
+        projects=projects,
+        notebook=notebook,
+        aliases=former_names,
+        is_operator=False,
+    )

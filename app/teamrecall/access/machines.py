@@ -1,0 +1,82 @@
+"""`teamrecall login`: a machine shows a short code, and a signed-in person approves it in any browser."""
+
+from dataclasses import dataclass
+from secrets import choice
+
+from teamrecall.access.gate import MACHINE
+from teamrecall.access.grants import CODE_SECONDS, Grants, Issued, grant_digest, new_code
+from teamrecall.access.secrets import CODE, digest
+from teamrecall.access.sign_ins import add_sign_in, as_label, origin_of
+from teamrecall.clock import Clock
+from teamrecall.database import Database
+from teamrecall.errors import NotFound, RateLimited, Unauthorized
+from teamrecall.language.scripts import fold
+from teamrecall.memory.caller import SCOPES, Caller
+from teamrecall.state import waiting_logins
+from teamrecall.state.tables import Record
+
+WAITING_SECONDS = 600
+MOST_WAITING = 1000
+_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"  # without vowels, so that no code is a word
+_HALF = 4  # letters
+_UNKNOWN = "no machine is waiting with this code; check it, or run `teamrecall login` again"
+
+
+def _as_code(typed: str) -> str:
+    letters = "".join(letter for letter in fold(typed).upper() if letter.isascii() and letter.isalnum())
+    return f"{letters[:_HALF]}-{letters[_HALF:]}"
+
+
+@dataclass
+class Machines:
+    state: Database
+    grants: Grants
+    clock: Clock
+
+    def begin(self, label: str) -> tuple[str, str]:
+        """The code that the person sees, and the secret that the machine keeps."""
+        user_code, secret = _as_code("".join(choice(_LETTERS) for _ in range(2 * _HALF))), new_code()
+        now = self.clock.now().timestamp()
+        with self.state.write() as connection:
+            waiting_logins.remove_expired(connection, now)
+            if waiting_logins.count(connection) >= MOST_WAITING:
+                raise RateLimited("too many logins are waiting; try again in a few minutes")
+            row = {"digest": grant_digest(secret), "next_secret": digest(secret), "label": as_label(label)}
+            waiting_logins.add(connection, user_code=user_code, expires=now + WAITING_SECONDS, **row)
+        return user_code, secret
+
+    def waiting(self, typed: str) -> Record:
+        with self.state.read() as connection:
+            if not (row := waiting_logins.find(connection, self.clock.now().timestamp(), user_code=_as_code(typed))):
+                raise NotFound(_UNKNOWN)
+            return row
+
+    def answer(self, caller: Caller, typed: str, *, approves: bool) -> None:
+        caller.require("read")
+        now = self.clock.now().timestamp()
+        with self.state.write() as connection:
+            if not (waiting := waiting_logins.find(connection, now, user_code=_as_code(typed))):
+                raise NotFound(_UNKNOWN)
+            waiting_logins.remove(connection, waiting.user_code)
+            if approves:
+                person_id, token_id = origin_of(connection, caller, now)
+                row = {"digest": waiting.digest, "next_secret": waiting.next_secret, "label": waiting.label}
+                add_sign_in(
+                    connection,
+                    person_id,
+                    MACHINE,
+                    SCOPES,
+                    token_id=token_id,
+                    created=now,
+                    expires=now + CODE_SECONDS,
+                    **row,
+                )
+
+    def exchange(self, secret: str, attempt: str) -> Issued | None:
+        """For the machine's first secret, and for each refresh token. None while nobody has answered."""
+        with self.state.read() as connection:
+            if waiting_logins.find(connection, self.clock.now().timestamp(), digest=grant_digest(secret)):
+                return None
+        if secret.startswith(CODE) and not self.grants.find(secret):
+            raise Unauthorized("the login was refused, or its code has expired; run `teamrecall login` again")
+        return self.grants.exchange(secret, MACHINE, attempt=attempt)
