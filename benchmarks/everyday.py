@@ -24,7 +24,7 @@ from teamrecall.state.opening import open_state
 from teamrecall.state.tables import DIRECTIONS
 
 
-def overview(folder: Path) -> None:
+def add_a_year_of_events(folder: Path) -> None:
     """A year of a million events over 12 projects and 8 phases: 800,000 recalls, 170,000 reuses, 30,000 saves.
 
     They are written straight into the tables that the overview reads.
@@ -50,14 +50,18 @@ def overview(folder: Path) -> None:
                 saves.append((str(number), at, account.project, at + chance.randrange(10**6)))
         with state.write() as connection:
             entries.write(connection, clock)
-            connection.exec_driver_sql("INSERT INTO uses VALUES (NULL, ?, ?, '', ?, 'opened', '', '', 1)", uses)
+            connection.exec_driver_sql("INSERT INTO uses VALUES (NULL, ?, ?, '', ?, 'opened', '', 'reader', 1)", uses)
             connection.exec_driver_sql("INSERT INTO saves VALUES (?, ?, ?, '', '', ?)", saves)
             connection.exec_driver_sql("INSERT OR REPLACE INTO meta VALUES ('zone', ?)", (str(clock.zone),))
+
+
+def overview(folder: Path) -> None:
+    add_a_year_of_events(folder)
     server = Server(folder, embedder="none")
     with server.running(until="meaning"):
-        for name, weeks in (("12 weeks", 12), ("all time", 0)):
-            times = [timed(server.call, "GET", f"/dashboard?weeks={weeks}")[1] for _ in range(7)]
-            report(f"overview over a million events, {name}: p50", f"{statistics.median(times):.0f} ms")
+        for page in ("?weeks=12", "?weeks=0", "/figures?weeks=12", "/figures?weeks=0"):
+            times = [timed(server.call, "GET", f"/dashboard{page}")[1] for _ in range(7)]
+            report(f"/dashboard{page} over a million events: p50", f"{statistics.median(times):.0f} ms")
 
 
 def indexing(folder: Path) -> None:

@@ -37,6 +37,8 @@ def _ask(server: Server, name: str, queries: list[corpus.Row], filtered: bool = 
 def _pages(server: Server) -> None:
     one, other = (memory["id"] for memory in json.loads(server.call("GET", "/memories?limit=2"))["items"])
     pages = ["", "/changes", "/gaps", "/review", "/search?q=retry+limit&depth=fast", "/browse", "/rules", "/team"]
+    pages += ["?weeks=0", "/figures?weeks=0", "/inbox", "/projects", f"/project?name={corpus.PROJECTS[0]}"]
+    pages += ["/search?q=retry+limit", "/people", "/sources", "/questions"]
     pages += [f"/rules?project={corpus.PROJECTS[0]}", "/notebooks", "/trash", "/new", "/upload"]
     pages += [f"/{page}/{one}" for page in ("memory", "edit", "history", "delete", "replace")]
     pages += [f"/compare?one={one}&other={other}"]

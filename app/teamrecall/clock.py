@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
+from teamrecall_shared.messages import Message
+
 _YEAR_FIRST = re.compile(
     r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)日? ?(?:\(.{1,3}\))?"
     r"(?:[Tt ]*(\d\d?)[:時](\d\d?)分?(?::?(\d\d)(?:[.,]\d+)?秒?)? ?(Z|z|UTC|JST|[+-]\d\d(?::?\d\d)?)?)?"
@@ -43,7 +45,11 @@ class Clock:
             if not 1900 <= moment.year < 9000:
                 raise ValueError
         except ValueError:
-            raise ValueError(f"{written[:40]!r} is not a clear date; write it like 2026-10-02") from None
+            raise ValueError(
+                Message(
+                    "unclear_date", "{written!r} is not a clear date; write it like 2026-10-02", written=written[:40]
+                )
+            ) from None
         if isinstance(moment, datetime):
             return moment.astimezone(UTC)
         return self.start_of(moment + timedelta(1)) - timedelta(seconds=1) if end_of_day else self.start_of(moment)

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from teamrecall.clock import Clock
 from teamrecall.errors import Invalid, TooLarge
+from teamrecall_shared.messages import Message, in_field
 from teamrecall_shared.text import with_plain_line_ends
 
 LARGEST_BODY = 1_000_000  # bytes of UTF-8
@@ -23,19 +24,19 @@ def _one_line(text: str) -> str:
 
 def _not_blank(text: str) -> str:
     if not text.strip():
-        raise ValueError("is empty; give some text")
+        raise ValueError(Message("field_empty", "is empty; give some text"))
     return text
 
 
 def _lines(text: str) -> str:
     if len(text.encode()) > LARGEST_BODY:
-        raise TooLarge("the text is over 1 MB; split it into several memories")
+        raise TooLarge(Message("text_too_large", "the text is over 1 MB; split it into several memories"))
     return with_plain_line_ends(text).replace("\0", "␀").strip("\n\ufeff").rstrip().rstrip("\x1a")
 
 
 def _name(text: str) -> str:
     if len(text.encode()) > 240:
-        raise ValueError("is too long; keep it under 240 bytes")
+        raise ValueError(Message("field_too_long", "is too long; keep it under 240 bytes"))
     return _one_line(text)
 
 
@@ -93,7 +94,7 @@ def moment(clock: Clock, field: str, written: str | None, *, end_of_day: bool = 
     try:
         return clock.read(written, end_of_day=end_of_day) if written else None
     except ValueError as error:
-        raise Invalid(f"{field}: {error}") from None
+        raise Invalid(in_field(field, error)) from None
 
 
 def exact_moment(clock: Clock, field: str, written: str | None) -> datetime | None:

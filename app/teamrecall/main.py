@@ -48,6 +48,7 @@ from teamrecall.metrics.log import EventLog
 from teamrecall.metrics.service import Metrics
 from teamrecall.notebooks.service import Notebooks
 from teamrecall.reading.brief import Briefs
+from teamrecall.reading.browsing import Browser
 from teamrecall.reading.changes import CatchingUp
 from teamrecall.reading.export import Exporter
 from teamrecall.reading.history import Histories
@@ -58,6 +59,7 @@ from teamrecall.recall.loose_texts import TextRanker
 from teamrecall.recall.scheduler import Scheduler
 from teamrecall.recall.service import Recaller
 from teamrecall.recall.weights import shipped
+from teamrecall.review.inbox import Inbox
 from teamrecall.saving.editing import Editor
 from teamrecall.saving.erasing import Eraser
 from teamrecall.saving.receipts import Receipts
@@ -126,6 +128,8 @@ def wire(
     saver = Saver(writer, index, updater, models, glossary, receipts, events, clock)
     editor, settler = Editor(writer, reader, flags, clock), Settler(writer, flags, clock)
     inboxes = Inboxes(writer, saver, editor, settler, state, clock)
+    gaps = Gaps(state, events, models, index, recaller)
+    reviewer = Reviewer(state, events, flags, index, updater, models, clock, stale_days)
     gate = Gate(state, root, clock, RateLimit(state, clock, settings.requests_per_minute), admission)
     signer, sign_ins, grants = Signer(state), SignIns(state, clock), Grants(state, gate, clock)
     names, mover, company = Names(state, index, trash, loader), Mover(writer, index, state, clock), None
@@ -158,6 +162,7 @@ def wire(
         metrics=metrics,
         recaller=recaller,
         reader=reader,
+        browser=Browser(index, clock),
         briefs=briefs,
         moments=Moments(index, briefs, flags, events, links, clock, shipped()),
         catching_up=CatchingUp(index, histories, clock),
@@ -174,9 +179,10 @@ def wire(
         importer=importer,
         repositories=Repositories(writer, index, source_files, importer, live_links, clock),
         notebooks=Notebooks(root, store, writer, clock, TextRanker(models, glossary)),
-        gaps=Gaps(state, events, models, index, recaller),
+        gaps=gaps,
         questions=questions,
-        reviewer=Reviewer(state, events, flags, index, updater, models, clock, stale_days),
+        reviewer=reviewer,
+        inbox=Inbox(inboxes, reviewer, gaps),
         mover=mover,
         chores=Chores(state, questions, updater, clock, settings.query_days),
         monitor=Monitor(state, index, store, settings.data_dir),

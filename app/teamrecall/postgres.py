@@ -16,6 +16,7 @@ from sqlalchemy.exc import DBAPIError, InvalidatePoolError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from teamrecall.errors import Invalid, Unavailable
+from teamrecall_shared.messages import Message
 
 _POOLED, _MORE_UNDER_LOAD = 8, 12  # connections of one process
 _LOCK_SECONDS = 10  # of waiting for another replica's write
@@ -137,7 +138,9 @@ def faults() -> Iterator[None]:
             raise Unavailable(f"the database refused: {cause.diag.message_primary}; GRANT that right") from cause
         if cause.sqlstate:
             raise Unavailable(f"the database refused: {cause.diag.message_primary}; try again") from cause
-        raise Unavailable("cannot reach the database; try again, or on another replica") from cause
+        raise Unavailable(
+            Message("database_unreachable", "cannot reach the database; try again, or on another replica")
+        ) from cause
 
 
 def _key(name: str) -> int:

@@ -26,11 +26,13 @@ from teamrecall.metrics.log import EventLog
 from teamrecall.metrics.service import Metrics
 from teamrecall.notebooks.service import Notebooks
 from teamrecall.reading.brief import Briefs
+from teamrecall.reading.browsing import Browser
 from teamrecall.reading.changes import CatchingUp
 from teamrecall.reading.export import Exporter
 from teamrecall.reading.history import Histories
 from teamrecall.reading.service import Reader
 from teamrecall.recall.service import Recaller
+from teamrecall.review.inbox import Inbox
 from teamrecall.saving.editing import Editor
 from teamrecall.saving.erasing import Eraser
 from teamrecall.saving.receipts import Receipts
@@ -79,6 +81,7 @@ class Services:
     metrics: Metrics
     recaller: Recaller
     reader: Reader
+    browser: Browser
     briefs: Briefs
     moments: Moments
     catching_up: CatchingUp
@@ -98,9 +101,10 @@ class Services:
     gaps: Gaps
     questions: Questions
     reviewer: Reviewer
+    inbox: Inbox
     mover: Mover
     chores: Chores
     monitor: Monitor
     workers: Workers
     replica: "Replica | None" = None
-    is_sample: bool = False  # the demo's; every page says so
+    sample_reader: str = ""  # in the demo, whose inbox is shown; every page then says that it is sample data

@@ -80,8 +80,9 @@ class Client:
         # A login is later than any token that was stored, and yields only to one that is given for this run.
         is_given = token or (self.token and home.source_of("token") == home.SOURCES[0])
         login = {} if is_given else login_file.read(self.url)
-        self.is_logged_in = bool(login)
-        if login:
+        self.is_logged_in = "secret" in login or bool(login and not self.token)  # one that has ended yields to it
+        self.logged_in_as: str | None = login.get("owner") if self.is_logged_in else None
+        if self.is_logged_in:
             self.token = login.get("access_token", "")
 
     def recall(self, query: str, **fields: Any) -> Recalled:
@@ -148,6 +149,13 @@ class Client:
                 raise
         self.renew_login()
         return self._send(method, route, fields, self.token)
+
+    def addressed(self) -> dict[str, str]:
+        """What something that waits on this machine is kept with, so that it goes out in nobody else's name."""
+        return {"url": self.url, **({"person": self.logged_in_as} if self.logged_in_as else {})}
+
+    def may_send(self, entry: dict[str, Any]) -> bool:
+        return entry.get("url") == self.url and entry.get("person") in (None, self.logged_in_as)
 
     def renew_login(self) -> None:
         """Requests do this by themselves when it is needed."""

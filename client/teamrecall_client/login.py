@@ -79,14 +79,14 @@ def _finish(url: str, begun: dict[str, Any]) -> tuple[object, str]:
         time.sleep(_POLL_SECONDS)
         with suppress(Unreachable):
             issued = Client(url).call("POST", "/login/token", secret=begun["secret"], attempt=attempt)
+    who = Client(url, issued["access_token"]).call("GET", "/whoami")
     if login_file.read(url):
         with suppress(ClientError):
             _end_login(url)
     with login_file.alone(url, _LOCK_SECONDS):
-        login_file.store(url, issued)
+        login_file.store(url, who["owner"], issued)
     if home.config().get("url", home.DEFAULT_URL).rstrip("/") != url:
         home.update_config(url=url, token=None)  # it was for the other server
-    who = Client(url, issued["access_token"]).call("GET", "/whoami")
     lines = [f"Signed in to {url} as {who['owner']}. The hooks, MCP and this command now use that."]
     if home.server()[0] != url:
         lines.append(f"But {home.source_of('url')} names {home.server()[0]}, which wins; change it there.")

@@ -41,9 +41,15 @@ def new_attempt() -> str:
     return os.urandom(16).hex()
 
 
-def store(url: str, issued: dict[str, Any]) -> None:
+def store(url: str, owner: str, issued: dict[str, Any]) -> None:
     """With the next `attempt` already, so that a renewal whose reply is lost can be repeated."""
-    login = {"url": url, "access_token": issued["access_token"], "secret": issued["secret"], "attempt": new_attempt()}
+    login = {
+        "url": url,
+        "owner": owner,
+        "access_token": issued["access_token"],
+        "secret": issued["secret"],
+        "attempt": new_attempt(),
+    }
     home.write_privately(file_for(url), json.dumps({**login, "expires": time.time() + issued["expires_in"]}))
 
 
@@ -53,7 +59,7 @@ def forget(url: str) -> None:
 
 def is_running_out(url: str) -> bool:
     login = read(url)
-    return bool("secret" in login and _LAST_SECONDS < login["expires"] - time.time() < _RENEW_EARLY)
+    return bool("secret" in login and login["expires"] - time.time() < _RENEW_EARLY)
 
 
 @contextmanager
@@ -89,7 +95,7 @@ def access_token(url: str, exchange: Exchange, seconds: float, *, not_this: str 
         except Refused as refusal:
             if refusal.status != 401:
                 raise Unreachable(f"{url} did not renew your sign-in: {refusal}") from refusal
-            home.write_privately(file_for(url), json.dumps({"url": url}))
+            home.write_privately(file_for(url), json.dumps({"url": url, "owner": login["owner"]}))
             raise SignedOut from None
-        store(url, issued)
+        store(url, login["owner"], issued)
         return str(issued["access_token"])

@@ -30,7 +30,7 @@ def folder() -> Path:
 def add(client: Client, fields: dict[str, Any]) -> None:
     if len(waiting()) >= MOST_WAITING:
         raise ClientError(f"{MOST_WAITING:,} saves wait in {folder()} already; bring the server back, or delete some")
-    _write(folder() / f"{time.time_ns()}-{os.getpid()}.json", {"url": client.url, "save": fields})
+    _write(folder() / f"{time.time_ns()}-{os.getpid()}.json", {**client.addressed(), "save": fields})
 
 
 def waiting() -> list[Path]:
@@ -42,7 +42,7 @@ def refused() -> list[Path]:
 
 
 def holds_any_for(client: Client) -> bool:
-    return any(entry["url"] == client.url and "failed_at" not in entry for _, entry in _entries())
+    return any(client.may_send(entry) and "failed_at" not in entry for _, entry in _entries())
 
 
 def _entries() -> Iterator[tuple[Path, dict[str, Any]]]:
@@ -73,7 +73,7 @@ def send(client: Client, *, at_once: bool = False) -> int:
     sent = failures = 0
     with home.alone(folder() / "sending") as is_alone:
         for file, entry in _entries() if is_alone else ():
-            if entry["url"] != client.url or (_is_resting(entry) and not at_once):
+            if not client.may_send(entry) or (_is_resting(entry) and not at_once):
                 continue
             try:
                 client.save(**{"body": None, **_delivery_of(file), **entry["save"], "dry_run": None})

@@ -8,6 +8,7 @@ from typing import Any
 from teamrecall_notebook.notebook import Notebook, NotebookError, moment_of
 from teamrecall_notebook.outbox import STAMP, messages
 from teamrecall_notebook.tasks import Progress
+from teamrecall_shared.messages import Message, message_of
 from teamrecall_shared.text import iso
 
 _SLACK = 1.1  # schedulers start late
@@ -25,7 +26,7 @@ def last_run(notebook: Notebook) -> tuple[datetime, str] | None:
 
 def check(notebook: Notebook) -> dict[str, Any]:
     facts: dict[str, Any] = {"name": notebook.name, "last_run": None, "done": 0, "tasks": 0, "queued": 0, "sent": 0}
-    problems = []
+    problems: list[str] = []
     try:
         settings, now, run, progress = notebook.settings, notebook.now(), last_run(notebook), Progress(notebook)
         outbox = messages(notebook)
@@ -33,15 +34,31 @@ def check(notebook: Notebook) -> dict[str, Any]:
         facts.update(done=len(progress.tasks) - len(progress.open), tasks=len(progress.tasks))
         facts.update(last_run=iso(run[0]) if run else None, queued=len(queued), sent=len(outbox) - len(queued))
         if not run or now - run[0] > timedelta(hours=settings.run_every_hours * _SLACK):
-            problems.append(f"no run has left a log in the last {settings.run_every_hours:g} hours")
+            problems.append(
+                Message(
+                    "no_run_left_log",
+                    "no run has left a log in the last {run_every_hours:g} hours",
+                    run_every_hours=settings.run_every_hours,
+                )
+            )
         elif not run[1].strip():
-            problems.append("the last run left an empty log")
+            problems.append(Message("last_run_left_empty", "the last run left an empty log"))
         for message_id, message in queued.items():
             name = f"“{str(message['subject'])[:80]}”" if message.get("subject") else message_id
             if message.get("error"):
-                problems.append(f"the message {name} is stuck: {message['error']}")
+                problems.append(
+                    Message(
+                        "message_stuck", "the message {name} is stuck: {message}", name=name, message=message["error"]
+                    )
+                )
             elif now - moment_of(message.get("created"), message_id) > timedelta(hours=settings.mail_stuck_hours):
-                problems.append(f"the message {name} is stuck: nothing has run `teamrecall notebook deliver`")
+                problems.append(
+                    Message(
+                        "message_undelivered",
+                        "the message {name} is stuck: nothing has run `teamrecall notebook deliver`",
+                        name=name,
+                    )
+                )
     except NotebookError as error:
-        problems.append(str(error))
+        problems.append(message_of(error))
     return {**facts, "problems": problems, "ok": not problems}

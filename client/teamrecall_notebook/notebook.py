@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from teamrecall_shared.files import write_durably
+from teamrecall_shared.messages import Message, message_of
 from teamrecall_shared.text import with_plain_line_ends
 
 FOLDER = "_notebooks"
@@ -85,7 +86,7 @@ def decode(content: bytes, file: str) -> str:
             encoding != "cp932" or re.search("[\u3041-\u30ff]|[\u4e00-\u9fff]{2}|[\u4e00-\u9fff][^A-Za-z]", text)
         ):
             return with_plain_line_ends(text)
-    raise NotebookError(f"{file} is not a text file; save it as UTF-8")
+    raise NotebookError(Message("notebook_not_text", "{file} is not a text file; save it as UTF-8", file=file))
 
 
 @contextmanager
@@ -127,7 +128,13 @@ class Notebook:
     def _file(self, name: str) -> Path:
         file = self.path / name
         if file.resolve() != file:
-            raise NotebookError(f"{name} is reached through a symbolic link, which is not followed; use a plain file")
+            raise NotebookError(
+                Message(
+                    "notebook_symlink",
+                    "{name} is reached through a symbolic link, which is not followed; use a plain file",
+                    name=name,
+                )
+            )
         return file
 
     def read(self, name: str) -> str:
@@ -136,16 +143,32 @@ class Notebook:
         if not file.is_file():
             return ""
         if file.stat().st_size > _LARGEST_READ:
-            raise NotebookError(f"{name} is over {LARGEST_FILE // 1_000_000} MB; shorten it")
+            raise NotebookError(
+                Message(
+                    "notebook_file_too_large",
+                    "{name} is over {limit} MB; shorten it",
+                    name=name,
+                    limit=LARGEST_FILE // 1000000,
+                )
+            )
         return decode(file.read_bytes(), name)
 
     def read_json(self, name: str) -> dict[str, Any]:
         try:
             value = json.loads(self.read(name).strip() or "{}")
         except (ValueError, RecursionError) as error:
-            raise NotebookError(f"{name} is not valid JSON ({error}); correct it") from None
+            raise NotebookError(
+                Message(
+                    "notebook_json_invalid",
+                    "{name} is not valid JSON ({error}); correct it",
+                    name=name,
+                    error=message_of(error),
+                )
+            ) from None
         if not isinstance(value, dict):
-            raise NotebookError(f"{name} must hold a JSON object; correct it")
+            raise NotebookError(
+                Message("notebook_needs_object", "{name} must hold a JSON object; correct it", name=name)
+            )
         return value
 
     def work_files(self, pattern: str) -> list[str]:
@@ -170,13 +193,24 @@ class Notebook:
         try:
             parser.read_string("[notebook]\n" + re.sub(r"(?m)^[ \t]+", "", self.read("notebook.ini")))
         except configparser.Error as error:
-            raise NotebookError(f"notebook.ini: {' '.join(str(error).split())}; write `name = value`") from None
+            raise NotebookError(
+                Message(
+                    "notebook_settings_unreadable",
+                    "notebook.ini: {cause}; write `name = value`",
+                    cause=" ".join(str(error).split()),
+                )
+            ) from None
         values: dict[str, Any] = {}
         for section in parser.sections():
             for name, written in parser[section].items():
                 if name not in Settings._fields:
                     raise NotebookError(
-                        f"notebook.ini: {name} is no setting; choose from {', '.join(Settings._fields)}"
+                        Message(
+                            "notebook_setting_unknown",
+                            "notebook.ini: {name} is no setting; choose from {fields}",
+                            name=name,
+                            fields=", ".join(Settings._fields),
+                        )
                     )
                 text = unicodedata.normalize("NFKC", written).strip("\"'")
                 values[name] = text if name == "state_branch" else positive_number(text, f"notebook.ini: {name}")
@@ -187,7 +221,14 @@ def positive_number(written: object, where: str) -> float:
     """0 counts too."""
     text = re.sub(r"(?<=\d)[,_](?=\d{3}\b)", "", unicodedata.normalize("NFKC", str(written))).strip()
     if not re.fullmatch(r"\d{1,6}(?:\.\d*)?|\.\d+", text):
-        raise NotebookError(f"{where} is {str(written)[:40]!r}; give a number from 0 to 999999")
+        raise NotebookError(
+            Message(
+                "notebook_number_invalid",
+                "{where} is {written!r}; give a number from 0 to 999999",
+                where=where,
+                written=str(written)[:40],
+            )
+        )
     return float(text)
 
 

@@ -28,7 +28,6 @@ def upgrade() -> None:
         Column("subject", Text, primary_key=True),
         Column("person_id", Text, nullable=False, unique=True),
         Column("address", Text, nullable=False),
-        Column("owns_address", Boolean, nullable=False),
         Column("groups", Text, nullable=False),
         Column("refresh_token", Text),
         Column("confirmed", Float, nullable=False),
@@ -36,6 +35,7 @@ def upgrade() -> None:
         Column("has_lapsed", Boolean, nullable=False),
         Column("joined_by", Text),
     )
+    op.create_table("addresses", Column("address", Text, primary_key=True), Column("person_id", Text, nullable=False))
     op.create_table(
         "group_rights",
         Column("name", Text, primary_key=True),

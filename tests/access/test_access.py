@@ -161,7 +161,21 @@ def test_what_a_token_may_not_see_shows_on_no_route(team, hidden_as):
             *((("get", f"/dashboard/{page}"), {}) for page in ("search?q=gateway", f"memory/{seen}", f"edit/{about}")),
             *(
                 (("get", f"/dashboard/{page}"), {})
-                for page in ("changes", "rules", "sources", "drafts", "trash", "new", "upload")
+                for page in (
+                    "changes",
+                    "rules",
+                    "sources",
+                    "drafts",
+                    "trash",
+                    "new",
+                    "upload",
+                    "inbox",
+                    "figures",
+                    "projects",
+                    "questions",
+                    "project?name=shop",
+                    "project?name=vault",
+                )
             ),
             *((("get", f"/dashboard/{page}/{about}"), {}) for page in ("history", "delete", "replace")),
             *((("get", f"/dashboard/{page}/{seen}"), {}) for page in ("history", "delete", "replace")),

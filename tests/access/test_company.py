@@ -5,6 +5,7 @@ import re
 import pytest
 
 from teamrecall.access.admission import GOOGLE, Account, Admission
+from teamrecall.access.provider import ProviderDown
 from teamrecall.errors import Forbidden, Unavailable
 from teamrecall.memory.caller import OPERATOR
 from tests.access.company import Browser, query_of
@@ -122,7 +123,31 @@ def test_a_person_is_a_subject_and_not_an_address(company, provider):
         assert [whoami(company, browser)[key] for key in ("owner", "scopes")] == [name, ["read", "write"]]
         assert "salary" not in browser.open("/dashboard/browse").text
     provider.set("lead", {"email": "married@example.com"})
-    assert company.signed_in("lead").who() == "lead"
+    assert company.signed_in("lead").open("/dashboard/people").status_code == 200
+    assert company.signed_in("successor").open("/dashboard/people").status_code == 403
+
+
+@once
+def test_what_the_id_token_lacks_is_asked_for(company, provider):
+    provider.commit(claims={"email": "sato@example.com", "groups": ["dev"]})  # as Okta's, without `email_verified`
+    assert company.signed_in("sato").who() == "sato"
+
+
+@once
+def test_a_check_that_hangs_holds_up_nobody_elses(company, provider, monkeypatch):
+    sato, kato = company.signed_in("sato"), company.signed_in("kato")
+    renew = company.services.company.provider.renew
+
+    def hanging(subject, *rest):
+        if subject == "sato":
+            raise ProviderDown("no answer")
+        return renew(subject, *rest)
+
+    monkeypatch.setattr(company.services.company.provider, "renew", hanging)
+    provider.set("kato", None)
+    with pytest.raises(Unavailable):
+        company.later(minutes=11)
+    assert (sato.who(), kato.who()) == ("sato", None)
 
 
 @once
@@ -148,7 +173,12 @@ def test_proving_both_joins_an_account_to_an_earlier_name(company):
     sato = company.signed_in("sato")
     machine = log_in(company, sato)["access_token"]
     company.save("Later secret plan.", token=machine, visibility="private")
-    for weak in ("trc_wrong", company.token("sato", "read"), company.token("sato", projects=["shop"])):
+    for weak in (
+        "trc_wrong",
+        company.token("sato", "read"),
+        company.token("sato", projects=["shop"]),
+        company.token("sato", issued_by="sato-2"),
+    ):
         assert sato.post("join", token=weak).status_code == 403
     assert "Joined." in sato.post("join", token=token).text
     assert company.signed_in("sato").who() == "sato"
@@ -181,6 +211,7 @@ def test_groups_only_add_and_a_change_holds_at_once(company, provider):
     lead.post("groups", name="shop-team", projects="Shop")
     lead.post("groups", name="writers", scopes="write")
     assert lead.post("groups", name="shop-team", scopes="admin", projects="shop").status_code == 422
+    assert lead.post("groups", name="auditors", scopes="create", all_projects="on").status_code == 422
     assert rights() == [[["read", "write"], ["general", "shop"]], [["read"], ["general"]]]
     company.save("Badgers dig.", token=tokens[0], project="shop")
     list(company.services.mover.move("project", "shop", "store", dry_run=False))

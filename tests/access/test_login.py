@@ -87,6 +87,9 @@ def test_an_ended_login_is_told_once_and_loses_no_save(sato, site):
     ]
     assert notices == ["teamrecall: your sign-in has ended; run `teamrecall login`", None]
     assert sato.json("save", feed="Badgers dig.")["action"] == "queued"
+    approve(site, "kato", sato.run("login", "--no-wait", "--no-browser"))
+    eventually(lambda: stored(sato)["owner"] == "kato")
+    assert "Badgers dig." not in sato.run("recall", "badgers")
     approve(site, sato.name, sato.run("login", "--no-wait", "--no-browser"))
     eventually(lambda: not list(sato.home.glob("queue/*.json")))
     assert "Badgers dig." in sato.run("recall", "badgers")

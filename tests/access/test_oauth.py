@@ -132,7 +132,7 @@ def test_a_grant_exceeds_neither_its_consent_nor_its_person(company):
     theirs = company.save("Badgers dig.", token=company.token("kato"), project="vault")["id"]
     assert "is kato's" in use_tool(company, connect(company, lead, scope="admin"), "update", id=theirs, body="No.").text
     reader, writer = connect(company, sato, {"read_only": "on"}), connect(company, sato)
-    refresh(company, reader, 400, scope="read write")
+    reader = refresh(company, reader, scope="read write offline_access")
     for app in (reader, refresh(company, writer, scope="read")):
         refused = use_tool(company, app, "save", body="New.")
         assert (refused.status_code, "insufficient_scope" in refused.headers["www-authenticate"]) == (403, True)
@@ -166,7 +166,13 @@ def test_each_secret_opens_only_its_own_routes(company):
 def test_registration_and_waiting_logins_are_bounded(company, monkeypatch):
     monkeypatch.setattr(apps, "MOST_UNAPPROVED", 2)
     monkeypatch.setattr(machines, "MOST_WAITING", 1)
-    for wrong in (["javascript:alert(1)"], ["http://chat.example/"], [f"{REDIRECT}#x"], [REDIRECT] * 11):
+    for wrong in (
+        ["javascript:alert(1)"],
+        ["http://chat.example/"],
+        [f"{REDIRECT}#x"],
+        [f"browser:{REDIRECT}"],
+        [REDIRECT] * 11,
+    ):
         register(company, 400, redirect_uris=wrong)
     register(company, 413, client_name="x" * 30_000)
     sato = company.signed_in("sato")
@@ -197,7 +203,10 @@ def test_a_machine_waits_for_its_answer_and_may_repeat_a_lost_renewal(company):
     company.post("/login/token", status=401, secret=begun["secret"], attempt=ATTEMPT)
     assert sato.submit(page, "machine").status_code == 404
 
-    secret = log_in(company, sato)["secret"]
+    machine, waiting = log_in(company, sato), company.post("/login/start")["user_code"]
+    form = company.form("/dashboard/team", machine["access_token"]) | {"code": waiting}
+    company.call("POST", "/dashboard/machine", machine["access_token"], 403, data=form)
+    secret = machine["secret"]
     lost, again = (company.post("/login/token", secret=secret, attempt="b" * 32) for _ in range(2))
     assert lost["secret"] == again["secret"]
     company.get("/whoami", again["access_token"])

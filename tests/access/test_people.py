@@ -41,6 +41,8 @@ def test_anybody_revokes_their_own_token(plain):
     sato.post("sign-in", token=reader)
     assert "tablet" in sato.open("/dashboard/team").text
     assert [sato.post("revoke", id=each).status_code for each in ("2", "3", "x", "1")] == [403, 404, 404, 200]
+    sato.post("sign-in", token=plain.token("sato", projects=["shop"]))
+    assert sato.post("revoke", id="2").status_code == 403
     plain.call("POST", "/logout", job, 204)
     for token, status in [(reader, 401), (job, 401), (writer, 200)]:
         plain.get("/whoami", token, status)
@@ -60,3 +62,4 @@ def test_the_commands_and_a_name_that_was_somebodys(server):
     assert "somebody who was removed" in server.run("token", "create", "sato", status=1)
     assert "somebody who was removed" in server.run("move", "--owner", "kato", "sato", status=1)
     assert re.search(r"everyone +read,write +all\s+dev +shop", server.run("group", "set", "dev", "--projects", "shop"))
+    assert re.search(r"everyone +read,write +blog", server.run("group", "set", "everyone", "--projects", "blog"))

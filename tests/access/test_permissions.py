@@ -96,6 +96,7 @@ WRITES = [
     ("POST /dashboard/act", {"action": "merged", "id": "MINE", "other": "THEIRS"}, ["read,write", "admin"]),
     ("POST /dashboard/act", {"action": "kept", "id": "MINE", "other": "THEIRS"}, WRITERS),
     ("POST /dashboard/edit/{memory_id}", {"body": "Changed."}, ADMINS),
+    ("POST /dashboard/preview", {"body": "New."}, []),
     ("POST /dashboard/gaps", {"recalls": "x"}, []),
     ("POST /dashboard/questions", {"q": "x", "id": "THEIRS"}, []),
     ("POST /dashboard/sign-in", {"token": ""}, []),

@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.dashboard.browsing import sign_in
 from tests.support import Server
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=10_001)
 
 
 @pytest.fixture(scope="module")
@@ -33,5 +33,5 @@ def page(browser, site):
     with browser.new_context(base_url=site.url, locale="en-US") as context:
         page = context.new_page()
         sign_in(page, site, site.tokens["lead"])
-        expect(page.get_by_role("heading", level=1)).to_have_text("Is our memory working?")
+        expect(page.locator(".account")).to_contain_text("lead")
         yield page

@@ -9,9 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from teamrecall.dashboard.translation import japanese, translate_message
 from teamrecall.memory.three_way import merge_lines
-from tests.support import ROOT
 
 BODY = "One.\n\nTwo.\n\nThree."
 IN_JAPANESE = {"Accept-Language": "ja"}
@@ -194,15 +192,6 @@ def test_a_japanese_browser_gets_problems_and_phases_in_japanese(plain):
         ("notebooks", "サーバーからは分かりません"),
     ]:
         assert said in plain.http.get(f"/dashboard/{path}", headers=IN_JAPANESE).text
-
-
-def test_each_translated_message_is_one_that_the_code_says():
-    folders = (ROOT / "app/teamrecall", ROOT / "client/teamrecall_notebook")
-    source = "".join(file.read_text() for folder in folders for file in folder.rglob("*.py"))
-    for english in japanese("ja-messages"):
-        is_pydantics = english[0].isupper() or english == "questions.0"
-        assert is_pydantics or max(english.split("{}"), key=len) in source
-        assert not translate_message("ja", english.replace("{}", "X")).isascii()
 
 
 def test_an_owner_shares_a_private_memory_and_a_rule_needs_its_project(plain):

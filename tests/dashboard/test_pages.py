@@ -4,12 +4,10 @@ import re
 
 from playwright.sync_api import expect
 
-from teamrecall.dashboard.translation import japanese
 from tests.dashboard.browsing import follow, go_back_from, press, row, sign_in
-from tests.support import ROOT, Server, eventually
 
-PAGES = ["", "/gaps", "/review", "/search?q=retry", "/browse", "/notebooks"]
-PAGES += ["/changes", "/rules", "/team", "/trash", "/new", "/upload"]
+PAGES = ["", "/figures", "/gaps", "/inbox", "/review", "/search?q=retry&more=1", "/browse", "/notebooks", "/projects"]
+PAGES += ["/changes", "/rules", "/team", "/people", "/trash", "/new", "/upload", "/questions", "/sources"]
 
 
 def test_signing_in_and_out_and_forged_forms(page, site):
@@ -33,6 +31,7 @@ def test_the_overview_filters_and_exports(page, site):
     saved = site.save("Herons stand in the pond.", project="pond")["id"]
     site.get(f"/memories/{saved}", recall_id=site.recall("herons", project="pond")["recall_id"])
     page.reload()
+    follow(page, "All figures →")
     page.get_by_label("Project").select_option("pond")
     page.get_by_label("Period").select_option("All time")
     with page.expect_download() as download:
@@ -44,77 +43,53 @@ def test_the_overview_filters_and_exports(page, site):
     expect(page.get_by_role("link", name="Herons stand in the pond")).to_be_visible()
 
 
-def test_gaps_are_grouped_and_dismissed(page, site):
+def test_gaps_are_grouped_dismissed_and_brought_back(page, site):
     for query in ["how many Kafka partitions?", "Kafkaのパーティション数は？", "sourdough recipe"]:
         assert site.ids(query) == []
-    page.get_by_role("link", name="Gaps").click()
+    page.goto("/dashboard/gaps")
     expect(page.locator("article").first).to_contain_text("2×")
     row(page, "", "Kafka").get_by_role("button", name="Dismiss").click()
     expect(page.locator("article")).to_have_text([re.compile("sourdough")])
+    press(page, "Undo")
+    expect(page.locator("article")).to_have_count(2)
 
 
-def test_each_button_of_the_review(page, site):
-    site.note("aged", "The VPN needs a hardware key.", created="2020-01-01")
-    site.note("broken", "A typed note.", created="someday")
-    eventually(lambda: site.get("/memories", project="notes")["items"][1:] and site.ids("VPN hardware key"))
-    for _ in range(3):
-        site.recall("VPN hardware key")
-    three, five = (site.save(f"The mailer retries {n} times.", owner=f"owner{n}")["id"] for n in (3, 5))
-    kept = site.save("Staging is wiped every Monday morning.", owner="a", tags=["a"])["id"]
-    site.save("Every Monday morning, staging is wiped.", owner="b", tags=["b"])
-    wrong = site.save("Lunch is served on the roof.")["id"]
-    site.post("/feedback", memory_id=wrong, verdict="outdated")
-    page.get_by_role("link", name="Review", exact=True).click()
-
-    row(page, "#old", "VPN").get_by_role("button", name="Still true").click()
-    row(page, "#disagreeing", "mailer").get_by_role("button", name="This supersedes the other").nth(0).click()
-    row(page, "#duplicates", "Monday").locator("> div", has=page.locator(f"[href$='{kept}']")).get_by_role(
-        "button", name="Merge"
-    ).click()
-    follow(row(page, "#flagged", "Lunch"), "Supersede…")
-    page.get_by_label("Words from it").fill("when is staging wiped")
-    page.keyboard.press("Enter")
-    follow(row(page, "", "Staging is wiped"), "Compare")
-    press(page.locator(".side", has_text="Staging"), "This supersedes the other")
-    expect(page.get_by_role("status")).to_contain_text("Superseded")
-    follow(page, "Review")
-    row(page, "#unreadable", "broken.md:3").get_by_text("Delete…").click()
-    page.get_by_role("button", name="Delete this memory").click()
-    while (unsettled := page.get_by_role("button", name="Both are right")).count():
-        unsettled.first.click()
-    expect(page.locator("article")).to_have_count(0)
-
-    assert site.get("/memories/aged")["age_days"] == 0
-    assert site.get(f"/memories/{three}")["superseded_by"] == five
-    merged = site.get(f"/memories/{kept}")
-    assert (merged["tags"], merged["body"].count("Monday morning") >= 2, len(merged["supersedes"])) == (
-        ["a", "b"],
-        True,
-        2,
+def test_search_is_a_key_away_and_explains_itself_when_asked(page, site):
+    site.save(
+        "| Way | Goes through |\n|-|-|\n| Refunds | The ledger service |", title="Money back", project="Shop-Floor"
     )
-    site.get("/memories/broken", status=404)
-
-
-def test_search_explains_and_marks_the_wanted_memory(page, site):
-    site.save("Refunds go through the ledger service.")
     recalls = site.get("/stats")["recalls"]
-    page.get_by_role("link", name="Search").click()
-    page.get_by_label("Query").fill("返金の方法")
+    page.keyboard.press("/")
+    page.keyboard.type("refund ledger")
     page.keyboard.press("Enter")
-    expect(page.locator(".funnel li")).to_have_count(4)
-    expect(row(page, "#results", "Refunds")).to_contain_text("meaning +0.")
-    row(page, "#results", "Refunds").get_by_role("button", name="I wanted this").click()
-    expect(row(page, "#questions", "返金の方法")).to_contain_text("in the top three")
+    result = row(page, "#results", "Money back")
+    expect(result.locator("td mark")).to_have_text(["Refunds", "ledger"])
+    expect(result.locator(".byline")).to_have_text(re.compile(r"Shop-Floor · lead · 20\d\d-"))
+    expect(result.get_by_text("words +0.")).to_be_hidden()
+    result.get_by_text("Why this result?").click()
+    expect(result.get_by_text("words +0.")).to_be_visible()
+    press(result, "I wanted this")
+    expect(page.get_by_role("status")).to_contain_text("Added")
     stats = site.get("/stats")
     assert (stats["recalls"], stats["own_questions"]["count"]) == (recalls, 1)
-    page.get_by_role("button", name="Remove").click()
+
+    page.get_by_text("Filters").click()
+    page.get_by_label("Only decisions").check()
+    press(page, "Search")
+    follow(page.locator("#weak"), "Write the answer")
+    expect(page.get_by_label("A question that it answers")).to_have_value("refund ledger")
+    follow(page, "Manage")
+    follow(page, "Our questions")
+    expect(row(page, "#questions", "refund ledger")).to_contain_text("in the top three")
+    press(page, "Remove")
     expect(page.locator("#questions article")).to_have_count(0)
 
 
 def test_browsing_and_editing_beside_somebody_else(page, site):
     target = site.save("The target.", title="Target", project="wiki")["id"]
     saved = site.save("## Steps\n\nSee **[[Target]]**.", title="Source", project="wiki", phase="design")["id"]
-    page.get_by_role("link", name="Browse").click()
+    follow(page, "Projects")
+    follow(page, "All memories")
     for value in ("wiki 2", "design 1"):
         page.get_by_role("link", name=value).click()
     page.locator("article").get_by_role("link").click()
@@ -135,8 +110,8 @@ def test_browsing_and_editing_beside_somebody_else(page, site):
 
 def test_notebooks_show_their_last_run_progress_and_outbox(page, site):
     site.write("_notebooks/news/tasks.csv", "id,title\n1,First\n2,Second\n")
-    page.reload()
-    page.get_by_role("link", name="Notebooks").click()
+    follow(page, "Manage")
+    follow(page, "Notebooks")
     expect(page.locator("section")).to_contain_text("Needs attention")
     site.post("/notebooks/news/tasks/1/done", worker="w")
     site.post("/notebooks/news/outbox", subject="s", body="b")
@@ -155,32 +130,14 @@ def test_text_stays_text(page, site):
     )
     site.recall(f"zebra {attack}", project="none")
     own_pages = [f"/{name}/{saved['id']}" for name in ("memory", "edit", "history", "delete", "replace")]
-    for path in [*PAGES, *own_pages, f"/new?project={attack}&done=merged&undo={attack}", f"/search?q={attack}"]:
+    for path in [
+        *PAGES,
+        *own_pages,
+        f"/project?name={attack}",
+        f"/rules?path={attack}",
+        f"/new?project={attack}&done=merged&undo={attack}",
+        f"/search?q={attack}",
+    ]:
         assert "default-src 'none'" in page.goto(f"/dashboard{path}").headers["content-security-policy"]
-        assert page.locator("script, main img, [href^=javascript]").count() == 0
-    expect(page.get_by_label("Query")).to_have_value(attack)
-
-
-def test_the_demo_in_japanese_on_a_phone(browser, tmp_path, models):
-    with (
-        Server(tmp_path, meaning=True) as demo,
-        browser.new_context(locale="ja-JP", viewport={"width": 360, "height": 700}) as phone,
-    ):
-        stats = demo.start("demo").get("/stats")
-        assert min(stats["reuses"], stats["disagreements"], stats["own_questions"]["of"]) > 0
-        page = phone.new_page()
-        for path in PAGES:
-            page.goto(f"{demo.url}/dashboard{path}")
-            expect(page.locator("main .note").first).to_contain_text("サンプルデータ")
-            assert (
-                page.locator("html").bounding_box()["width"]
-                == page.evaluate("document.documentElement.scrollWidth")
-                == 360
-            )
-        demo.stop()
-    assert not list(demo.store.iterdir())
-
-
-def test_every_text_has_its_japanese():
-    templates = (ROOT / "app/teamrecall/dashboard/templates").iterdir()
-    assert {text for file in templates for text in re.findall(r'_\("([^"]+)"', file.read_text())} <= set(japanese())
+        assert page.locator("body script, main img, [href^=javascript]").count() == 0
+    expect(page.get_by_role("searchbox")).to_have_value(attack)

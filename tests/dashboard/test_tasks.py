@@ -14,17 +14,16 @@ TEXT = "Text, in Markdown"
 
 def test_a_gap_is_answered_and_clears(page, site):
     assert site.ids("How many Redis shards do we run?", project="cache") == []
-    follow(page, "Gaps")
+    page.goto("/dashboard/gaps")
     follow(row(page, "", "Redis"), "Write the answer")
     expect(page.get_by_label("Project", exact=True)).to_have_value("cache")
     page.get_by_label(TEXT).fill("There are **six** of them.")
-    press(page, "Preview")
-    expect(page.locator(".prose strong")).to_have_text("six")
+    expect(page.locator("#preview strong")).to_have_text("six")
     page.get_by_role("button", name="Save").dblclick()
     expect(page.get_by_role("status")).to_have_text("Saved.")
     [memory] = site.get("/memories", project="cache")["items"]
     assert site.ids("How many Redis shards do we run?") == [memory["id"]]
-    follow(page, "Gaps")
+    page.goto("/dashboard/gaps")
     expect(row(page, "", "Redis")).to_have_count(0)
 
 
@@ -48,7 +47,7 @@ def test_one_statement_is_corrected_marked_in_place_and_undone(page, site):
     page.goto("/dashboard/new?project=labels")
     page.get_by_label(TEXT).fill("Labels print at 300 dpi.")
     press(page, "Save")
-    press(page.locator(".side").first, "Correct that statement")
+    press(page.locator(".side").first, "This corrects that sentence")
     page.goto(f"/dashboard/memory/{old}")
     expect(page.locator(".prose ins")).to_contain_text("300 dpi")
     expect(page.locator(".prose del")).to_have_text("Labels print at 200 dpi.")
@@ -69,7 +68,7 @@ def test_typed_text_outlives_a_sign_in_and_an_error(page, site):
     assert site.tokens["lead"] not in page.content()
     assert site.get("/memories", project="typing")["items"] == []
     press(page, "Save")
-    expect(page.get_by_role("alert")).to_contain_text("at most 200")
+    expect(page.get_by_role("alert")).to_have_text("Work unit: use at most 200 characters")
     page.get_by_label("Work unit").fill("")
     press(page, "Save")
     expect(page.get_by_role("status")).to_have_text("Saved.")
@@ -86,7 +85,7 @@ def test_signing_in_leads_back_to_the_link_also_across_a_restart(browser, server
         server.start()
         page.get_by_label("Token").fill(token)
         page.keyboard.press("Enter")
-        expect(page.get_by_label("Query")).to_have_value("設計")
+        expect(page.get_by_role("searchbox")).to_have_value("設計")
         expect(page.get_by_label("Project")).to_have_value("a&b")
 
 
@@ -118,6 +117,7 @@ def test_a_version_is_restored_and_a_deletion_undone(page, site):
         expect(page.locator(".note")).to_contain_text(re.compile("current again.*Osaka"))
         press(page, "Delete this memory")
         if from_the_trash:
+            follow(page, "Manage")
             follow(page, "Trash")
         press(page, "Restore" if from_the_trash else "Undo")
         expect(page.get_by_role("status")).to_have_text("Restored from the trash.")
@@ -202,7 +202,7 @@ def test_tables_and_code_scroll_on_a_phone(page, site):
     wide = "|" + "A heading|" * 8 + "\n|" + "-|" * 8 + "\n\n```\n" + "long " * 40 + "\n```\n\n- [x] Done"
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto(f"/dashboard/memory/{site.save(wide, title='Wide')['id']}")
-    for part in ("table", "pre code"):
+    for part in (".scroll", "pre code"):
         assert page.locator(f".prose {part}").evaluate("part => part.scrollWidth > part.clientWidth")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     expect(page.locator(".prose input")).to_be_checked()
@@ -214,8 +214,8 @@ def test_back_returns_to_a_previewed_draft(page):
     press(page, "Preview")
     expect(page.get_by_role("status")).to_contain_text("preview")
     page.get_by_label("Text, in Markdown").fill("A longer draft.")
-    follow(page, "Browse")
-    go_back_from(page, "/browse")
+    follow(page, "Projects")
+    go_back_from(page, "/projects")
     expect(page.get_by_label("Text, in Markdown")).to_have_value("A longer draft.")
 
 
@@ -226,7 +226,7 @@ def test_a_draft_keeps_its_base_whatever_the_browser_restores(page, site, way):
     page.goto(f"/dashboard/edit/{memory_id}")
     page.get_by_label(TEXT).fill(draft)
     if way == "back":
-        follow(page, "Browse")
+        follow(page, "Projects")
     other = page.context.new_page()
     other.goto(f"/dashboard/edit/{memory_id}")
     other.get_by_label(TEXT).fill("One.\n\nTwo.\n\nTres.")
@@ -234,7 +234,7 @@ def test_a_draft_keeps_its_base_whatever_the_browser_restores(page, site, way):
     expect(other.get_by_role("status")).to_have_text("Saved.")
     site.save("Four.", append_to=memory_id)
     if way == "back":
-        go_back_from(page, "/browse")
+        go_back_from(page, "/projects")
         expect(page.get_by_label(TEXT)).to_have_value(draft)
     elif way == "reload":
         page.reload()

@@ -25,7 +25,7 @@ def test_no_events_is_no_data(plain):
     stats = plain.get("/stats")
     assert stats["top3_rate"] == stats["zero_hit_rate"] == {"value": None, "count": 0, "of": 0}
     assert (stats["median_hours_to_first_reuse"], stats["by_week"], stats["latency_ms"]["p50"]) == (None, {}, None)
-    assert "no data" in plain.get("/dashboard")
+    assert "Nothing was recalled or saved" in plain.get("/dashboard/figures")
 
 
 def test_a_history_worked_out_on_paper(plain):

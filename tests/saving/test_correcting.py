@@ -149,9 +149,7 @@ def test_words_find_their_statement_however_they_were_copied(plain, words, state
     correct(plain, guide, words)
     [found] = corrected(plain, guide)
     assert found.startswith(statement)
-    page = (
-        plain.get(f"/dashboard/memory/{guide}").partition('<article class="card prose">')[2].partition("</article>")[0]
-    )
+    page = plain.get(f"/dashboard/memory/{guide}").partition('<article class="prose">')[2].partition("</article>")[0]
     struck = " ".join(re.findall(r"<del>(.*?)</del>", re.sub("</?code>", "", page)))
     assert (page.count("<ins>"), leads(page, stale="<del>")) == (1, True)
     assert re.findall(r"\w+", struck) == re.findall(r"\w+", found)

@@ -15,10 +15,20 @@ SECRET, CLEAN = f"The pager password={WORD} lasts 30 days.", "The pager key last
 FILLED = {"recalls", "flags", "disagreements", "questions", "receipts", "versions"}
 FILLED_ON_POSTGRESQL = {"documents", "trash", "vectors"}
 WITHOUT_WORDS = {"meta", "tokens", "aliases", "deliveries", "uses", "saves", "ledger", "days", "dismissals", "counter"}
-ABOUT_ACCESS = {"people", "accounts", "group_rights", "sign_ins", "access_tokens", "waiting_logins", "oauth_clients"}
+ABOUT_ACCESS = {
+    "people",
+    "accounts",
+    "addresses",
+    "group_rights",
+    "sign_ins",
+    "access_tokens",
+    "waiting_logins",
+    "oauth_clients",
+}
 WITH_DIGESTS = {"drafts"}
 BOUND_FOR_GIT = {"uncommitted"}
 PAGES = ["", "/review", "/gaps", "/browse", "/changes", "/trash", "/search?q=pager", "/rules?project=shop"]
+PAGES += ["/inbox", "/figures", "/projects", "/project?name=shop", "/questions"]
 ROUTES = ["/memories", "/changes", "/export", "/stats", "/brief?project=shop", "/recall?q=pager+lasts"]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from teamrecall.config import Settings
 from teamrecall.errors import Forbidden, Invalid
 from teamrecall.state.tables import Record
+from teamrecall_shared.messages import Message
 from teamrecall_shared.text import comma_list
 
 GOOGLE = "https://accounts.google.com"
@@ -75,14 +76,28 @@ class Admission:
         if (has_domain and account.is_verified) or self.groups.intersection(account.groups):
             return
         if has_domain:
-            raise Forbidden("the provider has not verified this account's address; ask an administrator")
+            raise Forbidden(
+                Message(
+                    "address_unverified", "the provider has not verified this account's address; ask an administrator"
+                )
+            )
         if self.groups and account.has_too_many_groups:
-            raise Forbidden("this account is in too many groups for the provider to list; ask an administrator")
+            raise Forbidden(
+                Message(
+                    "account_too_many_groups",
+                    "this account is in too many groups for the provider to list; ask an administrator",
+                )
+            )
         if self.groups and not account.groups:
-            raise Forbidden("the provider named no groups for this account; ask an administrator")
-        raise Forbidden("this account is not among those that may come in; ask an administrator")
+            raise Forbidden(
+                Message(
+                    "provider_named_no_groups", "the provider named no groups for this account; ask an administrator"
+                )
+            )
+        raise Forbidden(
+            Message("account_not_admitted", "this account is not among those that may come in; ask an administrator")
+        )
 
-    def vouches_for(self, person: Record, now: float) -> bool:
-        if person.issuer != self.issuer or person.has_lapsed:
-            return False
-        return bool(person.refresh_token or now - person.confirmed < UNCHECKED_SECONDS)
+
+def is_vouched_for(person: Record, now: float) -> bool:
+    return not person.has_lapsed and bool(person.refresh_token or now - person.confirmed < UNCHECKED_SECONDS)

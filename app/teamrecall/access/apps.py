@@ -34,7 +34,18 @@ def _is_local(uri: AnyUrl) -> bool:
 def _may_receive_codes(uri: AnyUrl) -> bool:
     """HTTPS, loopback, or an installed app's own scheme."""
     is_plain = uri.fragment is None and not (uri.username or uri.password) and len(str(uri)) <= _LONGEST_REDIRECT
-    return is_plain and uri.scheme not in _NO_APPS_SCHEMES and (uri.scheme != "http" or _is_local(uri))
+    wraps_another = "://" in (uri.path or "")  # as the scheme of a browser does
+    return (
+        is_plain
+        and not wraps_another
+        and uri.scheme not in _NO_APPS_SCHEMES
+        and (uri.scheme != "http" or _is_local(uri))
+    )
+
+
+def wants_only_to_read(scope: str) -> bool:
+    """Apps also ask for scopes that mean nothing here. None gets `admin`."""
+    return "read" in scope.split() and "write" not in scope.split()
 
 
 class App(OAuthClientInformationFull):
@@ -47,9 +58,7 @@ class App(OAuthClientInformationFull):
         return super().validate_redirect_uri(redirect_uri)
 
     def validate_scope(self, requested_scope: str | None) -> list[str]:
-        """Apps also ask for scopes that mean nothing here. None gets `admin`."""
-        asked = set((requested_scope or "").split())
-        return ["read"] if "read" in asked and "write" not in asked else ["read", "write"]
+        return ["read"] if wants_only_to_read(requested_scope or "") else ["read", "write"]
 
 
 def _described_by(document: dict[str, Any]) -> App:

@@ -12,7 +12,7 @@ from teamrecall.access.admission import Account, Admission
 from teamrecall.access.names import Names, free_name, wanted_name
 from teamrecall.access.provider import Provider, ProviderDown
 from teamrecall.access.secrets import Signer, is_same
-from teamrecall.access.sign_ins import LOGIN_SECONDS, SignIns
+from teamrecall.access.sign_ins import SignIns
 from teamrecall.clock import Clock
 from teamrecall.database import Database
 from teamrecall.errors import Forbidden, Unavailable
@@ -20,10 +20,13 @@ from teamrecall.index.updater import IndexUpdater
 from teamrecall.jobs import Job
 from teamrecall.state import people, sign_ins
 from teamrecall.state.tables import Record
+from teamrecall_shared.messages import Message
 
+LOGIN_SECONDS = 900  # to get through the provider's pages
 CHECK_SECONDS = 600  # between two questions about one person
+_MOST_SILENCES = 3  # in a row, after which a round is given up
 _BETWEEN_ROUNDS = 30  # seconds
-_STALE = "this sign-in was not begun in this browser, or took too long; sign in again"
+_STALE = Message("sign_in_stale", "this sign-in was not begun in this browser, or took too long; sign in again")
 
 
 class Departure(NamedTuple):
@@ -59,6 +62,11 @@ class Company:
     def _derived_from(self, seed: str) -> list[str]:
         return [self.signer.sign(purpose, seed) for purpose in ("state", "nonce", "verifier")]
 
+    def target_of(self, ticket: str) -> str:
+        """For another attempt, after this one has failed."""
+        opened = self.signer.unseal("login", ticket)
+        return str(json.loads(opened)[-1]) if opened else ""
+
     def finish(self, ticket: str, answer: Mapping[str, str], browser: str) -> Arrival:
         """`answer` is what the provider sent the browser back with."""
         if not (opened := self.signer.unseal("login", ticket)):
@@ -68,9 +76,21 @@ class Company:
         if until < self._now() or not is_same(state, answer.get("state", "")):
             raise Forbidden(_STALE)
         if answer.get("iss", self.admission.issuer) != self.admission.issuer:
-            raise Forbidden("the provider's answer was refused (another issuer); sign in again")
+            raise Forbidden(
+                Message(
+                    "provider_answer_refused",
+                    "the provider's answer was refused ({cause}); sign in again",
+                    cause="another issuer",
+                )
+            )
         if not answer.get("code"):
-            raise Forbidden(f"the provider did not sign you in ({answer.get('error', '')[:60]}); sign in again")
+            raise Forbidden(
+                Message(
+                    "sign_in_declined",
+                    "the provider did not sign you in ({cause}); sign in again",
+                    cause=answer.get("error", "")[:60],
+                )
+            )
         account, refresh_token = self.provider.redeem(answer["code"], nonce, verifier)
         assert account
         with self.state.read() as connection:
@@ -83,13 +103,15 @@ class Company:
                     _lapse(connection, known)
             raise
         if not (known or self.updater.words_ready):
-            raise Unavailable("the store is still being indexed; try again shortly")
+            raise Unavailable(Message("still_indexing", "the store is still being indexed; try again shortly"))
         owners = set() if known else self.names.of_memories()
         with self.state.write() as connection:
             person = people.with_account(connection, self.admission.issuer, account.subject)
             person = person or self._add(connection, account, owners)
             if person.removed:
-                raise Forbidden("your access to this server was removed; ask an administrator")
+                raise Forbidden(
+                    Message("access_removed", "your access to this server was removed; ask an administrator")
+                )
             self._confirm(connection, person, account, refresh_token or person.refresh_token)
             cookie = self.sign_ins.start(connection, person.id, browser)
         return Arrival(cookie, target, not known and person.name != wanted_name(account))
@@ -98,7 +120,6 @@ class Company:
         person_id = people.add(connection, free_name(connection, wanted_name(account), owners), self._now())
         blank = {
             "address": "",
-            "owns_address": False,
             "groups": "[]",
             "confirmed": 0,
             "checked": 0,
@@ -113,10 +134,9 @@ class Company:
         now = self._now()
         people.change_account(connection, person.id, refresh_token=token, confirmed=now, checked=now, has_lapsed=False)
         if account:
-            # A company may give a former colleague's address to a new one, who must not become an administrator by it.
-            is_first = people.owner_of_address(connection, account.address) in (None, person.id)
-            facts = {"address": account.address, "owns_address": account.is_verified and is_first}
-            people.change_account(connection, person.id, groups=json.dumps(account.groups), **facts)
+            people.change_account(connection, person.id, groups=json.dumps(account.groups), address=account.address)
+            if account.is_verified:
+                people.claim_address(connection, account.address, person.id)
 
     def job(self, only_if: Callable[[], bool] | None) -> Job:
         return Job("accounts", self.check_due, retry_seconds=(5, 60), wait_on_stop=False, only_if=only_if)
@@ -125,14 +145,17 @@ class Company:
         """Without an answer, people keep their access. A fault about one person holds up nobody else's check."""
         with self.state.read() as connection:
             due = people.due_for_a_check(connection, self.admission.issuer, self._now() - CHECK_SECONDS)
-        fault = None
+        fault, silences = None, 0
         for person in due:
             try:
                 self._check(person)
-            except ProviderDown:
-                raise
+                silences = 0
             except Unavailable as error:
-                fault = error
+                with self.state.write() as connection:  # still due, but after the others
+                    people.change_account(connection, person.id, checked=self._now() - CHECK_SECONDS)
+                fault, silences = error, silences + isinstance(error, ProviderDown)
+                if silences == _MOST_SILENCES:
+                    break
         if fault:
             raise fault
         return _BETWEEN_ROUNDS

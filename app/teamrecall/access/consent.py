@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from teamrecall.access.secrets import Signer
 from teamrecall.errors import Invalid
+from teamrecall_shared.messages import Message
 
 CONSENT_PAGE = "/dashboard/consent"
 CONSENT_SECONDS = 1800
@@ -30,14 +31,14 @@ class AppRequest(BaseModel):
     def unsealed(cls, signer: Signer, sealed: str, now: float) -> "AppRequest":
         text = signer.unseal("consent", sealed)
         if not text or (request := cls.model_validate_json(text)).expires < now:
-            raise Invalid("this request has expired; connect again from the app")
+            raise Invalid(Message("request_expired", "this request has expired; connect again from the app"))
         return request
 
     @property
     def destination(self) -> str:
         """Where the code goes. It is the one thing about an app that the app cannot make up."""
         parts = urlsplit(self.redirect_uri)
-        return parts.hostname or "" if parts.scheme in ("http", "https") else f"{parts.scheme}://{parts.netloc}"
+        return parts.hostname or "" if parts.scheme in ("http", "https") else self.redirect_uri
 
     def answer(self, issuer: str, **said: str) -> str:
         query = urlencode(said | {"iss": issuer} | ({} if self.state is None else {"state": self.state}))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from teamrecall.access.admission import Admission
+from teamrecall.access.admission import Admission, is_vouched_for
 from teamrecall.access.rate import RateLimit
 from teamrecall.access.rights import rights_of
 from teamrecall.access.secrets import ACCESS, digest
@@ -13,7 +13,7 @@ from teamrecall.clock import Clock
 from teamrecall.database import Database
 from teamrecall.errors import Unauthorized
 from teamrecall.memory.aliases import Aliases
-from teamrecall.memory.caller import Caller, Credential, anonymous, within
+from teamrecall.memory.caller import Caller, Credential, allows, anonymous, within
 from teamrecall.memory.disk import has_marker, set_marker
 from teamrecall.state import aliases, people, sign_ins, tokens
 from teamrecall.state.group_rights import Rights
@@ -90,11 +90,17 @@ class Gate:
             name, rights, notebook = token.owner, Rights.stored_as(token.scopes, token.projects), token.notebook
         else:
             person = people.get(connection, sign_in.person_id)
-            if person.removed or not (self.admission and self.admission.vouches_for(person, self._now())):
+            if (
+                person.removed
+                or not self.admission
+                or person.issuer != self.admission.issuer
+                or self.is_suspended(person)
+            ):
                 raise Unauthorized(ENDED)
             name, rights, notebook = person.name, rights_of(connection, person, self.admission.admins), None
         consented = frozenset(most.split(","))
-        credential = Credential(sign_in.token_id, sign_in.id, consented if sign_in.kind == APP else None)
+        was_limited = allows(rights.scopes, "write") and not allows(consented, "write")
+        credential = Credential(sign_in.token_id, sign_in.id, sign_in.kind == MACHINE, was_limited)
         return _caller(connection, name, credential, rights._replace(scopes=within(rights.scopes, consented)), notebook)
 
     def _usable(self, connection: Connection, token: Record | None) -> Record:
@@ -109,9 +115,7 @@ class Gate:
 
     def is_suspended(self, person: Record) -> bool:
         """Whether they have an account, and the provider no longer vouches for it."""
-        if self.admission and person.issuer == self.admission.issuer:
-            return not self.admission.vouches_for(person, self._now())
-        return bool(person.has_lapsed)
+        return bool(person.issuer) and not is_vouched_for(person, self._now())
 
     def _counted(self, caller: Caller) -> Caller:
         assert caller.credential

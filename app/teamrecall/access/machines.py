@@ -14,12 +14,15 @@ from teamrecall.language.scripts import fold
 from teamrecall.memory.caller import SCOPES, Caller
 from teamrecall.state import waiting_logins
 from teamrecall.state.tables import Record
+from teamrecall_shared.messages import Message
 
 WAITING_SECONDS = 600
 MOST_WAITING = 1000
 _LETTERS = "BCDFGHJKLMNPQRSTVWXZ"  # without vowels, so that no code is a word
 _HALF = 4  # letters
-_UNKNOWN = "no machine is waiting with this code; check it, or run `teamrecall login` again"
+_UNKNOWN = Message(
+    "no_such_login_code", "no machine is waiting with this code; check it, or run `teamrecall login` again"
+)
 
 
 def _as_code(typed: str) -> str:

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from teamrecall.access.gate import Gate
-from teamrecall.access.rights import is_first_admin
 from teamrecall.access.tokens import live_tokens, revoke_token
 from teamrecall.clock import Clock
 from teamrecall.database import Database
 from teamrecall.errors import Conflict, Invalid, NotFound
 from teamrecall.language.scripts import fold
+from teamrecall.memory.aliases import Aliases
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.place import tidy
-from teamrecall.state import people, sign_ins, tokens
+from teamrecall.state import aliases, people, sign_ins, tokens
 from teamrecall.state.tables import Record
+from teamrecall_shared.messages import Message
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,11 @@ class Person:
 
 
 def find_person(connection: Connection, name: str) -> Record:
-    if not (person := people.named(connection, tidy("owner", name))):
-        raise NotFound(f"nobody is named {name}; see `teamrecall-server person list`")
+    current = Aliases(aliases.load(connection)).current("owner", tidy("owner", name)) or ""
+    if not (person := people.named(connection, tidy("owner", name)) or people.named(connection, current)):
+        raise NotFound(
+            Message("no_such_person", "nobody is named {name}; see `teamrecall-server person list`", name=name)
+        )
     return person
 
 
@@ -49,7 +53,13 @@ def rename_person(connection: Connection, old: str, new: str, *, replaces_accoun
     if not moving or not staying or moving.removed:
         return
     if staying.removed:
-        raise Conflict(f"{new} belonged to somebody who was removed; restore them, or choose another name")
+        raise Conflict(
+            Message(
+                "name_of_removed_person",
+                "{new} belonged to somebody who was removed; restore them, or choose another name",
+                new=new,
+            )
+        )
     if moving.issuer and staying.issuer:
         if not replaces_account:
             raise Conflict(f"{old} and {new} sign in with different accounts; remove one of them first")
@@ -58,6 +68,7 @@ def rename_person(connection: Connection, old: str, new: str, *, replaces_accoun
     if moving.issuer:
         people.change_account(connection, moving.id, person_id=staying.id)
     people.change(connection, staying.id, is_admin=staying.is_admin or moving.is_admin)
+    people.hand_over_addresses(connection, moving.id, staying.id)
     sign_ins.hand_over(connection, moving.id, staying.id)
     people.remove(connection, moving.id)
 
@@ -80,6 +91,7 @@ class People:
         with self.state.read() as connection:
             rows = [row for row in people.list_all(connection) if only in (None, row.key)]
             live = [row for row in tokens.list_all(connection) if not row.revoked and (row.expires or now) >= now]
+            listed = people.first_holders(connection, first_admins)
             signed_in = Counter(row.person_id for row in sign_ins.list_all(connection) if row.expires > now)
         held, issued = Counter(fold(token.owner) for token in live), dict[str, list[Record]]()
         for token in live:
@@ -95,7 +107,7 @@ class People:
                 joined_by=row.joined_by,
                 groups=json.loads(row.groups or "[]"),
                 is_admin=row.is_admin,
-                is_first_admin=is_first_admin(row, first_admins),
+                is_first_admin=row.id in listed,
                 tokens=held[row.key],
                 sign_ins=signed_in[row.id],
                 issued_to_others=issued.get(row.key, []),
@@ -106,8 +118,8 @@ class People:
     def remove(self, caller: Caller, name: str) -> None:
         """Ends every token, sign-in and app of theirs in one transaction. Their memories stay, and so does the name."""
         caller.require_administrator()
-        if caller.is_(tidy("owner", name)):
-            raise Invalid("you cannot remove yourself; ask another administrator")
+        if caller.is_(caller.aliases.current("owner", tidy("owner", name)) or ""):
+            raise Invalid(Message("cannot_remove_yourself", "you cannot remove yourself; ask another administrator"))
         now = self.clock.now().timestamp()
         with self.state.write() as connection:
             person = find_person(connection, name)
@@ -122,8 +134,11 @@ class People:
         caller.require_administrator()
         with self.state.write() as connection:
             person = find_person(connection, name)
-            if not person.removed:
-                raise Conflict(f"{person.name} was not removed")
+            is_stranded = person.issuer not in (None, self.gate.admission and self.gate.admission.issuer)
+            if is_stranded:  # its provider is no longer ours, and can never vouch for it again
+                people.remove_account(connection, person.id)
+            elif not person.removed:
+                raise Conflict(Message("person_not_removed", "{name} was not removed", name=person.name))
             people.change(connection, person.id, removed=None, removed_by=None)
 
     def set_admin(self, caller: Caller, name: str, is_admin: bool) -> None:
@@ -131,5 +146,11 @@ class People:
         with self.state.write() as connection:
             person = find_person(connection, name)
             if person.removed or not person.issuer:
-                raise Conflict(f"{person.name} does not sign in with an account; a token has the scopes it was given")
+                raise Conflict(
+                    Message(
+                        "admin_needs_account",
+                        "{name} does not sign in with an account; a token has the scopes it was given",
+                        name=person.name,
+                    )
+                )
             people.change(connection, person.id, is_admin=is_admin)

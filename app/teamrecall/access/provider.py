@@ -15,6 +15,7 @@ from cachetools import TTLCache
 from teamrecall.access.admission import GOOGLE, Account
 from teamrecall.config import Settings, is_safe_url
 from teamrecall.errors import Forbidden, Unavailable
+from teamrecall_shared.messages import Message
 
 CALLBACK = "/login/callback"
 _SECONDS = 8  # for one request
@@ -23,7 +24,14 @@ _DISCOVERY_SECONDS = 3600
 _ENTRA = "https://login.microsoftonline."
 _SCOPES = ("openid", "email", "profile", "groups", "offline_access")
 _ENDPOINTS = ("authorization_endpoint", "token_endpoint", "jwks_uri")
-_ABOUT_THE_PERSON = ("invalid_grant", "access_denied", "interaction_required", "admin_policy_enforced")
+_ABOUT_THE_PERSON = (
+    "invalid_grant",
+    "access_denied",
+    "interaction_required",
+    "consent_required",
+    "login_required",
+    "admin_policy_enforced",
+)
 
 
 class ProviderDown(Unavailable):
@@ -65,9 +73,21 @@ class Provider:
             try:
                 token = client.fetch_access_token(self._callback, code=code, code_verifier=verifier)
                 if not (claims := client.parse_id_token(token, nonce)):
-                    raise Forbidden("the provider's answer was refused (no ID token); sign in again")
+                    raise Forbidden(
+                        Message(
+                            "provider_answer_refused",
+                            "the provider's answer was refused ({cause}); sign in again",
+                            cause="no ID token",
+                        )
+                    )
             except AuthlibBaseError as error:
-                raise Forbidden(f"the provider's answer was refused ({_cause(error)}); sign in again") from None
+                raise Forbidden(
+                    Message(
+                        "provider_answer_refused",
+                        "the provider's answer was refused ({cause}); sign in again",
+                        cause=_cause(error),
+                    )
+                ) from None
             return Vouched(_account(client, token, claims), token.get("refresh_token"))
 
     def renew(self, subject: str, refresh_token: str, keep: Callable[[str], None]) -> Vouched | None:
@@ -89,15 +109,29 @@ class Provider:
     @contextmanager
     def _talking(self) -> Iterator[_Client]:
         if not self._turns.acquire(blocking=False):
-            raise ProviderDown("the company's provider is slow to answer; try again in a moment")
+            raise ProviderDown(
+                Message("provider_slow", "the company's provider is slow to answer; try again in a moment")
+            )
         try:
             yield self._client()
         except (httpx2.HTTPError, ValueError) as error:  # its message may hold an address with a secret
             cause = error.response.status_code if isinstance(error, httpx2.HTTPStatusError) else type(error).__name__
             kind = ProviderDown if isinstance(error, httpx2.TransportError) else Unavailable
-            raise kind(f"the company's provider cannot be reached ({cause}); try again later") from None
+            raise kind(
+                Message(
+                    "provider_unreachable",
+                    "the company's provider cannot be reached ({cause}); try again later",
+                    cause=cause,
+                )
+            ) from None
         except AuthlibBaseError as error:
-            raise Unavailable(f"the company's provider refused ({_cause(error)}); check its settings") from None
+            raise Unavailable(
+                Message(
+                    "provider_refused",
+                    "the company's provider refused ({cause}); check its settings",
+                    cause=_cause(error),
+                )
+            ) from None
         finally:
             self._turns.release()
 
@@ -126,7 +160,13 @@ class Provider:
         metadata = client.load_server_metadata()
         addresses = [metadata.get(name) for name in _ENDPOINTS] + [metadata.get("userinfo_endpoint", self._issuer)]
         if not all(isinstance(address, str) and is_safe_url(address) for address in addresses):
-            raise Unavailable("the company's provider refused (an endpoint without HTTPS); check its settings")
+            raise Unavailable(
+                Message(
+                    "provider_refused",
+                    "the company's provider refused ({cause}); check its settings",
+                    cause="an endpoint without HTTPS",
+                )
+            )
         if "client_secret_basic" not in metadata.get("token_endpoint_auth_methods_supported", ["client_secret_basic"]):
             client.client_kwargs["token_endpoint_auth_method"] = "client_secret_post"
         return client
@@ -134,7 +174,11 @@ class Provider:
 
 def _account(client: _Client, token: Mapping[str, Any], claims: Mapping[str, Any]) -> Account:
     """Some providers keep the address or the groups out of the ID token, and give them only when asked."""
-    is_whole = "email" in claims and claims.keys() & {"groups", "roles", "_claim_names"}
+    is_whole = ("email_verified" in claims or str(claims.get("iss")).startswith(_ENTRA)) and claims.keys() & {
+        "groups",
+        "roles",
+        "_claim_names",
+    }
     if is_whole or "userinfo_endpoint" not in client.server_metadata:
         return Account.of(claims)
     more = client.userinfo(token={**token, "userinfo": claims})

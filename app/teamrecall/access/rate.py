@@ -11,6 +11,7 @@ from teamrecall.clock import Clock
 from teamrecall.database import Database
 from teamrecall.errors import RateLimited, Unavailable
 from teamrecall.state import usage
+from teamrecall_shared.messages import Message
 
 log = logging.getLogger(__name__)
 _MINUTE = 60
@@ -38,7 +39,13 @@ class RateLimit:
             if now >= share.until or not (share.left or share.is_last):
                 self._renew(share, holder, now)
             if not share.left:
-                raise RateLimited(f"this token made over {self.per_minute:,} requests in a minute; wait a minute")
+                raise RateLimited(
+                    Message(
+                        "too_many_requests",
+                        "this token made over {per_minute:,} requests in a minute; wait a minute",
+                        per_minute=self.per_minute,
+                    )
+                )
             share.left -= 1
 
     def _renew(self, share: _Share, holder: usage.Holder, now: float) -> None:

@@ -9,10 +9,11 @@ from sqlalchemy import Connection
 from teamrecall.database import Database
 from teamrecall.errors import Invalid, NotFound
 from teamrecall.language.scripts import fold
-from teamrecall.memory.caller import SCOPES, Caller
-from teamrecall.state import group_rights
+from teamrecall.memory.caller import SCOPES, Caller, allows
+from teamrecall.state import group_rights, people
 from teamrecall.state.group_rights import Rights
 from teamrecall.state.tables import Record
+from teamrecall_shared.messages import Message
 
 EVERYONE = "everyone"
 _NEWCOMER = Rights(frozenset({"read", "write"}), None)
@@ -20,16 +21,12 @@ _ADMINISTRATOR = Rights(frozenset({"admin"}), None)
 _LONGEST_GROUP = 200
 
 
-def is_first_admin(person: Record, first_admins: Collection[str]) -> bool:
-    return bool(person.owns_address and person.address in first_admins)
-
-
 def _groups(connection: Connection) -> dict[str, Rights]:
     return {EVERYONE: _NEWCOMER} | group_rights.load(connection)
 
 
 def rights_of(connection: Connection, person: Record, first_admins: Collection[str]) -> Rights:
-    if person.is_admin or is_first_admin(person, first_admins):
+    if person.is_admin or person.id in people.first_holders(connection, first_admins):
         return _ADMINISTRATOR
     theirs = {EVERYONE, *json.loads(person.groups)}
     given = [rights for name, rights in _groups(connection).items() if name in theirs]
@@ -58,12 +55,25 @@ class Groups:
     def give(self, caller: Caller, group: str, scopes: Sequence[str], projects: Sequence[str] | None) -> None:
         caller.require_administrator()
         if not group or not group.isprintable() or len(group) > _LONGEST_GROUP:
-            raise Invalid("name the group as the provider spells it")
+            raise Invalid(Message("group_name_invalid", "name the group as the provider spells it"))
         if not set(scopes) <= set(SCOPES):
             raise Invalid(f"--scopes: cannot use {','.join(scopes)!r}; choose from {', '.join(SCOPES)}")
         if scopes and projects and group != EVERYONE:
-            raise Invalid("a scope holds in every project that a person may use; give a group scopes or named projects")
+            raise Invalid(
+                Message(
+                    "group_scopes_and_projects",
+                    "a scope holds in every project that a person may use; give a group scopes or named projects",
+                )
+            )
         with self.state.write() as connection:
+            is_weaker = not all(allows(scopes, scope) for scope in _groups(connection)[EVERYONE].scopes)
+            if scopes and projects is None and is_weaker and group != EVERYONE:
+                raise Invalid(
+                    Message(
+                        "group_scopes_too_few",
+                        "its members would have everyone's scopes in all projects too; give it at least those, or none",
+                    )
+                )
             group_rights.put(
                 connection, group, Rights(frozenset(scopes), None if projects is None else tuple(projects))
             )
@@ -74,4 +84,4 @@ class Groups:
             raise Invalid("everyone cannot be removed; change what it gives")
         with self.state.write() as connection:
             if not group_rights.remove(connection, group):
-                raise NotFound(f"the group {group} gives nothing")
+                raise NotFound(Message("group_gives_nothing", "the group {group} gives nothing", group=group))

@@ -16,9 +16,9 @@ from teamrecall.errors import Forbidden, NotFound
 from teamrecall.memory.caller import SCOPES, Caller
 from teamrecall.state import people, sign_ins
 from teamrecall.state.tables import Record
+from teamrecall_shared.messages import Message
 
 SIGNED_IN_SECONDS = 30 * 86400
-LOGIN_SECONDS = 900  # to get through the provider's pages
 _MOST_OF_A_KIND = 100  # for one person; the oldest make room
 
 
@@ -37,10 +37,12 @@ def add_sign_in(connection: Connection, person_id: str, kind: str, scopes: Colle
 def origin_of(connection: Connection, caller: Caller, now: float) -> tuple[str, int | None]:
     """The person and the token that a new sign-in of this caller stems from."""
     if not (caller.credential and caller.name):
-        raise Forbidden("this server is open, so there is nothing to sign in to")
+        raise Forbidden(Message("server_is_open", "this server is open, so there is nothing to sign in to"))
+    if caller.credential.is_machine:  # or else a stolen access token could outlive its hour
+        raise Forbidden("only a person in a browser can do this")
     person = people.named(connection, caller.name)  # none for a token that a replica of an earlier release made
     if person and person.removed:
-        raise Forbidden("your access to this server was removed; ask an administrator")
+        raise Forbidden(Message("access_removed", "your access to this server was removed; ask an administrator"))
     return person.id if person else people.add(connection, caller.name, now), caller.credential.token_id
 
 
@@ -75,12 +77,12 @@ class SignIns:
             person = people.named(connection, caller.name) if caller.credential and caller.name else None
             rows = sign_ins.of_person(connection, person.id) if person else ()
         # Whoever holds a weak token sees, and can end, only what stems from it.
-        own_token = caller.credential.token_id if caller.credential and not caller.can("write") else None
+        own_token = caller.credential.token_id if caller.credential and not caller.is_unlimited else None
         return [row for row in rows if row.expires > self.clock.now().timestamp() and own_token in (None, row.token_id)]
 
     def end(self, caller: Caller, sign_in_id: str) -> None:
         if sign_in_id not in {row.id for row in self.of(caller)}:
-            raise NotFound("there is no such sign-in, or it has ended already")
+            raise NotFound(Message("no_such_sign_in", "there is no such sign-in, or it has ended already"))
         with self.state.write() as connection:
             sign_ins.end(connection, id=sign_in_id)
 

@@ -18,8 +18,10 @@ from teamrecall.memory.aliases import Aliases
 from teamrecall.memory.caller import SCOPES, Caller
 from teamrecall.memory.place import tidy
 from teamrecall.state import aliases, people, sign_ins, tokens
+from teamrecall.state.group_rights import Rights
 from teamrecall.state.tables import Record
 from teamrecall_notebook.notebook import is_name
+from teamrecall_shared.messages import Message
 
 LONGEST_NAME = 80  # of a person, and of a label
 _TOKEN = rf"{TOKEN}[0-9a-f]{{{RANDOM_DIGITS}}}"
@@ -35,9 +37,11 @@ def revoke_token(connection: Connection, token_id: int, now: float) -> None:
 
 
 def may_revoke(caller: Caller, token: Record) -> bool:
-    """Anybody may revoke their own. But a leaked read-only token must not put an end to its owner's stronger ones."""
-    is_no_stronger = caller.can("write") or all(map(caller.can, token.scopes.split(",")))
-    return caller.may_administer or (caller.is_(token.owner) and is_no_stronger)
+    """Anybody may revoke their own. But a limited token that leaks must not put an end to its owner's stronger ones."""
+    scopes, projects = Rights.stored_as(token.scopes, token.projects)
+    is_within = caller.projects is None or (projects is not None and set(map(fold, projects)) <= caller.projects)
+    is_no_stronger = all(map(caller.can, scopes)) and is_within and caller.notebook in (None, token.notebook)
+    return caller.may_administer or (caller.is_(token.owner) and (caller.is_unlimited or is_no_stronger))
 
 
 @dataclass
@@ -60,9 +64,9 @@ class Tokens:
         """A form brings its `token` along, so that sending it twice makes only one."""
         owner, label = tidy("owner", owner), " ".join(label.split())
         if not owner or not owner.isprintable() or len(owner) > LONGEST_NAME:
-            raise Invalid("a token needs an owner; give a name of up to 80 characters")
+            raise Invalid(Message("token_needs_owner", "a token needs an owner; give a name of up to 80 characters"))
         if not label.isprintable() or len(label) > LONGEST_NAME:
-            raise Invalid("a label has up to 80 characters")
+            raise Invalid(Message("label_too_long", "a label has up to 80 characters"))
         if not scopes or not set(scopes) <= set(SCOPES):
             raise Invalid(f"--scopes: cannot use {','.join(scopes)!r}; choose from {', '.join(SCOPES)}")
         if projects is not None and not projects:
@@ -72,10 +76,10 @@ class Tokens:
         if notebook is not None and set(scopes) == {"read"}:
             raise Invalid("--notebook lets a token write to that notebook, so it cannot be read-only; leave one out")
         if expires and expires <= self.clock.now():
-            raise Invalid("--expires is in the past; give a later date")
+            raise Invalid(Message("expiry_in_past", "--expires is in the past; give a later date"))
         token, now = token or new_secret(TOKEN), self.clock.now().timestamp()
         if not re.fullmatch(_TOKEN, token):
-            raise Invalid("this form is out of date; reload the page")
+            raise Invalid(Message("form_out_of_date", "this form is out of date; reload the page"))
         row = {
             "digest": digest(token),
             "owner": owner,
@@ -93,18 +97,37 @@ class Tokens:
             if not (same := tokens.find(connection, digest(token))):
                 tokens.add(connection, **row)
             elif (same.owner, same.scopes, same.projects) != (owner, row["scopes"], row["projects"]):
-                raise Conflict("this form is out of date; reload the page")
+                raise Conflict(Message("form_out_of_date", "this form is out of date; reload the page"))
         return token
 
     def _require_person(self, connection: Connection, name: str, now: float) -> None:
         if (current := Aliases(aliases.load(connection)).current("owner", name)) != name:
-            raise Invalid(f"{name} is a former name of {current}; use that, or another name for another person")
+            raise Invalid(
+                Message(
+                    "former_name",
+                    "{name} is a former name of {current}; use that, or another name for another person",
+                    name=name,
+                    current=current,
+                )
+            )
         if not (person := people.named(connection, name)):
             people.add(connection, name, now)
         elif person.removed:
-            raise Invalid(f"{name} belonged to somebody who was removed; restore them, or choose another name")
+            raise Invalid(
+                Message(
+                    "name_of_removed_person",
+                    "{name} belonged to somebody who was removed; restore them, or choose another name",
+                    name=name,
+                )
+            )
         elif self.gate.is_suspended(person):
-            raise Invalid(f"{name} belongs to somebody who must sign in again first; else choose another name")
+            raise Invalid(
+                Message(
+                    "name_of_suspended_person",
+                    "{name} belongs to somebody who must sign in again first; else choose another name",
+                    name=name,
+                )
+            )
 
     def all(self) -> Sequence[Record]:
         with self.state.read() as connection:
@@ -117,9 +140,14 @@ class Tokens:
     def revoke_for(self, caller: Caller, token_id: int | None) -> None:
         row = next((row for row in self.seen_by(caller) if row.id == token_id and not row.revoked), None)
         if not row:
-            raise NotFound("there is no such token, or it is revoked already")
+            raise NotFound(Message("no_such_token", "there is no such token, or it is revoked already"))
         if not may_revoke(caller, row):
-            raise Forbidden("that token allows more than the one in use; sign in with it, or ask an administrator")
+            raise Forbidden(
+                Message(
+                    "token_is_stronger",
+                    "that token allows more than the one in use; sign in with it, or ask an administrator",
+                )
+            )
         with self.state.write() as connection:
             revoke_token(connection, row.id, self.clock.now().timestamp())
 

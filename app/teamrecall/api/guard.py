@@ -8,7 +8,8 @@ from urllib.parse import quote, urlencode, urlsplit
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Message as AsgiMessage
 
 from teamrecall.access.gate import HOW_TO_GET_ONE, Gate
 from teamrecall.api.cookies import cookie_of
@@ -17,6 +18,7 @@ from teamrecall.api.refusals import refusal
 from teamrecall.config import Settings, is_loopback
 from teamrecall.errors import Forbidden, RateLimited, TeamrecallError, TooLarge, Unauthorized, Unavailable
 from teamrecall.memory.caller import Caller
+from teamrecall_shared.messages import Message
 
 log = logging.getLogger("teamrecall.requests")
 
@@ -62,7 +64,7 @@ class Guard:
         request, began, status = Request(scope, receive), time.perf_counter(), 0
         path = scope["path"]
 
-        async def sending(message: Message) -> None:
+        async def sending(message: AsgiMessage) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
@@ -154,7 +156,9 @@ async def _with_bounded_body(request: Request, path: str) -> Receive:
     elif path in (*OAUTH, *LOGIN):
         limit = _SIGNING_IN
     advice = "send it in parts" if limit == _FORM else "a body may be 1 MB, and a query 20,000 characters"
-    too_large = TooLarge(f"the request is over {limit:,} bytes; {advice}")
+    too_large = TooLarge(
+        Message("request_too_large", "the request is over {limit:,} bytes; {advice}", limit=limit, advice=advice)
+    )
     stated = request.headers.get("content-length", "")
     if stated.isdigit() and int(stated) > limit:
         raise too_large
@@ -171,9 +175,9 @@ async def _with_bounded_body(request: Request, path: str) -> Receive:
 
 def replaying(body: bytes, request: Request) -> Receive:
     """For whoever comes next, once the body has been read."""
-    waiting: list[Message] = [{"type": "http.request", "body": body}]
+    waiting: list[AsgiMessage] = [{"type": "http.request", "body": body}]
 
-    async def receive() -> Message:
+    async def receive() -> AsgiMessage:
         return waiting.pop() if waiting else await request.receive()
 
     return receive

@@ -6,11 +6,12 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from teamrecall.errors import Invalid, TeamrecallError
 from teamrecall.fields import describe_faults
+from teamrecall_shared.messages import Message, message_of
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}, 503: {"Retry-After": "2"}}
 _ADVICE = {
@@ -23,6 +24,9 @@ _ADVICE = {
 class Cause(BaseModel):
     code: str
     message: str
+    reason: str | None = Field(
+        default=None, description="Where there is one: a finer code, which outlasts the wording."
+    )
 
 
 class Refusal(BaseModel):
@@ -35,7 +39,8 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 
 
 def _reply(status: int, code: str, message: str, headers: Any = None) -> JSONResponse:
-    body = {"error": {"code": code, "message": message.encode(errors="replace").decode()}}
+    finer = {"reason": message.code} if isinstance(message, Message) else {}
+    body = {"error": {"code": code, "message": message.encode(errors="replace").decode(), **finer}}
     return JSONResponse(body, status, headers or _HEADERS.get(status))
 
 
@@ -46,7 +51,7 @@ def refusal(error: Exception) -> JSONResponse:
         code = HTTPStatus(error.status_code).name.lower()
         return _reply(error.status_code, code, _ADVICE.get(error.status_code, error.detail), error.headers)
     if isinstance(error, TeamrecallError):
-        return _reply(error.status, error.code, str(error))
+        return _reply(error.status, error.code, message_of(error))
     return _reply(500, "internal", "teamrecall has a bug here; the server's log has the details to report")
 
 

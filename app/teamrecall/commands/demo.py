@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from teamrecall.commands.common import read_settings
+from teamrecall.config import Settings
 
 
 def demo() -> None:
@@ -17,6 +18,7 @@ def demo() -> None:
     with tempfile.TemporaryDirectory(prefix="teamrecall-demo-") as scratch:
         folders = {"memories_dir": Path(scratch).resolve() / "memories", "data_dir": Path(scratch) / "data"}
         alone = {"host": "127.0.0.1", "git": "off", "database_url": "", "workers": 1}
+        alone |= {name: "" for name in Settings.model_fields if name.startswith(("oidc_", "public_url"))}
         settings = read_settings().model_copy(update=folders | alone | {"leads": LEAD})
         print("Playing ten weeks of a sample team's saves and recalls…", flush=True)
         services = main.wire(settings)

@@ -52,6 +52,8 @@ def remove(name: str) -> None:
     """End all of somebody's access at once. Their memories stay, and nobody else gets their name."""
     (people := _people()).remove(OPERATOR, name)
     print(f"Removed {name}. Their tokens, sign-ins and apps have ended.")
+    if (namesake := people.named(name.rpartition("-")[0])) and namesake.tokens and not namesake.has_account:
+        print(f"{namesake.name} still has tokens. If that is the same person, remove that name too.")
     if (removed := people.named(name)) and removed.issued_to_others:
         print("They issued these tokens, and may have kept a copy. Use `token revoke OWNER --id ID` on each:")
         rows = [(row.id, row.owner, row.scopes, row.label or "") for row in removed.issued_to_others]
@@ -62,7 +64,7 @@ def remove(name: str) -> None:
 def restore(name: str) -> None:
     """Let the same person come back. What was revoked stays so."""
     _people().restore(OPERATOR, name)
-    print(f"{name} can sign in, or be given a token, again.")
+    print(f"{name} is restored. Somebody with an account signs in again; anybody else needs a new token.")
 
 
 @person.command()
@@ -97,14 +99,17 @@ def list_groups() -> None:
 @group.command("set")
 def set_group(
     name: Annotated[str, typer.Argument(help="As the provider spells it, or `everyone`.")],
-    scopes: Annotated[str, typer.Option(help="Any of read, create, write and admin.")] = "",
-    projects: Annotated[str, typer.Option(help="These projects.")] = "",
+    scopes: Annotated[str | None, typer.Option(help="Any of read, create, write and admin.")] = None,
+    projects: Annotated[str | None, typer.Option(help="These projects.")] = None,
     all_projects: Annotated[bool, typer.Option("--all-projects")] = False,
 ) -> None:
-    """Say all that a group gives. It holds from the next request on."""
+    """Say what a group gives. What is left out stays as it is. It holds from the next request on."""
     if projects and all_projects:
-        raise Invalid("give either all projects, or some by name")
-    _groups().give(OPERATOR, name, comma_list(scopes), None if all_projects else comma_list(projects))
+        raise Invalid("give either --all-projects or --projects")
+    groups = _groups()
+    held, reached = groups.all(OPERATOR).get(name, ((), ()))
+    chosen = None if all_projects else reached if projects is None else comma_list(projects)
+    groups.give(OPERATOR, name, list(held) if scopes is None else comma_list(scopes), chosen)
     list_groups()
 
 

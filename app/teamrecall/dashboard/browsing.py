@@ -7,13 +7,12 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import ConfigDict
 
 from teamrecall.api.context import Using, Who
-from teamrecall.dashboard.markdown import memory_html
+from teamrecall.dashboard.markdown import document_of
 from teamrecall.dashboard.page import render, words_for
 from teamrecall.fields import Name
 from teamrecall.memory.place import AXES
 from teamrecall.reading.changes import ChangesRequest
 from teamrecall.reading.shapes import ListRequest
-from teamrecall.recall.corrections import corrections_of
 
 router = APIRouter()
 _PAGE_SIZE = 30
@@ -29,19 +28,15 @@ class BrowseRequest(ListRequest):
 @router.get("/browse")
 def browse(request: Request, asked: Annotated[BrowseRequest, Query()], services: Using, caller: Who) -> Response:
     listing = services.reader.page(asked.model_copy(update={"limit": _PAGE_SIZE, "caller": None}), caller)
-    scope = asked.scope(services.clock, caller.aliases)
-    with services.index.view(caller) as view:
-        total = view.count(scope)
-        axes = {
-            axis: view.axis_counts(scope, axis, _MOST_EXPANDED if axis == asked.expand else _MOST_VALUES + 1)
-            for axis in AXES
-        }
-    chosen = {axis: value for axis, value in asked.axes().items() if value}
+    most = {axis: _MOST_EXPANDED if axis == asked.expand else _MOST_VALUES + 1 for axis in AXES}
+    total, axes = services.browser.facets(asked, most, caller)
+    chosen = {axis: value for axis, value in (asked.axes() | {"type": asked.type}).items() if value}
     return render(
         request,
         "browse",
         listing=listing,
         total=total,
+        statuses=services.browser.out_of_force((item.id for item in listing.items), caller),
         axes=axes,
         chosen=chosen,
         expand=asked.expand,
@@ -76,21 +71,21 @@ def memory_page(request: Request, memory_id: str, services: Using, caller: Who) 
     stored = services.reader.open(memory_id, caller)
     memory = services.reader.detail(stored, caller, words_for(request))
     reuse_count, reuses = services.metrics.reuses_of(memory.id, caller)
-    with services.index.view(caller) as view:
-        others = view.with_ids([*memory.supersedes, *(each.other_id for each in stored.ties.settlements)])
-        corrections = corrections_of(view, stored, services.clock)
-    corrections = replace(corrections, words=words_for(request))
-    memory.warnings = [each for each in memory.warnings if each not in corrections.warnings()]  # they are in place
-    settled = [(others[each.other_id], each) for each in stored.ties.settlements if each.other_id in others]
-    linked = [(other, None) for other in others.values() if all(other is not each for each, _ in settled)]
+    neighbours = services.browser.neighbours(stored, caller)
+    corrections = replace(neighbours.corrections, words=words_for(request))
+    coded = {warning: warning for warning in services.reader.rule_warnings(stored, caller, words_for(request))}
+    warnings = [coded.get(each, each) for each in memory.warnings if each not in corrections.warnings()]
     return render(
         request,
         "memory",
         memory=memory,
-        html=memory_html(memory, corrections),
+        stored=stored,
+        warnings=warnings,  # without corrections, which are in place
+        is_old=memory.age_days > services.settings.stale_days,
+        document=document_of(request, memory, corrections),
         may_change=caller.may_change(stored.place),
         versions=services.histories.of(memory_id, caller).items,
-        ties=settled + linked,
+        ties=neighbours.ties,
         reuse_count=reuse_count,
         reuses=reuses,
     )

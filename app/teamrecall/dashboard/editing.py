@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from teamrecall.api.context import Using, Who
 from teamrecall.dashboard.forms import REFUSALS, Fields, Typed, as_refusal, is_fresh, listed_in
-from teamrecall.dashboard.markdown import to_html
+from teamrecall.dashboard.markdown import preview_of
 from teamrecall.dashboard.page import go, memory_url, render
 from teamrecall.errors import Changed, EditedMeanwhile, NotFound
 from teamrecall.language.markdown.about import summary_of
@@ -20,11 +20,14 @@ from teamrecall.memory.sections import sections
 from teamrecall.memory.three_way import Clash, merge_bodies, merge_lists
 from teamrecall.saving.shapes import Changes
 from teamrecall.services import Services
+from teamrecall_shared.messages import Message
 from teamrecall_shared.redaction import redact
 
 router = APIRouter()
 _BASE = TypeAdapter(dict[str, str])
-_GONE = "this memory is no longer there; restore it from the trash in another tab, then save again"
+_GONE = Message(
+    "memory_gone", "this memory is no longer there; restore it from the trash in another tab, then save again"
+)
 _UNKNOWN = "\0"  # as a field of the base
 _TRIES = 5  # where others keep writing between the merge and the save
 
@@ -93,6 +96,8 @@ def _save(memory_id: str, form: Fields, services: Services, caller: Caller) -> s
     )
     if any(mine[field].rstrip() != text for field, text in typed.items()) or getattr(edited, "redacted", None):
         return "redacted"
+    if not changes and base == theirs:
+        return "unchanged"
     if _has_stale_summary(edited.summary, edited.body, set(changes)):
         return "summary"
     return "saved" if base == theirs or merged == mine else "combined"
@@ -102,7 +107,8 @@ def _form_page(request: Request, memory_id: str, typed: Fields, status: int = 20
     shown: dict[str, object] = {
         "memory_id": memory_id,
         "typed": typed,
-        "preview": None,
+        "preview": preview_of(request, typed),
+        "is_preview": False,
         "questions": [],
         "projects": [],
         "is_behind": False,
@@ -134,7 +140,7 @@ def edit_page(request: Request, memory_id: str, services: Using, caller: Who, ba
 @router.post("/edit/{memory_id:path}")
 def edit(request: Request, memory_id: str, form: Typed, services: Using, caller: Who) -> Response:
     if form["do"] == "preview" or not is_fresh(request, form):
-        return _form_page(request, memory_id, form, preview=to_html(form["body"], {}))
+        return _form_page(request, memory_id, form, is_preview=True)
     for _ in range(_TRIES):
         try:
             outcome = _save(memory_id, form, services, caller)
@@ -146,5 +152,5 @@ def edit(request: Request, memory_id: str, form: Typed, services: Using, caller:
         if isinstance(outcome, str):
             return go(memory_url(memory_id), outcome)
         return _form_page(request, memory_id, form, 409, questions=outcome)
-    problem = _GONE if isinstance(refused, NotFound) else str(refused)
+    problem = _GONE if isinstance(refused, NotFound) else refused
     return _form_page(request, memory_id, form, refused.status, problem=problem)

@@ -9,12 +9,16 @@ from pydantic import ValidationError
 
 from teamrecall.access.secrets import is_same
 from teamrecall.api.cookies import cookie_of
+from teamrecall.dashboard.translation import fault_in_plain_words
 from teamrecall.errors import Forbidden, Invalid, TeamrecallError
-from teamrecall.fields import describe_faults
+from teamrecall.language.globs import Globs
+from teamrecall_shared.messages import Message
 from teamrecall_shared.text import with_plain_line_ends
 
 REFUSALS = (TeamrecallError, ValidationError)
-STALE = "this form did not come from the dashboard, or is out of date; go back and reload the page"
+STALE = Message(
+    "form_not_ours", "this form did not come from the dashboard, or is out of date; go back and reload the page"
+)
 
 
 class Fields(dict[str, str]):
@@ -59,7 +63,17 @@ Form = Annotated[Fields, Depends(_checked)]
 def as_refusal(error: Exception) -> TeamrecallError:
     if isinstance(error, TeamrecallError):
         return error
-    return Invalid(describe_faults(error.errors()))  # type: ignore[attr-defined]
+    return Invalid(fault_in_plain_words(error.errors()[0]))  # type: ignore[attr-defined]
+
+
+def lines_in(typed: str) -> list[str]:
+    return list(filter(None, map(str.strip, typed.splitlines())))
+
+
+def require_usable_globs(typed: list[str]) -> None:
+    """The API takes them with a warning, but a person is still at the form and can mend them."""
+    for problem in Globs(tuple(typed)).problems():
+        raise Invalid(problem)
 
 
 def listed_in(typed: str) -> list[str]:

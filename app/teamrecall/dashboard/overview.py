@@ -1,4 +1,4 @@
-"""The Overview page, and its figures as CSV."""
+"""The Overview, the page of all figures, and those as CSV."""
 
 import csv
 import io
@@ -15,6 +15,7 @@ from teamrecall.metrics.figures import Activity
 from teamrecall.metrics.service import StatsRequest
 
 router = APIRouter()
+_LEADING = 5  # memories
 Weeks = Annotated[int, Query(ge=0, le=520)]  # 0 is all time
 
 
@@ -27,6 +28,26 @@ def _period(services: Using, weeks: int, project: str) -> StatsRequest:
 
 @router.get("")
 def overview(request: Request, services: Using, caller: Who, weeks: Weeks = 12, project: Name = "") -> Response:
+    worth = services.metrics.worth(_period(services, weeks, project), caller)
+    series = {
+        "Recalls": [w.recalls for w in worth.by_week.values()],
+        "Reuses": [w.reuses for w in worth.by_week.values()],
+    }
+    return render(
+        request,
+        "overview",
+        worth=worth,
+        across=services.metrics.across_people(project, caller, _LEADING),
+        has_connected=services.metrics.has_an_agent_connected(caller),
+        weeks=weeks,
+        project=project,
+        projects=services.reader.values_of("project", caller),
+        volume=chart(list(worth.by_week), dict(series)),
+    )
+
+
+@router.get("/figures")
+def figures(request: Request, services: Using, caller: Who, weeks: Weeks = 12, project: Name = "") -> Response:
     period = _period(services, weeks, project)
     stats = services.metrics.stats(period, caller)
     mondays, by_week = list(stats.by_week), stats.by_week.values()
@@ -42,7 +63,7 @@ def overview(request: Request, services: Using, caller: Who, weeks: Weeks = 12, 
     projects = services.reader.values_of("project", caller)
     return render(
         request,
-        "overview",
+        "figures",
         stats=stats,
         weeks=weeks,
         project=project,
@@ -61,10 +82,11 @@ def _as_text(cell: str) -> str:
 @router.get("/export.csv")
 def export(services: Using, caller: Who, weeks: Weeks = 12, project: Name = "") -> Response:
     stats = services.metrics.stats(_period(services, weeks, project), caller)
+    spellings = services.reader.spellings("project", caller)
     groups: dict[str, dict[str, Activity]] = {
         "total": {"": stats},
         "week": {str(monday): week for monday, week in stats.by_week.items()},
-        "project": stats.by_project,
+        "project": {spellings.get(key, key): row for key, row in stats.by_project.items()},
         "phase": stats.by_phase,
     }
     table = csv.writer(output := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)

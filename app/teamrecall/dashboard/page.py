@@ -1,5 +1,6 @@
 """What every page shares: its templates, its headers, and its addresses."""
 
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -9,13 +10,17 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from teamrecall.dashboard.forms import form_key
-from teamrecall.dashboard.translation import language_of, translate, translate_message
+from teamrecall.dashboard.marking import differing, with_code
+from teamrecall.dashboard.translation import language_of, translate, translate_message, translate_plural
+from teamrecall.language.scripts import fold
 from teamrecall.memory.place import USUAL_PHASES
 from teamrecall.recall.wording import Words, words_in
+from teamrecall_shared.messages import message_of
 
 HOME = "/dashboard"
 _SAID_ONCE = ("done", "undo")  # parameters that tell what a form did
-_POLICY = "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'"
+_POLICY = "default-src 'none'; style-src 'self'; img-src 'self'; script-src 'self'; connect-src 'self';"
+_POLICY += " base-uri 'none'; frame-ancestors 'none'"
 _HEADERS = {
     "Content-Security-Policy": f"{_POLICY}; form-action 'self'",
     "Referrer-Policy": "same-origin",
@@ -43,14 +48,26 @@ def _templates(language: str) -> Environment:
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, auto_reload=False
     )
     templates.globals.update(
-        _=partial(translate, language), language=language, url=url, memory_url=memory_url, phases=USUAL_PHASES
+        _=partial(translate, language),
+        ngettext=partial(translate_plural, language),
+        differing=differing,
+        language=language,
+        url=url,
+        memory_url=memory_url,
+        phases=USUAL_PHASES,
     )
     templates.filters.update(
         number="{:,}".format,
+        with_code=with_code,
         message=partial(translate_message, language),
         phase=lambda phase: translate(language, phase) if phase in USUAL_PHASES else phase,
     )
     return templates
+
+
+def _spelled(spellings: Callable[[str], dict[str, str]], axis: str, key: str) -> str:
+    """Figures keep a project or a person in small letters. Pages show it as it was typed."""
+    return spellings(axis).get(fold(key), key)
 
 
 def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
@@ -65,9 +82,12 @@ def render(request: Request, template: str, status: int = 200, **values: Any) ->
         "undo": request.query_params.get("undo"),
         "problem": None,
         "clock": services.clock,
-        "is_sample": services.is_sample,
-        "has_notebooks": bool(who and services.notebooks.names(who)),
+        "is_sample": bool(services.sample_reader),
+        "q": "",
+        "spelled": partial(_spelled, cache(lambda axis: services.reader.spellings(axis, who))),
     }
+    if isinstance(values.get("problem"), Exception):
+        values["problem"] = message_of(values["problem"])
     html = _templates(language_of(request)).get_template(f"{template}.html").render(shared | values)
     return HTMLResponse(html, status, _HEADERS)
 
@@ -84,6 +104,6 @@ def own_page(target: str) -> str:
 
 def go(target: str, done: str = "", undo: str = "") -> RedirectResponse:
     """After a form. Only to one of our own pages."""
-    target = own_page(target)
     said = urlencode({name: value for name, value in zip(_SAID_ONCE, (done, undo), strict=True) if value})
+    target = own_page(target)
     return RedirectResponse(target + (said and f"{'&' if '?' in target else '?'}{said}"), 303)

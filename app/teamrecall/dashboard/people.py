@@ -7,6 +7,7 @@ from teamrecall.api.context import Using, Who
 from teamrecall.dashboard.forms import Form, listed_in
 from teamrecall.dashboard.page import go, render, url
 from teamrecall.errors import Invalid
+from teamrecall_shared.messages import Message
 
 router = APIRouter()
 
@@ -31,7 +32,7 @@ def change_person(form: Form, services: Using, caller: Who) -> Response:
     elif action == "joined":
         services.joiner.by_administrator(caller, name, form["to"])
     else:
-        raise Invalid("this form is out of date; reload the page")
+        raise Invalid(Message("form_out_of_date", "this form is out of date; reload the page"))
     return go(url("people"), action)
 
 
@@ -42,6 +43,6 @@ def change_group(form: Form, services: Using, caller: Who) -> Response:
     else:
         projects = None if form["all_projects"] else listed_in(form["projects"])
         if projects is None and form["projects"].strip():
-            raise Invalid("give either all projects, or some by name")
+            raise Invalid(Message("all_or_named_projects", "give either all projects, or some by name"))
         services.groups.give(caller, form["name"].strip(), listed_in(form["scopes"]), projects)
     return go(url("people"), "saved")

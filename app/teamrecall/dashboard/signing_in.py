@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from teamrecall.access.sign_ins import LOGIN_SECONDS
 from teamrecall.api.context import Using
 from teamrecall.api.cookies import cookie_of, with_cookie
 from teamrecall.api.public_paths import SIGN_IN
@@ -16,11 +15,13 @@ from teamrecall.dashboard.forms import STALE, Fields, Typed, is_fresh
 from teamrecall.dashboard.page import HOME, go, own_page, render, url
 from teamrecall.errors import Forbidden, TeamrecallError, Unauthorized
 from teamrecall.services import Services
+from teamrecall_shared.messages import Message
 
 router = APIRouter()
 company_router = APIRouter()  # outside /dashboard
 Next = Annotated[str, Query(alias="next")]
 _TOKEN_COOKIE = "teamrecall_token"  # earlier releases kept the token itself in it
+_TICKET_SECONDS = 3600
 _LONGEST_TARGET = 2600  # characters; a cookie holds 4,096 bytes
 _BROWSERS = {"Edg/": "Edge", "Firefox/": "Firefox", "Chrome/": "Chrome", "Safari/": "Safari"}
 _SYSTEMS = {"Windows": "Windows", "Android": "Android", "iP(hone|ad)": "iOS", "Mac OS": "macOS", "Linux": "Linux"}
@@ -42,7 +43,7 @@ def _ask(request: Request, target: str, form: Fields, refusal: TeamrecallError |
     carried = carried | {"do": "preview"} if "body" in form else {}
     after = HOME if carried else own_page(target)
     login = services.company and f"{services.settings.public_url}/login?{urlencode({'next': after})}"
-    shown = {"target": own_page(target), "carried": carried, "login": login, "problem": refusal and str(refusal)}
+    shown = {"target": own_page(target), "carried": carried, "login": login, "problem": refusal}
     return render(request, "sign-in", refusal.status if refusal else 200, **shown)
 
 
@@ -50,9 +51,11 @@ def _start(request: Request, services: Services, token: str, reply: Response) ->
     try:
         caller = services.gate.by_token(token)
     except Unauthorized:
-        raise Unauthorized("that token is unknown, expired or revoked") from None
+        raise Unauthorized(Message("token_unusable", "that token is unknown, expired or revoked")) from None
     if not caller.can("read"):
-        raise Forbidden("that token may only add memories; sign in with one that may read")
+        raise Forbidden(
+            Message("token_cannot_read", "that token may only add memories; sign in with one that may read")
+        )
     return with_cookie(reply, request, services.sign_ins.start_with_token(caller, browser_of(request)))
 
 
@@ -103,7 +106,7 @@ def leave_for_provider(request: Request, services: Using, target: Next = "") -> 
     except TeamrecallError as refusal:
         return _ask(request, target, Fields(), refusal)
     reply, secure = RedirectResponse(address, 302), services.settings.public_url.startswith("https")
-    reply.set_cookie(_ticket_name(state), ticket, LOGIN_SECONDS, path="/login", secure=secure, httponly=True)
+    reply.set_cookie(_ticket_name(state), ticket, _TICKET_SECONDS, path="/login", secure=secure, httponly=True)
     return reply
 
 
@@ -119,6 +122,6 @@ def come_back(request: Request, services: Using) -> Response:
         )
         reply = with_cookie(go(target, "name taken" if name_was_taken else ""), request, cookie)
     except TeamrecallError as refusal:
-        reply = _ask(request, "", Fields(), refusal)
+        reply = _ask(request, services.company.target_of(request.cookies.get(name, "")), Fields(), refusal)
     reply.delete_cookie(name, path="/login")
     return reply

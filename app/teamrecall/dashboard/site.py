@@ -1,6 +1,7 @@
 """Puts the pages together, with the page for errors."""
 
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -13,24 +14,29 @@ from teamrecall.dashboard import (
     consenting,
     drafts,
     editing,
-    going_back,
+    gaps,
+    history,
+    inbox,
     overview,
     people,
-    reviewing,
+    projects,
     rules,
+    search,
+    settling,
     signing_in,
     sources,
     team,
-    tending,
+    trash,
     writing,
 )
 from teamrecall.dashboard.forms import REFUSALS, as_refusal
-from teamrecall.dashboard.page import HOME, go, render
+from teamrecall.dashboard.page import HOME, go, own_page, render
 from teamrecall.errors import NotFound, Unavailable
+from teamrecall_shared.messages import Message
 
 _PAGES = (
-    *(overview, tending, reviewing, drafts, browsing, writing, editing, going_back),
-    *(rules, sources, team, people, consenting, signing_in),
+    *(overview, search, projects, browsing, rules, inbox, drafts, settling, gaps),
+    *(writing, editing, history, trash, sources, team, people, consenting, signing_in),
 )
 ROUTERS = [pages.router for pages in _PAGES]
 
@@ -41,14 +47,15 @@ def error_page(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         if error.status_code != NotFound.status:
             return refusal(error)
-        error = NotFound("there is no such page; choose one above")
+        error = NotFound(Message("no_such_page", "there is no such page; choose one above"))
     return refusal_page(request, error)
 
 
 def refusal_page(request: Request, error: Exception) -> Response:
     refused = as_refusal(error)
     try:
-        return render(request, "error", refused.status, problem=str(refused))
+        earlier = urlsplit(request.headers.get("referer", ""))._replace(scheme="", netloc="").geturl()
+        return render(request, "error", refused.status, problem=refused, came_from=earlier and own_page(earlier))
     except Unavailable:  # a page needs the database too
         return refusal(error)
 

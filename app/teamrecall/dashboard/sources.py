@@ -1,4 +1,4 @@
-"""The repositories that the memory is filled from."""
+"""What fills the memory by itself: repositories, and unattended jobs."""
 
 from fastapi import APIRouter, Request, Response
 
@@ -12,3 +12,8 @@ router = APIRouter()
 def sources_page(request: Request, services: Using, caller: Who) -> Response:
     caller.require("read")
     return render(request, "sources", sources=services.repositories.listing(None, caller).items)
+
+
+@router.get("/notebooks")
+def notebooks_page(request: Request, services: Using, caller: Who) -> Response:
+    return render(request, "notebooks", books=services.notebooks.checks(caller))

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Request, Response
 
@@ -11,6 +12,7 @@ from teamrecall.access.tokens import may_revoke
 from teamrecall.api.context import Using, Who
 from teamrecall.api.cookies import cookie_of, is_secure, take_as_sent, with_cookie
 from teamrecall.clock import from_seconds
+from teamrecall.config import is_loopback
 from teamrecall.dashboard.forms import STALE, Fields, Form, Typed, is_fresh, listed_in
 from teamrecall.dashboard.page import go, render, url
 from teamrecall.dashboard.signing_in import browser_of
@@ -20,6 +22,14 @@ from teamrecall.memory.caller import Caller
 from teamrecall.services import Services
 
 router = APIRouter()
+
+
+def _for_pip(source: str) -> str:
+    """pip takes a repository only as a URL, and not in the short form that git has for SSH."""
+    source = source.removeprefix("git+").partition("#")[0] or "REPOSITORY_URL"
+    if short := re.fullmatch(r"([^/:@]+@[^/:]+):/?(.+)", source):
+        source = f"ssh://{short[1]}/{short[2]}"
+    return f"git+{'file://' if source.startswith('/') else ''}{source}#subdirectory=client"
 
 
 def _first_cookie(services: Services, token: str) -> str:
@@ -43,6 +53,8 @@ def _page(request: Request, services: Services, caller: Caller, status: int = 20
         "typed": Fields(),
         "server": server,
         "source": services.settings.source_url,
+        "for_pip": _for_pip(services.settings.source_url),
+        "is_local": is_loopback(urlsplit(server).hostname or ""),
         "quoted": shlex.quote,
         "from_seconds": from_seconds,
         "from_json": json.loads,
@@ -80,7 +92,7 @@ def create(request: Request, form: Typed, services: Using, caller: Who) -> Respo
                 label=form["label"],
             )
     except Invalid as error:
-        return _page(request, services, caller, error.status, typed=form, problem=str(error).removeprefix("--"))
+        return _page(request, services, caller, error.status, typed=form, problem=error)
     if not is_first:
         return _page(request, services, caller, created=(form["owner"], token), was_known=was_known)
     cookie = _first_cookie(services, token)

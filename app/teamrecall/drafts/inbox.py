@@ -13,7 +13,18 @@ from teamrecall.language.markdown.about import headline
 from teamrecall.language.scripts import fold
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.header import flatten, is_true
-from teamrecall.memory.learned import AUTOMATIC, DRAFT, DRAFT_MARK, EVIDENCE, LEARNED, PROPOSED_RULE, REPEATS, SAID_BY
+from teamrecall.memory.learned import (
+    AUTOMATIC,
+    DRAFT,
+    DRAFT_KEYS,
+    DRAFT_MARK,
+    EVIDENCE,
+    LEARNED,
+    PROPOSED_RULE,
+    REPEATS,
+    SAID_BY,
+    SHARED_BY_HAND,
+)
 from teamrecall.memory.model import Memory, Metadata
 from teamrecall.saving.editing import Editor
 from teamrecall.saving.neighbours import Probe
@@ -22,6 +33,7 @@ from teamrecall.saving.settling import Settler
 from teamrecall.saving.shapes import Changes, SettleRequest
 from teamrecall.saving.writer import MemoryWriter
 from teamrecall.state import drafts
+from teamrecall_shared.messages import Message
 
 KEPT_DAYS = 14
 _LISTED = 20
@@ -37,11 +49,19 @@ class Inboxes:
     clock: Clock
 
     def listing(self, caller: Caller) -> Inbox:
+        waiting, automatic = self.waiting(caller)
+        items = [self.described(each.id, caller) for each in waiting[:_LISTED]]
+        return Inbox(items=items, total=len(waiting), automatic=automatic)
+
+    def waiting(self, caller: Caller) -> tuple[list[Metadata], int]:
+        """The drafts, the oldest first, and how many memories were shared automatically."""
         self.tidy(caller)
         with self.writer.index.view(caller) as view:
-            waiting = sorted(_own(view, DRAFT), key=lambda each: (each.created, each.id))
-            items = [self._described(view, self.writer.loader.load(each, caller)) for each in waiting[:_LISTED]]
-            return Inbox(items=items, total=len(waiting), automatic=len(_own(view, AUTOMATIC)))
+            return sorted(_own(view, DRAFT), key=lambda each: (each.created, each.id)), len(_own(view, AUTOMATIC))
+
+    def described(self, memory_id: str, caller: Caller) -> Draft:
+        with self.writer.index.view(caller) as view:
+            return self._described(view, self._open(view, memory_id))
 
     def share(self, memory_id: str, request: Sharing, caller: Caller) -> Shared:
         with self.writer.index.view(caller) as view:
@@ -57,7 +77,9 @@ class Inboxes:
         is_likely = bool(draft.changes and draft.changes.is_likely and "body" not in edits)
         change = draft.changes if (is_likely if request.corrects is None else request.corrects) else None
         if (request.corrects and not change) or (change and request.other_id not in (None, change.id)):
-            raise Conflict("what this draft may correct has changed; look at it again")
+            raise Conflict(
+                Message("draft_correction_changed", "what this draft may correct has changed; look at it again")
+            )
         changes = Changes.model_validate({"visibility": "team", **edits, **({"pinned": True} if is_pinned else {})})
         self.editor.edit(memory.id, changes, None, caller)
         self.record(memory.id, "shared")
@@ -90,21 +112,36 @@ class Inboxes:
             if memory.appends or memory.ties.is_rule or memory.verified:
                 taken.kept[memory.id] = "somebody has added to it, verified it or made it a rule"
                 continue
-            expires = self.clock.now() + timedelta(days=KEPT_DAYS)
             try:
-                self.editor.edit(memory.id, Changes(visibility="private"), None, caller)
+                self._make_a_draft_again(memory, caller)
+                taken.ids.append(memory.id)
             except Invalid as refusal:
                 taken.kept[memory.id] = str(refusal)
-                continue
-            with self.writer.writing(caller) as writing:
-                earlier = self.writer.versions.read_all(memory.id, caller, self.writer.loader)
-                as_proposed = next((each.other_keys for each in earlier if each.is_draft), {})
-                keys = {name: as_proposed.get(name) for name in (EVIDENCE, SAID_BY)}
-                keys |= {LEARNED: DRAFT, "title": DRAFT_MARK + memory.title, "expires": expires}
-                writing.edit(writing.open(memory.id), keys, message="Take back")
-            self.record(memory.id, "waiting")
-            taken.ids.append(memory.id)
         return taken
+
+    def unshare(self, memory_id: str, caller: Caller) -> None:
+        """Undoes `share`, with the verdicts that it gave."""
+        _require_an_owner(caller)
+        with self.writer.index.view(caller) as view:
+            memory = next((each for each in _own(view, SHARED_BY_HAND) if each.id == memory_id), None)
+            if not memory:
+                raise NotFound(f"you have shared no draft with the id {memory_id[:80]!r}")
+            if memory.appends or memory.verified or view.successors([memory]):
+                raise Conflict(Message("built_on", "the team has built on it, so it stays shared"))
+        for settlement in reversed(memory.ties.settlements):
+            self.settler.undo(settlement.id, caller)
+        self._make_a_draft_again(memory, caller)
+
+    def _make_a_draft_again(self, memory: Metadata, caller: Caller) -> None:
+        self.editor.edit(memory.id, Changes(visibility="private"), None, caller)
+        with self.writer.writing(caller) as writing:
+            earlier = self.writer.versions.read_all(memory.id, caller, self.writer.loader)
+            as_proposed = next((each.other_keys for each in earlier if each.is_draft), {})
+            keys = {name: as_proposed.get(name) for name in (*DRAFT_KEYS, "pinned")}
+            expires = self.clock.now() + timedelta(days=KEPT_DAYS)
+            keys |= {LEARNED: DRAFT, "title": DRAFT_MARK + memory.title, "expires": expires}
+            writing.edit(writing.open(memory.id), keys, message="Take back")
+        self.record(memory.id, "waiting")
 
     def tidy(self, caller: Caller) -> None:
         """Moves expired drafts to the trash, and notes those that were shared or deleted as any memory is."""
@@ -113,9 +150,12 @@ class Inboxes:
             expired = [each for each in _own(view, DRAFT) if each.is_expired(self.clock.now())]
             rows = drafts.of_owner(connection, fold(caller.name or ""))
             ids = [row.memory_id for row in rows if row.outcome == "waiting" and caller.may_see(row.project, None)]
-            present = view.with_ids(ids)
+            present, back = view.with_ids(ids), {each.id for each in _own(view, DRAFT)}
         for memory_id in (each for each in ids if each not in present or not present[each].is_draft):
             self.record(memory_id, "shared" if memory_id in present else "discarded")
+        for row in rows:
+            if row.outcome == "discarded" and row.memory_id in back:  # out of the trash
+                self.record(row.memory_id, "waiting")
         for memory in expired:
             self.record(memory.id, "expired")
             with self.writer.writing(caller) as writing:
@@ -133,7 +173,13 @@ class Inboxes:
         _require_an_owner(view.caller)
         memory = view.with_ids([memory_id]).get(memory_id)
         if not (memory and memory.is_draft):
-            raise NotFound(f"you have no draft with the id {memory_id[:80]!r}; it may be decided already")
+            raise NotFound(
+                Message(
+                    "no_such_draft",
+                    "you have no draft with the id {memory_id!r}; it may be decided already",
+                    memory_id=memory_id[:80],
+                )
+            )
         return self.writer.loader.load(memory, view.caller)
 
     def _described(self, view: View, memory: Memory) -> Draft:

@@ -30,6 +30,12 @@ def has_begun(index: Index) -> bool:
         return bool(get_meta(connection, _COMPARED_UP_TO))
 
 
+def waiting(index: Index) -> int:
+    """How many memories are still to be compared."""
+    with index.database.read() as connection:
+        return queries.count_changes_after(connection, int(get_meta(connection, _COMPARED_UP_TO) or 0))
+
+
 def compare_some(index: Index, models: Models, seconds: float) -> int:
     """Returns how many memories are still to be compared."""
     deadline = time.monotonic() + seconds

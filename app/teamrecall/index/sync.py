@@ -12,6 +12,7 @@ from teamrecall.index.sqlite.schema import get_meta, set_meta
 from teamrecall.memory.loader import MemoryLoader
 from teamrecall.memory.model import Problem, digest
 from teamrecall.memory.store import LastChange
+from teamrecall_shared.messages import Message, message_of
 
 Progress = Callable[[int, int], None]  # done, of
 _FEW_FILES = 10
@@ -122,17 +123,26 @@ def _read(index: Index, loader: MemoryLoader, file: _Stale, last_change: LastCha
     path, stamp, known = file
     try:
         if _legible(path) != path:
-            raise Invalid("the file's name is not UTF-8; rename it")
+            raise Invalid(Message("file_name_not_utf8", "the file's name is not UTF-8; rename it"))
         content = loader.store.content(path)
         if (version := digest(content)) == known:
             return ParsedFile(path, stamp, version)
         memory = loader.parse(path, content, last_change)
         return ParsedFile.of(memory, stamp) if known is None else index.prepare(memory, stamp)
     except Invalid as error:
-        return ParsedFile(_legible(path), stamp, problems=[Problem(1, str(error))])
+        return ParsedFile(_legible(path), stamp, problems=[Problem(1, message_of(error))])
     except OSError as error:
         return ParsedFile(
-            path, stamp, problems=[Problem(1, f"cannot be read: {error.strerror}; check its permissions")]
+            path,
+            stamp,
+            problems=[
+                Problem(
+                    1,
+                    Message(
+                        "file_unreadable", "cannot be read: {strerror}; check its permissions", strerror=error.strerror
+                    ),
+                )
+            ],
         )
 
 

@@ -25,6 +25,7 @@ from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import AxisKeys, Place
 from teamrecall.memory.settlements import Settlement
+from teamrecall_shared.messages import Message
 from teamrecall_shared.text import iso
 
 _KEY_BITS = 27  # a paging position is the time of the update, followed by the key
@@ -73,7 +74,13 @@ class View:
         """A hidden memory and a missing one are refused alike."""
         for memory in self._where("id", [memory_id]):
             return memory
-        raise NotFound(f"no memory has the id {memory_id[:80]!r}; find it with /recall or /memories")
+        raise NotFound(
+            Message(
+                "no_such_memory",
+                "no memory has the id {memory_id!r}; find it with /recall or /memories",
+                memory_id=memory_id[:80],
+            )
+        )
 
     def labelled(self, kind: str, *values: str) -> list[Metadata]:
         """Memories by their `name` (slug or title), `link` or `tag`, all folded, or by their `source`."""
@@ -107,7 +114,16 @@ class View:
 
     def keys_of(self, ids: Iterable[str]) -> tuple[int, ...]:
         """The same, for these memories."""
-        return tuple(queries.memories_by(self._connection, "id", ids))
+        return tuple(key for key, _, _ in queries.places_of(self._connection, ids))
+
+    def owners_of(self, ids: Iterable[str], projects: Collection[str] | None = None) -> dict[str, str]:
+        """By id, folded. Far quicker than `with_ids`."""
+        owners = {}
+        for _, memory_id, place in queries.places_of(self._connection, ids):
+            project, _, owner, _, _, is_private = place.split(SEPARATOR)
+            if self.caller.may_see(project, owner if is_private else None) and (not projects or project in projects):
+                owners[memory_id] = owner
+        return owners
 
     def cited_in(self, project_key: str) -> list[str]:
         """The files that the project's memories are about."""
@@ -258,6 +274,12 @@ class View:
         """The most recently updated, by key."""
         paths = [memory.path for memory in self.page(scope, most)[0]]
         return self._visible(queries.memories_by(self._connection, "path", paths))
+
+    def latest_in_each(self, axis: str, scope: Scope) -> dict[str, Metadata]:
+        """By the axis's key, the memory that was updated last."""
+        with self._catalog() as catalog:
+            keys = catalog.latest_in_each(catalog.select(self._connection, self.caller, scope), axis)
+        return {getattr(memory.place.keys, axis): memory for memory in self.with_keys(keys).values()}
 
     def axis_counts(self, scope: Scope, axis: str, most: int = 500) -> dict[str, int]:
         """The axis's most frequent values first."""

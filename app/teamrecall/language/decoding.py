@@ -9,6 +9,7 @@ import chardet
 
 from teamrecall.errors import Invalid, TooLarge
 from teamrecall.fields import LARGEST_BODY
+from teamrecall_shared.messages import Message
 from teamrecall_shared.text import with_plain_line_ends
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp932", "euc_jis_2004", "cp1252")
@@ -34,7 +35,9 @@ def decode(content: bytes) -> Decoded:
     encoding = guess["encoding"] or "utf-8"
     text = content.decode(encoding, errors="replace")
     if not guess["encoding"] and text.count("\0") > _MOST_NULS:
-        raise Invalid("this is not a text file; save it as UTF-8, or move it out of the store")
+        raise Invalid(
+            Message("not_text_file", "this is not a text file; save it as UTF-8, or move it out of the store")
+        )
     lost_bytes = text.count("\ufffd") > content.count("\ufffd".encode())
     # One short line of Japanese can pass for Windows-1252.
     is_doubtful = lost_bytes or (encoding == "cp1252" and bool(_NOT_LATIN.search(content)))
@@ -48,8 +51,13 @@ def decode_upload(in_base64: str) -> str:
     except ValueError:
         raise Invalid("`content` is not base64") from None
     if len(content) > LARGEST_BODY:
-        raise TooLarge("it is over 1 MB; split it")
+        raise TooLarge(Message("import_too_large", "it is over 1 MB; split it"))
     text, is_doubtful = decode(content)
     if is_doubtful:
-        raise Invalid("its encoding is unclear, so some characters would be misread; save it as UTF-8")
+        raise Invalid(
+            Message(
+                "import_encoding_unclear",
+                "its encoding is unclear, so some characters would be misread; save it as UTF-8",
+            )
+        )
     return text

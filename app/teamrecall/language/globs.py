@@ -13,6 +13,7 @@ import re2
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from teamrecall.fields import MOST_GLOBS
+from teamrecall_shared.messages import Message
 
 Dialect = Literal["teamrecall", "claude", "copilot"]
 
@@ -77,17 +78,23 @@ class Globs(NamedTuple):
         """One for each glob that can match nothing."""
         reasons = {glob: _why_hopeless(glob.removeprefix("!"), self.dialect) for glob in self.patterns}
         if all(glob.startswith("!") for glob in self.patterns):
-            reasons = dict.fromkeys(self.patterns, "it only excludes; put a glob that includes before it")
-        return [f"the glob `{glob}` can match nothing: {reason}" for glob, reason in reasons.items() if reason]
+            reasons = dict.fromkeys(
+                self.patterns, Message("glob_only_excludes", "it only excludes; put a glob that includes before it")
+            )
+        return [
+            Message("glob_can_match_nothing", "the glob `{glob}` can match nothing: {reason}", glob=glob, reason=reason)
+            for glob, reason in reasons.items()
+            if reason
+        ]
 
 
 def _why_hopeless(glob: str, dialect: Dialect) -> str | None:
     if _OUTSIDE.search(glob) or "//" in glob:
-        return "it is no path within the repository"
+        return Message("glob_outside_repository", "it is no path within the repository")
     if glob.count("{") != glob.count("}"):
-        return "a brace is not closed"
+        return Message("glob_brace_open", "a brace is not closed")
     if "[" in re.sub(r"\\.|\[[^\]]+\]", "", glob) or not any(_regexes(_spelled_out(glob)[0], dialect)):
-        return r"it is not valid; write a bracket that is part of a name as \["
+        return Message("glob_invalid", "it is not valid; write a bracket that is part of a name as \\[")
     return None
 
 

@@ -3,6 +3,7 @@
 import re
 import threading
 import unicodedata
+from collections.abc import Collection, Iterator
 from functools import cache, lru_cache
 from importlib.metadata import version
 from typing import Any
@@ -64,6 +65,18 @@ def terms(text: str) -> list[str]:
     return found
 
 
+def places_of(wanted: Collection[str], text: str) -> Iterator[tuple[int, int]]:
+    """Where each word of the text begins and ends that gives one of these terms."""
+    for run in _RUN.finditer(text):
+        if not run["japanese"]:
+            if any(term in wanted for term in terms(run[0])):
+                yield run.span()
+            continue
+        for morpheme in _tokenizer().tokenize(run[0]):
+            if not _local.is_silent(morpheme) and morpheme.normalized_form().lower() in wanted:
+                yield run.start() + morpheme.begin(), run.start() + morpheme.end()
+
+
 def tickets(text: str) -> set[str]:
     """Ticket numbers such as POL-358, as terms. Two that look alike name different things."""
     found = _TICKET.finditer(unicodedata.normalize("NFKC", text))
@@ -74,12 +87,16 @@ def _bigrams(run: str) -> list[str]:
     return [run[i : i + 2] for i in range(max(1, len(run) - 1))]
 
 
-def _japanese(run: str) -> list[str]:
+def _tokenizer() -> Any:
     if not hasattr(_local, "sudachi"):
         _local.sudachi = _dictionary().tokenizer(SplitMode.A)
         _local.is_silent = _dictionary().pos_matcher(lambda part: part[0] in _SILENT_PARTS_OF_SPEECH)
+    return _local.sudachi
+
+
+def _japanese(run: str) -> list[str]:
     found: list[str] = []
-    for morpheme in _local.sudachi.tokenize(run):
+    for morpheme in _tokenizer().tokenize(run):
         form = morpheme.normalized_form()
         if _local.is_silent(morpheme) or form in STOP_WORDS:
             continue

@@ -45,7 +45,7 @@ class McpDoor:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         credential = scope["caller"].credential
-        if credential and credential.app_scopes and "write" not in credential.app_scopes:
+        if credential and credential.is_kept_from_writing:
             body = await (request := Request(scope, receive)).body()
             if _calls_a_writing_tool(body):
                 await self._refusal_of_scope()(scope, receive, send)

@@ -4,10 +4,12 @@ import json
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from anyio.to_thread import run_sync
 from mcp.server.auth.handlers.authorize import AuthorizationHandler
+from mcp.server.auth.handlers.token import TokenHandler
+from mcp.server.auth.middleware.client_auth import ClientAuthenticator
 from mcp.server.auth.provider import (
     AccessToken,
     AuthorizationCode,
@@ -26,16 +28,18 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from teamrecall.access.apps import Apps
+from teamrecall.access.apps import Apps, wants_only_to_read
 from teamrecall.access.client_documents import ClientDocuments
 from teamrecall.access.consent import CONSENT_PAGE, CONSENT_SECONDS, AppRequest
 from teamrecall.access.gate import APP
 from teamrecall.access.grants import ACCESS_SECONDS
 from teamrecall.access.secrets import ACCESS, CODE, REFRESH
+from teamrecall.api.guard import replaying
 from teamrecall.api.public_paths import RESOURCE_METADATA, SERVER_METADATA
 from teamrecall.errors import BadRequest, Invalid, Unauthorized
 from teamrecall.services import Services
 from teamrecall.state.tables import Record
+from teamrecall_shared.messages import Message
 from teamrecall_shared.text import comma_list
 
 Client = OAuthClientInformationFull
@@ -138,7 +142,20 @@ def routes(services: Services, error_page: Callable[[Request, Exception], Respon
             return reply
         said = dict(parse_qsl(urlsplit(location).query)) if location else json.loads(bytes(reply.body))
         cause = f"{said.get('error')}: {said.get('error_description', '')[:200]}"
-        return await run_sync(error_page, request, BadRequest(f"this app cannot connect ({cause})"))
+        return await run_sync(
+            error_page,
+            request,
+            BadRequest(Message("app_cannot_connect", "this app cannot connect ({cause})", cause=cause)),
+        )
+
+    async def token(request: Request) -> Response:
+        """An app may repeat the scopes that it first asked for. The SDK would refuse those that it did not get."""
+        sent = parse_qsl((await request.body()).decode(errors="replace"))
+        kept = [(name, value) for name, value in sent if name != "scope"]
+        kept += [("scope", "read")] if wants_only_to_read(dict(sent).get("scope", "")) else []
+        narrowed = Request(request.scope, replaying(urlencode(kept).encode(), request))
+        reply: Response = await TokenHandler(provider, ClientAuthenticator(provider)).handle(narrowed)
+        return reply
 
     server = build_metadata(AnyHttpUrl(public_url), None, *options).model_dump(mode="json", exclude_none=True) | {
         "issuer": public_url,
@@ -157,6 +174,7 @@ def routes(services: Services, error_page: Callable[[Request, Exception], Respon
         _document(SERVER_METADATA, server),
         *(_document(path, resource) for path in (RESOURCE_METADATA, RESOURCE_METADATA.removesuffix("/mcp"))),
         Route("/authorize", authorize, methods=["GET", "POST"]),
+        Route("/token", cors_middleware(token, ["POST", "OPTIONS"]), methods=["POST", "OPTIONS"]),
     ]
     # The SDK takes only three spellings of loopback for an issuer without HTTPS, and uses it only in what is replaced.
     theirs = create_auth_routes(provider, AnyHttpUrl("http://localhost"), None, *options)

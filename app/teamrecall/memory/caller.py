@@ -7,6 +7,7 @@ from teamrecall.errors import Forbidden
 from teamrecall.language.scripts import fold
 from teamrecall.memory.aliases import Aliases
 from teamrecall.memory.place import SHARED, Place
+from teamrecall_shared.messages import Message
 from teamrecall_shared.redaction import redact
 
 SCOPES = ("read", "create", "write", "admin")
@@ -29,7 +30,8 @@ class Credential:
 
     token_id: int | None
     sign_in_id: str | None = None
-    app_scopes: frozenset[str] | None = None  # for a connected app: what its person consented to
+    is_machine: bool = False
+    is_kept_from_writing: bool = False  # an app whose person may write, and did not let it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,9 +76,19 @@ class Caller:
 
     def require(self, scope: str) -> None:
         if not self.can(scope) and self.credential and self.credential.sign_in_id:
-            raise Forbidden(f"this sign-in lacks the `{scope}` scope; ask an administrator for it")
+            raise Forbidden(
+                Message(
+                    "sign_in_lacks_scope",
+                    "this sign-in lacks the `{scope}` scope; ask an administrator for it",
+                    scope=scope,
+                )
+            )
         if not self.can(scope):
-            raise Forbidden(f"this token lacks the `{scope}` scope; ask for one that has it")
+            raise Forbidden(
+                Message(
+                    "token_lacks_scope", "this token lacks the `{scope}` scope; ask for one that has it", scope=scope
+                )
+            )
 
     def may_change(self, place: Place) -> bool:
         return self.can("admin") or (self.can("write") and (self.is_(place.owner) or fold(place.owner) == SHARED))
@@ -84,32 +96,54 @@ class Caller:
     def require_change(self, place: Place) -> None:
         self.require("write")
         if not self.may_change(place):
-            raise Forbidden(f"this memory is {place.owner}'s; append to it or supersede it, or use an `admin` token")
+            raise Forbidden(
+                Message(
+                    "memory_of_another",
+                    "this memory is {owner}'s; append to it or supersede it, or use an `admin` token",
+                    owner=place.owner,
+                )
+            )
 
     def require_filing(self, place: Place) -> None:
         """Refuses a place where this caller may not put a memory."""
         if not self.may_see(place.project, None):
-            raise Forbidden(f"this token may not use the project {place.project!r}; name one that it may")
+            raise Forbidden(
+                Message(
+                    "project_not_allowed",
+                    "this token may not use the project {project!r}; name one that it may",
+                    project=place.project,
+                )
+            )
         if not self.sees(place):
-            raise Forbidden("a private memory can be filed only under your own name")
+            raise Forbidden(Message("private_under_own_name", "a private memory can be filed only under your own name"))
         self.require_acting_as(place.owner)
 
     def require_acting_as(self, owner: str) -> None:
         if not (self.can("admin") or self.is_(owner) or fold(owner) == SHARED):
-            raise Forbidden(f"this token is {self.name}'s; leave `owner` out, or use an `admin` token")
+            raise Forbidden(
+                Message(
+                    "acting_as_another",
+                    "this token is {name}'s; leave `owner` out, or use an `admin` token",
+                    name=self.name,
+                )
+            )
 
     @property
     def may_rule_everywhere(self) -> bool:
         return self.can("admin") and self.projects is None
 
     @property
+    def is_unlimited(self) -> bool:
+        return self.can("write") and self.projects is None and not self.notebook
+
+    @property
     def may_administer(self) -> bool:
         """A limited administrator could otherwise make a token without that limit."""
-        return self.can("admin") and self.projects is None and not self.notebook
+        return self.can("admin") and self.is_unlimited
 
     def require_administrator(self) -> None:
         if not self.may_administer:
-            raise Forbidden("only an administrator without limits can do this")
+            raise Forbidden(Message("needs_administrator", "only an administrator without limits can do this"))
 
     def require_operator(self) -> None:
         if not self.is_operator:

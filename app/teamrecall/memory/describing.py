@@ -17,6 +17,7 @@ from teamrecall.language.markdown.blocks import Block
 from teamrecall.language.markdown.lineage import SUPERSEDED, Lineage, lineage
 from teamrecall.memory.header import flatten, key_of
 from teamrecall.memory.model import MAY_SUPERSEDE, TYPES, Problem
+from teamrecall_shared.messages import in_field
 
 _RELATIONS = {
     "superseded_by": "superseded by",
@@ -116,7 +117,7 @@ class Description:
         try:
             return self.clock.read(self.text(key), end_of_day=key == "expires") if self.text(key) else None
         except ValueError as error:
-            self.problems.append(Problem(self.key_lines.get(key, 1), f"{key}: {error}"))
+            self.problems.append(Problem(self.key_lines.get(key, 1), in_field(key, error)))
             return None
 
     def dates(self) -> tuple[datetime | None, datetime | None]:
@@ -137,7 +138,7 @@ class Description:
                 try:
                     yield from self._unless_future(self.clock.read(written))
                 except ValueError as error:
-                    self.problems.append(Problem(self.first_line + fact.block.lines[0], f"{fact.name}: {error}"))
+                    self.problems.append(Problem(self.first_line + fact.block.lines[0], in_field(fact.name, error)))
 
     def _in_name(self) -> datetime | None:
         found = _DATE_IN_NAME.search(self.name)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from teamrecall.errors import Unavailable
 from teamrecall_shared.files import DRAFT_SUFFIX, write_durably
+from teamrecall_shared.messages import Message
 
 LOCAL_FOLDER = ".teamrecall"  # this machine's locks and markers; git ignores it
 GIT_LOCK = "git.lock"  # in that folder; whoever also needs the store's lock takes this one first
@@ -19,7 +20,11 @@ def disk_faults() -> Iterator[None]:
     except OSError as error:
         cause = error.strerror or "disk fault"
         raise Unavailable(
-            f"cannot write to the store: {cause}. Free space or fix permissions, then try again"
+            Message(
+                "store_unwritable",
+                "cannot write to the store: {cause}. Free space or fix permissions, then try again",
+                cause=cause,
+            )
         ) from error
 
 

@@ -31,6 +31,7 @@ from teamrecall_shared.files import (
     write_durably,
 )
 from teamrecall_shared.git import commit_times
+from teamrecall_shared.messages import Message
 
 MOST_WAITING = 64  # writers, for the lock
 _LOCK_SECONDS = 30
@@ -96,7 +97,7 @@ class FileStore:
             raise Unavailable(f"{MOST_WAITING} writes are waiting already; try again")
         try:
             if not self._threads.acquire(timeout=_LOCK_SECONDS):
-                raise Unavailable("the store is busy with other writes; try again")
+                raise Unavailable(Message("store_busy", "the store is busy with other writes; try again"))
         finally:
             self._waiting.release()
 
@@ -143,7 +144,9 @@ class FileStore:
             raise FileNotFoundError(path)
         with (self._root / path).open("rb") as file:
             if os.fstat(file.fileno()).st_size > LARGEST_FILE:
-                raise Invalid(f"the file is over {LARGEST_FILE // 1_000_000} MB; split it")
+                raise Invalid(
+                    Message("file_too_large", "the file is over {limit} MB; split it", limit=LARGEST_FILE // 1000000)
+                )
             return file.read()
 
     def last_changes(self, *, many: bool) -> LastChange:
@@ -221,7 +224,11 @@ class FileStore:
         """The file to write. Empty folders of its name, which git leaves behind, give way."""
         self.require_present()
         if self._through_link(path):
-            raise Invalid("that place is a symbolic link, which the store does not follow; choose another")
+            raise Invalid(
+                Message(
+                    "place_is_symlink", "that place is a symbolic link, which the store does not follow; choose another"
+                )
+            )
         if path.startswith(f"{PRIVATE_FOLDER}/"):
             keep_out_of_git(self._root / PRIVATE_FOLDER)
         file = self._root / path
@@ -245,7 +252,9 @@ class FileStore:
         file = self._root / path
         found = file.read_bytes() if file.is_file() else None
         if found != expected and not (but_for_additions and _has_only_grown(expected, found)):
-            raise EditedMeanwhile("somebody saved this file in an editor at the same moment; try again")
+            raise EditedMeanwhile(
+                Message("edited_meanwhile", "somebody saved this file in an editor at the same moment; try again")
+            )
 
     def _through_link(self, path: str) -> bool:
         file = self._root / path

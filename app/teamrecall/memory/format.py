@@ -35,6 +35,7 @@ from teamrecall.memory.ties import (
     RULE_ORDER,
     Ties,
 )
+from teamrecall_shared.messages import Message
 from teamrecall_shared.text import iso
 
 KEYS = ("id", "title", "summary", "tags", "type", *AXES, "created", "updated", "verified", "expires", "supersedes")
@@ -44,8 +45,13 @@ _LATEST = 12  # sections that a derived title may come from
 # Apart, each starts with a fixed character, and is found many times faster.
 _MAY_LINK_OR_TAG = [re.compile(each) for each in (r"\[\[", r"\.(?:md|MD|markdown)", r"#(?<![\w#/&]#)[^\W\d_]")]
 _UNCLOSED = re.compile(r"\s*+---[ \t]*+\n\w++:")
-_NOT_PRIVATE = "it is marked private, but lies among the team's memories; move it to _private/, or drop the mark"
-_DOUBTFUL = "the encoding of this file is unclear, so some characters may be misread; save it as UTF-8"
+_NOT_PRIVATE = Message(
+    "private_mark_in_team_folder",
+    "it is marked private, but lies among the team's memories; move it to _private/, or drop the mark",
+)
+_DOUBTFUL = Message(
+    "encoding_unclear", "the encoding of this file is unclear, so some characters may be misread; save it as UTF-8"
+)
 
 
 def _is_left_behind(title: str, summary: str, body: str) -> bool:
@@ -75,10 +81,23 @@ def describe(head: header.Header, document: header.Document, opening: str, origi
 
 def _read_header(document: header.Document) -> header.Header:
     if len(document.header) > header.LARGEST_HEADER:
-        problem = Problem(1, f"frontmatter over {header.LARGEST_HEADER:,} characters is not read; shorten it")
+        problem = Problem(
+            1,
+            Message(
+                "frontmatter_not_read",
+                "frontmatter over {limit:,} characters is not read; shorten it",
+                limit=header.LARGEST_HEADER,
+            ),
+        )
         return header.Header({}, {}, [problem], document.header)
     if not document.header and _UNCLOSED.match(document.body):
-        problem = Problem(1, "the frontmatter is never closed, so it counts as text; end it with a `---` line")
+        problem = Problem(
+            1,
+            Message(
+                "frontmatter_not_closed",
+                "the frontmatter is never closed, so it counts as text; end it with a `---` line",
+            ),
+        )
         return header.Header({}, {}, [problem], "")
     return header.read(document)
 
@@ -189,7 +208,14 @@ def _other_problems(note: Description, is_doubtful: bool, is_private: bool) -> l
         problems.append(Problem(1, _DOUBTFUL))
     kind = ", ".join(flatten(note.keys.get("type"))).casefold()
     if kind and kind not in TYPES:
-        problems.append(Problem(note.key_lines["type"], f"type: {kind!r} is none of {', '.join(TYPES)}; choose one"))
+        problems.append(
+            Problem(
+                note.key_lines["type"],
+                Message(
+                    "type_unknown", "type: {kind!r} is none of {types}; choose one", kind=kind, types=", ".join(TYPES)
+                ),
+            )
+        )
     if note.is_marked_private and not is_private:
         problems.append(Problem(1, _NOT_PRIVATE))
     return problems
@@ -199,11 +225,22 @@ def rewrite(content: bytes, changes: dict[str, Any], body: str | None = None) ->
     """The file with these keys set (None or [] removes one), as UTF-8 with its own line ends. b"" starts a new file."""
     decoded = decode(content)
     if decoded.is_doubtful:
-        raise Invalid("this file may be in another encoding, which a change would destroy; save it as UTF-8 first")
+        raise Invalid(
+            Message(
+                "edit_would_destroy_encoding",
+                "this file may be in another encoding, which a change would destroy; save it as UTF-8 first",
+            )
+        )
     document = header.split(decoded.text)
     plain = {key: iso(value) if isinstance(value, datetime) else value or None for key, value in changes.items()}
     edited = header.edit(document.header, plain)
     if len(edited) > header.LARGEST_HEADER:
-        raise Invalid(f"the frontmatter would be over {header.LARGEST_HEADER:,} characters; shorten it")
+        raise Invalid(
+            Message(
+                "frontmatter_too_large",
+                "the frontmatter would be over {limit:,} characters; shorten it",
+                limit=header.LARGEST_HEADER,
+            )
+        )
     text = f"---\n{edited}---\n{document.body if body is None else body + chr(10)}"
     return (text.replace("\n", "\r\n") if b"\r\n" in content[:2000] else text).encode()

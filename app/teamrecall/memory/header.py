@@ -14,6 +14,7 @@ import yaml
 from frontmatter import YAMLHandler
 
 from teamrecall.memory.model import Problem
+from teamrecall_shared.messages import Message
 
 LARGEST_HEADER = 64_000
 _DEEPEST = 20
@@ -131,7 +132,14 @@ def read(document: Document) -> Header:
             found = _load(entry)
         except (yaml.YAMLError, ValueError) as error:
             why = getattr(error, "problem", None) or error
-            problems.append(Problem(line, f"not valid YAML ({why}); write `key: value`, with the value in quotes"))
+            problems.append(
+                Problem(
+                    line,
+                    Message(
+                        "yaml_invalid", "not valid YAML ({why}); write `key: value`, with the value in quotes", why=why
+                    ),
+                )
+            )
             found = {key: typed} if key else {}
             unread += entry
         if key_of(key) in _HASH_IS_TEXT and _HASH_IN_VALUE.match(typed):
@@ -140,7 +148,16 @@ def read(document: Document) -> Header:
             found = {key: None}
         for name, value in found.items():
             if key_of(name) in lines:
-                problems.append(Problem(line, f"`{name}` is given twice, and this one counts; remove the other"))
+                problems.append(
+                    Problem(
+                        line,
+                        Message(
+                            "key_given_twice",
+                            "`{name}` is given twice, and this one counts; remove the other",
+                            name=name,
+                        ),
+                    )
+                )
             lines[key_of(name)] = line
             values[name] = value
         line += entry.count("\n")

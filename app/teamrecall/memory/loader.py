@@ -8,8 +8,14 @@ from teamrecall.memory import format as file_format
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Memory, Metadata, Problem
 from teamrecall.memory.store import CONFLICT_MARK, DocumentStore, LastChange
+from teamrecall_shared.messages import Message
 
-CONFLICT = Problem(1, "the other side of a conflict with the file beside it; keep what is right and delete this")
+CONFLICT = Problem(
+    1,
+    Message(
+        "conflict_copy", "the other side of a conflict with the file beside it; keep what is right and delete this"
+    ),
+)
 
 
 @dataclass
@@ -26,7 +32,9 @@ class MemoryLoader:
 
     def load(self, indexed: Metadata, caller: Caller) -> Memory:
         """Reads from the store, which may be ahead of the index, so identity and access are checked again."""
-        gone = NotFound(f"the file of {indexed.id} was just moved or deleted; look it up again")
+        gone = NotFound(
+            Message("file_gone", "the file of {id} was just moved or deleted; look it up again", id=indexed.id)
+        )
         try:
             memory = self.parse(indexed.path, self.store.content(indexed.path))
         except FileNotFoundError:

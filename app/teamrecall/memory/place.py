@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from teamrecall.errors import Invalid
 from teamrecall.language.scripts import fold
+from teamrecall_shared.messages import Message
 
 AXES = ("project", "role", "owner", "work_unit", "phase")
 PRIVATE_FOLDER = "_private"
@@ -50,7 +51,9 @@ def folder_name(value: str) -> str:
     """A name that is legal everywhere and cannot leave its folder. Percent signs make it reversible."""
     name = _UNSAFE.sub(lambda unsafe: f"%{ord(unsafe[0]):02X}", value)
     if len(name.encode()) > 250:
-        raise Invalid(f"the name {value[:30]!r}… is too long for a folder; shorten it")
+        raise Invalid(
+            Message("name_too_long", "the name {value!r}… is too long for a folder; shorten it", value=value[:30])
+        )
     return f"%{ord(name[0]):02X}{name[1:]}" if _RESERVED_ON_WINDOWS.fullmatch(name) or name in _KINDS else name
 
 

@@ -27,7 +27,7 @@ class Recalled:
     offered: dict[str, list[str]] = field(default_factory=dict)  # hits that were only named, with their passages' marks
     warned: list[tuple[str, str]] = field(default_factory=list)  # the ids of a later memory and of its hit
     is_private: bool  # it would give away a private memory, or a project that holds only such
-    had_hits: bool = False  # though they may have been left out as already shown
+    was_answered: bool = False  # by a hit that is not weak, though it may have been left out as already shown
     chars: int
     milliseconds: float
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import date, datetime, timedelta
 from functools import cache
+from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
@@ -27,6 +28,10 @@ Visible = Callable[[str, str], bool]  # a project and a private owner
 _ACTIVITY = (
     *("recalls", "deliberate", "deliberate_silent", "delivered", "reuses"),
     *("wanted_known", "wanted_in_top3", "created", "appended"),
+)
+_COST_AND_HELP = (
+    *(f"{way}_{outcome}" for way in (*STYLES, *MOMENTS) for outcome in ("shown", "reused")),
+    *(f"{moment}_chars" for moment in SPEAKING_MOMENTS),
 )
 _MOST_WEEKS = 520
 
@@ -174,6 +179,23 @@ def _weeks(
     last = max(date.fromisoformat(max(weeks)), clock.day(min(before - timedelta(seconds=1), clock.now())))
     mondays = [first + timedelta(weeks=number) for number in range((last - first).days // 7 + 1)][-_MOST_WEEKS:]
     return {monday: _activity(weeks.get(str(monday), Counter())) for monday in mondays}
+
+
+class Worth(NamedTuple):
+    """The few figures that say whether the memory earns its place."""
+
+    activity: Activity
+    by_week: dict[date, Activity]
+    reuse_rate_by_moment: dict[str, Rate]
+    characters_by_moment: dict[str, int]
+    learning: Learning | None = None
+
+
+def worth(connection: Connection, clock: Clock, visible: Visible, since: datetime, before: datetime) -> Worth:
+    rows = sums(connection, clock, since, before, "phase", (*_ACTIVITY, *_COST_AND_HELP))
+    n = _grouped(("", row.counts) for row in rows if visible(row.project, row.private_to)).get("", Counter())
+    characters = {moment: n[f"{moment}_chars"] for moment in SPEAKING_MOMENTS}
+    return Worth(_activity(n), _weeks(connection, clock, visible, since, before), _by_moment(n), characters)
 
 
 def figures(

@@ -63,7 +63,7 @@ def record_recall(connection: Connection, entries: Entries, recall: Recalled, ke
         hits=json.dumps([hit.id for hit in recall.hits]),
         offered=json.dumps(recall.offered) if recall.offered else None,
         paths=json.dumps([redact(path)[0] for path in recall.paths]) if recall.paths and keep_query else None,
-        is_gap=recall.origin == "agent" and not recall.had_hits and keep_query,
+        is_gap=recall.origin == "agent" and not recall.was_answered and keep_query,
     )
     for newer, older in recall.warned:
         disagreements.note_warning(connection, newer, older, recall.at.timestamp())

@@ -85,6 +85,8 @@ def record_use(
         dismissals.put(connection, memory.id, reader, recall.topic, at)
     elif use.kind == "used":
         dismissals.remove(connection, memory.id, reader)
+        if recall and recall.is_gap and not memory.place.private:  # a weak hit was the answer after all
+            recalls.close_gaps(connection, [recall.id])
     if recall and recall.origin == "person":
         return
     earlier = uses.of_recall(connection, recall.id) if recall else []

@@ -16,7 +16,8 @@ from teamrecall.index.index import Index
 from teamrecall.index.view import View
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Metadata
-from teamrecall.metrics.figures import Stats, Visible, figures, totals
+from teamrecall.memory.place import SHARED
+from teamrecall.metrics.figures import Stats, Visible, Worth, figures, totals, worth
 from teamrecall.metrics.learning import learning
 from teamrecall.metrics.log import EventLog
 from teamrecall.state import questions, recalls, uses
@@ -24,6 +25,9 @@ from teamrecall.state.tables import Record
 
 _REUSES_SHOWN = 10
 _IDS_AT_ONCE = 2000
+_LATEST_REUSES = 10_000
+_FIRST_REQUESTS = 5000
+WEEK = timedelta(days=7)
 
 
 class StatsRequest(Request):
@@ -38,6 +42,22 @@ class Reuse(NamedTuple):
     reader: str
     kind: str
     query: str | None
+
+
+class PassedOn(NamedTuple):
+    memory: Metadata
+    readers: list[str]  # folded
+    times: int
+
+
+class AcrossPeople(NamedTuple):
+    """Reuses by somebody other than the memory's owner."""
+
+    times: int
+    memories: int
+    readers: int
+    leading: list[PassedOn]
+    is_cut: bool  # at a limit, so that there were more
 
 
 class _Window(NamedTuple):
@@ -84,6 +104,12 @@ class Metrics:
             stats.learning = learning(connection, view, scope, visible, since.timestamp(), before.timestamp())
             return stats
 
+    def worth(self, request: StatsRequest, caller: Caller) -> Worth:
+        scope, visible, since, before = self._window(request, caller)
+        with self.index.view(caller) as view, self.state.read() as connection:
+            learned = learning(connection, view, scope, visible, since.timestamp(), before.timestamp())
+            return worth(connection, self.clock, visible, since, before)._replace(learning=learned)
+
     def counters(self, caller: Caller) -> tuple[Counter[str], int]:
         """Every counter since the start, and the number of memories."""
         scope, visible, since, before = self._window(StatsRequest(), caller)
@@ -107,6 +133,32 @@ class Metrics:
         with self.index.view(caller) as view:
             memories = view.with_ids(leading)
         return [(memories[memory_id], count) for memory_id, count in leading.items() if memory_id in memories][:most]
+
+    def across_people(self, project: str, caller: Caller, most: int) -> AcrossPeople:
+        """In the last seven days. A memory that belongs to nobody has passed from no person to another."""
+        scope = self._window(StatsRequest(project=project), caller).scope
+        with self.state.read() as connection:
+            rows = uses.readers_since(connection, (self.clock.now() - WEEK).timestamp(), _LATEST_REUSES)
+        with self.index.view(caller) as view:
+            owners = view.owners_of({row.memory_id for row in rows}, scope.axes.get("project"))
+            readers: dict[str, list[str]] = {}
+            for memory_id, reader in rows:
+                if reader and owners.get(memory_id, SHARED) not in (SHARED, reader):
+                    readers.setdefault(memory_id, []).append(reader)
+            leading = sorted(readers, key=lambda each: (-len(set(readers[each])), -len(readers[each])))[:most]
+            memories = view.with_ids(leading)
+        return AcrossPeople(
+            times=sum(map(len, readers.values())),
+            memories=len(readers),
+            readers=len({reader for its in readers.values() for reader in its}),
+            leading=[PassedOn(memories[each], sorted(set(readers[each])), len(readers[each])) for each in leading],
+            is_cut=len(rows) == _LATEST_REUSES,
+        )
+
+    def has_an_agent_connected(self, caller: Caller) -> bool:
+        self.events.flush()
+        with self.state.read() as connection:
+            return any(caller.may_see(*realm) for realm in recalls.realms_of_agents(connection, _FIRST_REQUESTS))
 
     def reuses_of(self, memory_id: str, caller: Caller) -> tuple[int, list[Reuse]]:
         """For a memory that the caller has read: how many, and the latest."""

@@ -14,13 +14,18 @@ from teamrecall.recall.loose_texts import TextRanker
 from teamrecall.saving.writer import MemoryWriter
 from teamrecall_notebook.notebook import FOLDER, Held, Missing, Notebook, NotebookError, locked, names_in
 from teamrecall_notebook.operations import OPERATIONS
+from teamrecall_shared.messages import Message, message_of
 from teamrecall_shared.redaction import redact
 
 _REFUSALS = {Missing: NotFound, Held: Conflict}
 
 
 def _elsewhere(branch: str) -> dict[str, Any]:
-    problem = f"its state is on the branch {branch}, which the server does not read; check it in a clone"
+    problem = Message(
+        "notebook_state_on_branch",
+        "its state is on the branch {branch}, which the server does not read; check it in a clone",
+        branch=branch,
+    )
     return {"problems": [problem], "ok": False, "state_branch": branch}
 
 
@@ -34,6 +39,17 @@ class Notebooks:
 
     def names(self, caller: Caller) -> list[str]:
         return [name for name in names_in(self.root) if caller.sees_notebook(name)]
+
+    def checks(self, caller: Caller) -> list[dict[str, Any]]:
+        """One that cannot be read has only its `problems`, and hides no other."""
+        caller.require("read")
+        found = []
+        for name in self.names(caller):
+            try:
+                found.append(self.run(name, "check", caller))
+            except Invalid as error:
+                found.append({"name": name, "ok": False, "problems": [message_of(error)]})
+        return found
 
     def run(self, name: str, action: str, caller: Caller, **fields: Any) -> Any:
         operation = OPERATIONS[action]
@@ -56,4 +72,4 @@ class Notebooks:
                     fields["rank"] = self.ranker
                 return operation.run(notebook, **fields)
         except NotebookError as error:
-            raise _REFUSALS.get(type(error), Invalid)(str(error)) from error
+            raise _REFUSALS.get(type(error), Invalid)(message_of(error)) from error

@@ -19,6 +19,7 @@ from teamrecall.memory.sections import sections, with_section
 from teamrecall.reading.service import Reader
 from teamrecall.reading.versions import Versions
 from teamrecall.state.tables import Record
+from teamrecall_shared.messages import Message
 from teamrecall_shared.text import iso
 
 UNKNOWN_AUTHOR = "edited on disk"
@@ -29,6 +30,7 @@ class Version(BaseModel):
     commit: str | None = Field(description="null where git does not have it.")
     author: str
     at: str
+    action: str | None = Field(default=None, description="`deleted` or `restored`, where that is what happened.")
 
 
 class History(BaseModel):
@@ -41,6 +43,7 @@ class _Entry(NamedTuple):
     author: str
     at: datetime
     load: Callable[[], Memory]
+    action: str | None = None
 
 
 @dataclass
@@ -55,14 +58,22 @@ class Histories:
         """The newest first. Commit messages are left out, as they may speak of other memories."""
         entries = self._entries(self.reader.open(memory_id, caller), caller)
         return History(
-            items=[Version(version=e.version, commit=e.commit, author=e.author, at=iso(e.at)) for e in entries]
+            items=[
+                Version(version=e.version, commit=e.commit, author=e.author, at=iso(e.at), action=e.action)
+                for e in entries
+            ]
         )
 
     def open(self, memory_id: str, version: str, caller: Caller) -> Memory:
         for entry in self._entries(self.reader.open(memory_id, caller), caller):
             if entry.version == version:
                 return replace(entry.load(), id=memory_id)
-        raise NotFound("this version is no longer kept; the history lists those that are")
+        raise NotFound(
+            Message("version_no_longer_kept", "this version is no longer kept; the history lists those that are")
+        )
+
+    def deleted_by(self, memory_id: str, caller: Caller) -> str | None:
+        return next((row.author for row in self.versions.of(memory_id, caller) if row.action == "deleted"), None)
 
     def as_of(self, memory_id: str, moment: datetime, caller: Caller) -> Memory | None:
         """The last version before it, if one is known."""
@@ -72,7 +83,8 @@ class Histories:
     def _entries(self, memory: Memory, caller: Caller) -> list[_Entry]:
         committed = list(self._committed(memory, caller))
         in_git = {entry.version for entry in committed}
-        kept = [self._kept(row) for row in self.versions.of(memory.id, caller) if row.version not in in_git]
+        rows = self.versions.of(memory.id, caller)
+        kept = [self._kept(row) for row in rows if row.action or row.version not in in_git]
         entries = sorted(kept + committed, key=lambda entry: entry.at, reverse=True)
         if all(entry.version != memory.version for entry in entries):
             entries.insert(0, _Entry(memory.version, None, UNKNOWN_AUTHOR, memory.updated, lambda: memory))
@@ -87,7 +99,8 @@ class Histories:
         def load() -> Memory:
             return self._parse(row.path, self.versions.content(row), from_seconds(row.at))
 
-        return _Entry(row.version, None, row.author or UNKNOWN_AUTHOR, from_seconds(int(row.at)), load)
+        author = row.author or ("" if row.action else UNKNOWN_AUTHOR)
+        return _Entry(row.version, None, author, from_seconds(int(row.at)), load, row.action)
 
     def _committed(self, memory: Memory, caller: Caller) -> Iterator[_Entry]:
         """Beyond a commit that added, copied or renamed the file, only while it is the same memory."""

@@ -95,6 +95,10 @@ class Reader:
         with self.index.view(caller) as view:
             return sorted(view.axis_counts(Scope(), axis))
 
+    def spellings(self, axis: str, caller: Caller) -> dict[str, str]:
+        """By their folded form."""
+        return {fold(value): value for value in self.values_of(axis, caller)}
+
     def feedback(self, request: Feedback, caller: Caller) -> None:
         caller.require("read")
         with self.index.view(caller) as view:

@@ -15,6 +15,7 @@ from teamrecall.memory.model import Memory
 from teamrecall.metrics.ledger import Account
 from teamrecall.state import versions
 from teamrecall.state.tables import Record
+from teamrecall_shared.messages import Message
 
 KEPT_FOR = timedelta(days=365)
 MOST_VERSIONS, _MOST_BYTES = 50, 20_000_000  # of one memory
@@ -25,11 +26,14 @@ class Versions:
     state: Database
     clock: Clock
 
-    def keep(self, memory: Memory, author: str | None) -> None:
-        """Unless it is the latest that was kept. `author` is None for one that was found in the store."""
+    def keep(self, memory: Memory, author: str | None, action: str | None = None) -> None:
+        """Unless it is the latest that was kept. `author` is None for one that was found in the store.
+
+        An `action` records that it was `deleted` or `restored`.
+        """
         with self.state.read() as connection:
             earlier = versions.of_memory(connection, memory.id)
-        if earlier and earlier[0].version == memory.version:
+        if earlier and earlier[0].version == memory.version and not action:
             return
         account, content = Account.of(memory.place), zlib.compress(memory.content, level=1)
         sizes = list(accumulate(row.size for row in earlier))
@@ -45,6 +49,7 @@ class Versions:
                 private_to=account.private_to,
                 path=memory.path,
                 content=content,
+                action=action,
             )
             if surplus:
                 versions.remove(connection, surplus)
@@ -59,7 +64,9 @@ class Versions:
         with self.state.read() as connection:
             content = versions.content(connection, row.id)
         if content is None:
-            raise NotFound("this version is no longer kept; the history lists those that are")
+            raise NotFound(
+                Message("version_no_longer_kept", "this version is no longer kept; the history lists those that are")
+            )
         return zlib.decompress(content)
 
     def read_all(self, memory_id: str, caller: Caller, loader: MemoryLoader) -> list[Memory]:

@@ -1,5 +1,6 @@
 """The hits as compact Markdown for a prompt, within a budget of characters."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -12,6 +13,7 @@ from teamrecall.recall.passages import Quote
 from teamrecall.recall.wording import Words
 from teamrecall_shared.text import truncate
 
+_CELL_END = re.compile(r"(?<!\\)\|")
 _LEFT_OUT = "…"
 _LONGEST_TITLE, _SHORTEST_TITLE = 80, 30
 _SHARE_FOR_TITLES = 0.6  # of the budget; past it, titles are cut short
@@ -153,3 +155,27 @@ def key_point(quote: Quote, opened: date | None, words: Words) -> str:
         parts += [line.strip().removeprefix("- ") for line in block.lead_in]
     text = f"{block.table_header}\n{block.text}" if block.table_header not in ("", block.text) else block.text
     return " ".join([*parts, text])
+
+
+def as_markdown(quotes: Sequence[Quote], words: Words) -> str:
+    """For people, who see it rendered: rows keep their table, and code its fence."""
+    parts, header, said = list[str](), "", set[str]()
+    for quote in in_reading_order(quotes):
+        block = quote.passage.block
+        if block.table_header not in ("", block.text) and block.table_header == header:
+            parts[-1] += f"\n{block.text}"
+            continue
+        header = block.table_header
+        governing = [line.strip().removeprefix("- ") for line in block.lead_in]
+        if quote.passage.chunk.day:
+            governing.insert(0, f"**{quote.passage.chunk.day}**")
+        parts += [line for line in governing if line not in said]
+        said.update(governing)
+        if block.option:
+            parts.append(words.rejected if block.option == "rejected" else words.considered)
+        if header:
+            rule = "|" + "-|" * len(_CELL_END.findall(header.strip().removeprefix("|").removesuffix("|") + "|"))
+            parts.append("\n".join([header, rule, *([block.text] if block.text != header else [])]))
+        else:
+            parts.append(fenced(block.text) if block.kind == "code" else block.marker.lstrip() + block.text)
+    return "\n\n".join(parts)

@@ -262,9 +262,11 @@ class Replier:
             " ".join([*key_points, *headings, *map(corrections.marked, (memory.title, memory.summary))])
         )
         of_age = age_warnings(memory, self.stale_days, self.clock, words)
+        leading = corrections.lines(corrections.due(" ".join([*key_points, *headings])))
         return Hit(
             **placed(memory, self.clock, corrections),
-            key_points=corrections.lines(corrections.due(" ".join([*key_points, *headings]))) + key_points,
+            key_points=leading + key_points,
+            markdown="\n\n".join([*leading, render.as_markdown(points, words)]),
             headings=headings,
             corrections=list(map(CorrectedStatement.of, due)),
             warnings=([words.weak] if is_weak else []) + warnings + of_age,

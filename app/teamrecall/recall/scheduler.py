@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from teamrecall.errors import Unavailable
+from teamrecall_shared.messages import Message
 
 T = TypeVar("T")
 AT_ONCE = 3  # one in Python, one in the embedder, and one in the reranker
@@ -25,7 +26,7 @@ class Scheduler:
         """Slow work has a line of its own, so that nothing quick waits behind it."""
         waiting = self._deep if slow else self._open
         if len(waiting) >= (MOST_WAITING_DEEP if slow else MOST_WAITING):
-            raise Unavailable("too many recalls are waiting; try again")
+            raise Unavailable(Message("too_many_recalls_waiting", "too many recalls are waiting; try again"))
         future = (self._slow if slow else self._quick).submit(work)
         if slow:
             self._deep.add(future)

@@ -34,7 +34,7 @@ _LOGGED_OF_A_QUERY = 4000  # characters; more than is kept, so that a secret at 
 class Answer(NamedTuple):
     reply: RecallReply
     hits: list[Metadata]  # with those that were offered
-    had_hits: bool  # before those already shown were left out
+    was_answered: bool  # by a hit that is not weak, before those already shown were left out
     offered: dict[str, list[str]]  # by id, the marks of the passages that each was offered for
 
 
@@ -46,7 +46,7 @@ def answer_question(pipeline: Pipeline, replier: Replier, meaning: Meaning) -> A
         reply = replier.reply(retrieved, ranked, meaning, reranker)
     returned = {hit.id for hit in reply.hits}
     hits = [entry.memory for entry in ranked.selection.hits if entry.memory.id in returned]
-    return Answer(reply, hits, bool(ranked.selection.hits), {})
+    return Answer(reply, hits, bool(ranked.selection.hits) and not ranked.selection.is_weak, {})
 
 
 @dataclass
@@ -73,7 +73,7 @@ class Recaller:
     def _recall(self, request: RecallRequest, caller: Caller, logged: bool, began: float) -> RecallReply:
         caller.require("read")
         with self.index.view(caller) as view:
-            reply, hits, had_hits, offered = self._answer(view, request)
+            reply, hits, was_answered, offered = self._answer(view, request)
             project = request.project or (request.near.project if request.near else None)
             is_private = logged and gives_away_private(view, project, hits)
         if logged:
@@ -95,7 +95,7 @@ class Recaller:
                     offered=offered,
                     warned=[(later.id, hit.id) for hit in reply.hits for later in hit.later],
                     is_private=is_private,
-                    had_hits=had_hits,
+                    was_answered=was_answered,
                     chars=len(reply.text) + sum(len(offer.line) for offer in reply.offers),
                     milliseconds=(time.perf_counter() - began) * 1000,
                 )

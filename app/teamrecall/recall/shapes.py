@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from teamrecall.clock import Clock
 from teamrecall.fields import Axes, Mark, MemoryType, Name, Names, Paths, Query, Request, moment
@@ -140,6 +141,7 @@ class Hit(Placed):
     commit: str | None
     paths: list[str]
     fingerprints: dict[str, str] = Field(description="By path: for a client to compare with its checkout.")
+    markdown: SkipJsonSchema[str] = Field(default="", exclude=True)  # `key_points`, for the dashboard to render
     age_warning: str | None = Field(
         description="The one of `warnings` that a client may drop if `paths` are untouched."
     )

@@ -10,6 +10,7 @@ from teamrecall.replicas.leader import Leadership
 from teamrecall.replicas.store import ReplicatedStore
 from teamrecall.replicas.vectors import DatabaseVectors
 from teamrecall.workers import Workers
+from teamrecall_shared.messages import Message
 
 _FOLLOW_SECONDS, _LEAD_SECONDS = 0.5, 1
 _DAY = 86400
@@ -27,7 +28,13 @@ class Replica:
     def catch_up(self) -> None:
         """Before each answer, so that what any replica has acknowledged is in it."""
         if not self.updater.words_ready:
-            raise Unavailable(f"this replica is still filling its cache ({self.updater.progress}); try again shortly")
+            raise Unavailable(
+                Message(
+                    "replica_not_ready",
+                    "this replica is still filling its cache ({progress}); try again shortly",
+                    progress=self.updater.progress,
+                )
+            )
         self.store.catch_up()
         self.updater.take_latest_vectors()
 

@@ -18,6 +18,7 @@ from teamrecall.postgres import Postgres, faults, transaction
 from teamrecall.replicas.mirror import Mirror, require_storable
 from teamrecall.state import documents
 from teamrecall.state.documents import Document, version_of
+from teamrecall_shared.messages import Message
 
 _UNKNOWN = -1  # as the number seen: every document has to be compared
 
@@ -192,7 +193,9 @@ class ReplicatedStore(FileStore):
 
     def _held_turn(self) -> Connection:
         if not self._turn or self._turn.invalidated:
-            raise Unavailable("cannot reach the database; try again, or on another replica")
+            raise Unavailable(
+                Message("database_unreachable", "cannot reach the database; try again, or on another replica")
+            )
         return self._turn
 
     def last_changes(self, *, many: bool) -> LastChange:

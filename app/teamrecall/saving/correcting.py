@@ -9,6 +9,7 @@ from teamrecall.language.sentences import shorten
 from teamrecall.language.terms import terms
 from teamrecall.memory.model import Memory, Metadata
 from teamrecall.recall.corrections import statements_of, title_of
+from teamrecall_shared.messages import Message
 
 _MOST_STATEMENTS = 30  # in one verdict
 _MOST_NAMED, _LONGEST_NAMED = 3, 120
@@ -25,15 +26,33 @@ def statements_meant(view: View, words: str, other: Memory, by: Memory) -> tuple
     in_again = [each for said in again for place in holding(words, [said]) for each in place]
     places = holding(words, statements) or ([in_again] if in_again else [])
     if not places:
-        raise Invalid(f"statement: {other.id} does not have these words; copy them from its text, as they are")
+        raise Invalid(
+            Message(
+                "statement_not_found",
+                "statement: {id} does not have these words; copy them from its text, as they are",
+                id=other.id,
+            )
+        )
     places = [[each for each in place if each.block.kind != "heading"] or place for place in places]
     wordings = {"".join(bare(each.text) for each in place): place for place in places}
     if len(wordings) > 1:
         named = "; ".join(_quoted(place) for place in list(wordings.values())[:_MOST_NAMED])
-        raise Invalid(f"statement: several statements have these words, so give more of the one that you mean: {named}")
+        raise Invalid(
+            Message(
+                "statement_ambiguous",
+                "statement: several statements have these words, so give more of the one that you mean: {named}",
+                named=named,
+            )
+        )
     meant = [each for place in _on_the_subject(places, by) for each in place]
     if len({each.mark for each in meant}) > _MOST_STATEMENTS:
-        raise Invalid(f"statement: these are over {_MOST_STATEMENTS} statements; give fewer, or use `replaces`")
+        raise Invalid(
+            Message(
+                "too_many_statements",
+                "statement: these are over {limit} statements; give fewer, or use `replaces`",
+                limit=_MOST_STATEMENTS,
+            )
+        )
     # "Timeout: 30 s" may stand under "Staging" and under "Production", and be untrue of only one.
     spared = {each.mark for each in statements if each not in meant}
     marks = [each.mark_in_context if each.mark in spared else each.mark for each in meant]

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from teamrecall.clock import Clock
-from teamrecall.errors import Invalid
+from teamrecall.errors import Invalid, NotFound
 from teamrecall.fields import moment
 from teamrecall.index.view import View
 from teamrecall.language.markdown.about import headline, summary_of
@@ -26,6 +26,7 @@ from teamrecall.saving.rule_changes import RULE_FIELDS, rule_keys
 from teamrecall.saving.shapes import Changes, without_secrets
 from teamrecall.saving.withholding import without_private_blocks
 from teamrecall.saving.writer import MemoryWriter
+from teamrecall_shared.messages import Message
 
 _AS_GIVEN = {"title", "summary", "tags", "type", "questions", "commit", "paths", "fingerprints"}
 
@@ -65,12 +66,21 @@ class Editor:
                 edited = writing.edit(memory, keys, body, place=place, if_match=if_match, message=message)
         if edited.place.private and not memory.place.private:
             self.writer.versions.hide_copies_of(edited, memory.place.keys.project, self.writer.loader)
-        if edited.text_version != memory.text_version or request.verified:
+        if given == {"verified"} and request.verified and edited.text_version != memory.text_version:
+            pass  # a report holds for the earlier version alone, and so stands again if this is undone
+        elif edited.text_version != memory.text_version or request.verified:
             self.flags.clear(memory)
         else:
             self.flags.carry_over(memory, edited)
         detail = self.reader.detail(edited, caller) if caller.can("read") else unreadable_detail(edited)
         return detail.model_copy(update={"redacted": redacted})
+
+    def undo_verifying(self, memory_id: str, earlier: datetime | None, version: str, caller: Caller) -> None:
+        """The door must know that this caller verified it, and that this gave `version`."""
+        with self.writer.writing(caller) as writing:
+            if (memory := writing.open(memory_id)).verified == earlier:
+                raise NotFound("this verification was undone already")
+            writing.verify(memory, earlier, if_match=version)
 
     def delete(self, memory_id: str, if_match: str | None, caller: Caller) -> None:
         with self.writer.writing(caller) as writing:
@@ -84,7 +94,7 @@ class Editor:
             keys.setdefault("fingerprints", None)
         if "body" in given:
             if not body:
-                raise Invalid("body: a memory needs some text; use DELETE to remove it")
+                raise Invalid(Message("body_empty", "body: a memory needs some text; use DELETE to remove it"))
             # A title, summary or tag that was cut from the old text follows the new one.
             old = sections(memory.body)
             if memory.title in (headline(section.text) for section in old):

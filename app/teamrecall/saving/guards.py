@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from teamrecall.errors import Changed, Invalid
 from teamrecall.memory.model import MAY_SUPERSEDE, Memory
 from teamrecall.memory.place import Place
+from teamrecall_shared.messages import Message
 
 Keys = dict[str, Any]  # of the frontmatter; None removes one
 
@@ -30,7 +31,12 @@ def without_effects(memory: Memory) -> Keys:
 def require_version(memory: Memory, if_match: str | None) -> None:
     wanted = [tag.strip().removeprefix("W/").strip('"') for tag in (if_match or "*").split(",")]
     if "*" not in wanted and memory.version not in wanted:
-        raise Changed("this memory has changed since you read it; read it again and redo your edit")
+        raise Changed(
+            Message(
+                "memory_changed_since_read",
+                "this memory has changed since you read it; read it again and redo your edit",
+            )
+        )
 
 
 def require_identity(memory: Memory, identity: Identity) -> None:

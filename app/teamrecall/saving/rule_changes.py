@@ -8,9 +8,13 @@ from teamrecall.memory.ties import RULE_ORDER
 from teamrecall.reading.rules import company_rules, rule_of
 from teamrecall.saving.guards import Keys
 from teamrecall.saving.shapes import Changes
+from teamrecall_shared.messages import Message
 
 RULE_FIELDS = {"pinned", "applies_to", "everywhere"}
-_NEEDS_ADMIN = "a rule of every project can be made, changed or ended only with an `admin` token for all projects"
+_NEEDS_ADMIN = Message(
+    "everywhere_needs_admin",
+    "a rule of every project can be made, changed or ended only with an `admin` token for all projects",
+)
 
 
 def rule_keys(view: View, memory: Metadata, request: Changes, given: set[str]) -> Keys:
@@ -21,7 +25,9 @@ def rule_keys(view: View, memory: Metadata, request: Changes, given: set[str]) -
     everywhere = bool(request.everywhere) if "everywhere" in given else rule.everywhere
     if everywhere and not (pinned or globs):
         if not rule.everywhere:
-            raise Invalid("everywhere: it is for a rule; give `pinned` or `applies_to` too")
+            raise Invalid(
+                Message("everywhere_needs_rule", "everywhere: it is for a rule; give `pinned` or `applies_to` too")
+            )
         everywhere = False
     if not memory.ties.states_rule and rule.globs.folder:  # they were relative to the older file's folder
         globs = [_from_the_root(glob, rule.globs.folder) if glob in rule.applies_to else glob for glob in globs]
@@ -67,7 +73,9 @@ def require_rule_rights(view: View, before: Memory | None, after: Memory | None)
     if after and after.ties.is_rule:
         view.caller.require("write")
     if after and after.ties.everywhere and after.place.private:
-        raise Invalid("everywhere: everybody reads such a rule, so it cannot be private")
+        raise Invalid(
+            Message("everywhere_is_public", "everywhere: everybody reads such a rule, so it cannot be private")
+        )
     if view.caller.may_rule_everywhere or (before and after and _effect(before) == _effect(after)):
         return
     both = [memory for memory in (before, after) if memory]

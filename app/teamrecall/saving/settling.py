@@ -18,6 +18,7 @@ from teamrecall.saving.guards import Keys, require_version
 from teamrecall.saving.merges import from_line, merged, unmerged
 from teamrecall.saving.shapes import Settled, SettleRequest
 from teamrecall.saving.writer import MemoryWriter, Writing
+from teamrecall_shared.messages import Message
 
 _IF_ONLY_A_PART = "If only a part of it is untrue, undo this verdict and give `corrects` with that statement."
 
@@ -32,12 +33,14 @@ class Settler:
         """Saying the same again gives the same settlement. `if_match` lists the versions of both."""
         caller.require("write")
         if request.memory_id == request.other_id:
-            raise Invalid("other_id: a memory cannot be settled with itself")
+            raise Invalid(Message("settled_with_itself", "other_id: a memory cannot be settled with itself"))
         now = self.clock.now().replace(microsecond=0)
         with self.writer.writing(caller) as writing:
             kept, other = writing.open(request.memory_id), writing.open(request.other_id)
             if kept.place.private != other.place.private:
-                raise Invalid("a private and a team memory are never settled with each other")
+                raise Invalid(
+                    Message("settled_across_privacy", "a private and a team memory are never settled with each other")
+                )
             settlement = Settlement(id=new_id(), verdict=request.verdict, other_id=other.id, at=now)
             notice = None
             if request.statement:
@@ -77,9 +80,19 @@ class Settler:
         """The other's file stays, with its links and keys."""
         writing.caller.require("read")  # or else another's text could be copied to where the caller can reach it
         if other.place.keys.project != kept.place.keys.project:
-            raise Invalid("merging would show one project's text to another's readers; supersede it instead")
+            raise Invalid(
+                Message(
+                    "merge_across_projects",
+                    "merging would show one project's text to another's readers; supersede it instead",
+                )
+            )
         if any(standing.superseded for standing in standings(writing.view, [kept, other]).values()):
-            raise Conflict("one of the two is superseded, so its text would be hidden or come back; undo that first")
+            raise Conflict(
+                Message(
+                    "merge_of_superseded",
+                    "one of the two is superseded, so its text would be hidden or come back; undo that first",
+                )
+            )
         edit, settlement.merge = merged(kept, other, self.clock)
         keys = keys | edit.keys | {VERDICTS: records_with(kept.ties.verdict_records, [settlement])}
         self.flags.carry_over(kept, writing.edit(kept, keys, edit.body, message=f"Merge into {kept.title}"))
@@ -95,20 +108,45 @@ class Settler:
     def _require_current(self, writing: Writing, *both: Memory) -> None:
         for memory in both:
             if standings(writing.view, [memory])[memory.id].superseded:
-                raise Conflict(f"{memory.id} is superseded, so recall leaves it out; undo that first")
+                raise Conflict(
+                    Message(
+                        "memory_superseded",
+                        "{id} is superseded, so recall leaves it out; undo that first",
+                        id=memory.id,
+                    )
+                )
             if memory.is_expired(self.clock.now()):
-                raise Conflict(f"{memory.id} has expired, so recall leaves it out; change its `expires` first")
+                raise Conflict(
+                    Message(
+                        "memory_expired",
+                        "{id} has expired, so recall leaves it out; change its `expires` first",
+                        id=memory.id,
+                    )
+                )
 
     def _require_no_warning(self, writing: Writing, one: Memory, other: Memory) -> None:
         """`both_hold` promises that recall gives both, and warns of neither."""
         self._require_current(writing, one, other)
         for memory_id in self.flags.among([one, other]):
-            raise Conflict(f"{memory_id} is reported as outdated; if it still holds, mark it as verified first")
+            raise Conflict(
+                Message(
+                    "reported_outdated",
+                    "{memory_id} is reported as outdated; if it still holds, mark it as verified first",
+                    memory_id=memory_id,
+                )
+            )
         for older, newer in ((one, other), (other, one)):
             if any(
                 each.by and each.by.id == newer.id for each in corrections_of(writing.view, older, self.clock).standing
             ):
-                raise Conflict(f"{newer.id} corrects a statement of {older.id}; undo that first")
+                raise Conflict(
+                    Message(
+                        "correction_stands",
+                        "{id} corrects a statement of {other_id}; undo that first",
+                        id=newer.id,
+                        other_id=older.id,
+                    )
+                )
 
     def undo(self, settlement_id: str, caller: Caller) -> None:
         """Takes back what the verdict changed, unless another verdict needs it or somebody has changed it since."""
@@ -117,7 +155,13 @@ class Settler:
             holders = map(writing.open, writing.view.labelled("settlement", settlement_id))
             found = [(kept, each) for kept in holders for each in kept.ties.settlements if each.id == settlement_id]
             if not found or writing.view.hidden_among([found[0][1].other_id]):
-                raise NotFound(f"no settlement has the id {settlement_id[:80]!r}; it may have been undone already")
+                raise NotFound(
+                    Message(
+                        "no_such_settlement",
+                        "no settlement has the id {settlement_id!r}; it may have been undone already",
+                        settlement_id=settlement_id[:80],
+                    )
+                )
             kept, undone = found[0]
             everything = kept.ties.settlements
             others, later = [each for each in everything if each != undone], everything[everything.index(undone) + 1 :]
@@ -138,6 +182,8 @@ class Settler:
         """Lets a superseded memory answer again, whether it was a verdict that retired it or a save."""
         with self.writer.writing(caller) as writing:
             successor = writing.open(successor_id)
+        if older_id not in successor.supersedes:
+            raise Conflict(Message("not_superseded", "it is not superseded by that memory any more"))
         for settlement in successor.ties.settlements:
             if settlement.retires and settlement.other_id == older_id:
                 self.undo(settlement.id, caller)
@@ -156,7 +202,13 @@ class Settler:
         keys: Keys,
     ) -> Memory:
         if not writing.view.with_ids([undone.other_id]):
-            raise Conflict(f"{undone.other_id} was deleted, and its text is only here now; undelete it first")
+            raise Conflict(
+                Message(
+                    "merged_memory_deleted",
+                    "{other_id} was deleted, and its text is only here now; undelete it first",
+                    other_id=undone.other_id,
+                )
+            )
         record = undone.merge
         if not record and (line := next((x for x in kept.ties.settlement_lines if _id_of(x) == undone.id), None)):
             record = from_line(line, kept, writing.open(undone.other_id), self.clock)

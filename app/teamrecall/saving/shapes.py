@@ -8,6 +8,7 @@ from teamrecall.fields import MOST_PATHS, Axes, Body, Globs, Line, MemoryType, N
 from teamrecall.language.decoding import decode_upload
 from teamrecall.memory.ties import COMMIT, FINGERPRINT, MOST_QUESTIONS
 from teamrecall.saving.withholding import require_whole_call, without_private_blocks
+from teamrecall_shared.messages import Message
 from teamrecall_shared.redaction import redact
 
 Verdict = Literal["corrects", "replaces", "repeats", "both_hold"]
@@ -130,7 +131,12 @@ class SettleRequest(Request):
     def _has_a_statement_to_correct(self) -> "SettleRequest":
         self.statement = (self.statement or "").strip() or None
         if self.verdict == "corrects" and not self.statement:
-            raise ValueError("`corrects` needs a `statement`: the other memory's words that are no longer true")
+            raise ValueError(
+                Message(
+                    "statement_missing",
+                    "`corrects` needs a `statement`: the other memory's words that are no longer true",
+                )
+            )
         if self.verdict != "corrects" and self.statement:
             raise ValueError(f"`{self.verdict}` is about the whole memory; use `corrects`, or leave `statement` out")
         return self

@@ -4,6 +4,7 @@ from teamrecall.errors import Invalid
 from teamrecall.index.view import View
 from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import Place
+from teamrecall_shared.messages import Message
 
 
 def check_supersedes(view: View, ids: list[str], place: Place, own_id: str) -> list[Metadata]:
@@ -19,7 +20,13 @@ def check_supersedes(view: View, ids: list[str], place: Place, own_id: str) -> l
     reached, frontier = set[str](), set(ids) if own_id in ids or view.labelled("supersedes", own_id) else set()
     while frontier:
         if own_id in frontier:
-            raise Invalid(f"supersedes: {own_id} would come to supersede itself, in a cycle; leave that id out")
+            raise Invalid(
+                Message(
+                    "supersedes_cycle",
+                    "supersedes: {own_id} would come to supersede itself, in a cycle; leave that id out",
+                    own_id=own_id,
+                )
+            )
         reached |= frontier
         frontier = {older for metadata in view.with_ids(frontier).values() for older in metadata.supersedes} - reached
     return list(memories.values())

@@ -44,6 +44,7 @@ from teamrecall.saving.guards import Identity, Keys, require_identity, require_v
 from teamrecall.saving.residue import words_of
 from teamrecall.saving.rule_changes import order_key, require_rule_rights
 from teamrecall.saving.superseding import check_supersedes
+from teamrecall_shared.messages import Message
 
 log = logging.getLogger(__name__)
 
@@ -127,7 +128,7 @@ class Writing:
         body = with_section(memory.body, section, before_last)
         return self._change(memory, keys, body, message=f"Append to {memory.title}", author=section.author)
 
-    def verify(self, memory: Memory, moment: datetime, *, if_match: str | None = None) -> Memory:
+    def verify(self, memory: Memory, moment: datetime | None, *, if_match: str | None = None) -> Memory:
         self.caller.require("write")
         require_version(memory, if_match)
         return self._change(memory, {"verified": moment}, message=f"Verify {memory.title}")
@@ -189,18 +190,22 @@ class Writing:
             for older_id in self.view.with_ids(memory.supersedes):  # or else they would be current again
                 self.supersede(self.open(successor), older_id)
         self._writer.trash.put(memory.path, rewrite(memory.content, memory.unwritten_keys))
+        self._writer.versions.keep(memory, author=None)
         self._remove(memory, f"Delete {memory.title}")
+        self._keep_version(memory, self.caller.name, "deleted")
 
     def restore(self, trashed: Trashed) -> Memory:
         memory = self._writer.loader.parse(trashed.path, trashed.content)
         self.caller.require_change(memory.place)
         require_rule_rights(self.view, None, memory)
         if self.view.with_ids([memory.id]) or self.view.hidden_among([memory.id]):
-            raise Conflict(f"{memory.id} is in the store already; nothing was changed")
+            raise Conflict(
+                Message("already_in_store", "{id} is in the store already; nothing was changed", id=memory.id)
+            )
         if self._store.stamp(memory.path):
             path = self._store.free_path(memory.place, slug(memory.slug), memory.id)
             memory = self._writer.loader.parse(path, memory.content)
-        self._put(memory, None, f"Restore {memory.title}", self.caller.name)
+        self._put(memory, None, f"Restore {memory.title}", self.caller.name, "restored")
         self._writer.trash.remove(trashed)
         return memory
 
@@ -261,11 +266,26 @@ class Writing:
             and caller.is_authenticated
             and not caller.is_(memory.place.owner)
         ):
-            raise Forbidden("only its owner can make a team memory private; save a private copy instead")
+            raise Forbidden(
+                Message(
+                    "private_by_owner_only",
+                    "only its owner can make a team memory private; save a private copy instead",
+                )
+            )
         if place.private != memory.place.private and (memory.supersedes or self.view.successors([memory])):
-            raise Invalid("visibility: this memory is part of a `supersedes` chain; save a new one instead")
+            raise Invalid(
+                Message(
+                    "visibility_in_chain",
+                    "visibility: this memory is part of a `supersedes` chain; save a new one instead",
+                )
+            )
         if place.private != memory.place.private and any(each.statements for each in memory.ties.settlements):
-            raise Invalid("visibility: this memory corrects another; undo that first, or save a new one instead")
+            raise Invalid(
+                Message(
+                    "visibility_of_correction",
+                    "visibility: this memory corrects another; undo that first, or save a new one instead",
+                )
+            )
         mover = caller if caller.name else caller.named(place.owner)
         mover.require_filing(place)
 
@@ -300,7 +320,13 @@ class Writing:
         self, before: Memory | None, identity: Identity, path: str, content: bytes, message: str, author: str | None
     ) -> Memory:
         if len(content) > LARGEST_FILE:
-            raise Invalid(f"the memory would be over {LARGEST_FILE // 1_000_000} MB; save with mode=create")
+            raise Invalid(
+                Message(
+                    "memory_too_large",
+                    "the memory would be over {limit} MB; save with mode=create",
+                    limit=LARGEST_FILE // 1000000,
+                )
+            )
         added = [older for older in identity.supersedes if not before or older not in before.supersedes]
         superseded = check_supersedes(self.view, added, identity.place, identity.id) if added else []
         after = self._writer.loader.parse(path, content)
@@ -318,7 +344,9 @@ class Writing:
         self._put(after, before, message, author)
         return after
 
-    def _put(self, memory: Memory, before: Memory | None, message: str, author: str | None) -> None:
+    def _put(
+        self, memory: Memory, before: Memory | None, message: str, author: str | None, action: str | None = None
+    ) -> None:
         """A move changes the file where it is and then renames it, so that a crash leaves it exactly once."""
         parsed = self._writer.index.prepare(memory, stamp="")
         old_path, old_content = (before.path, before.content) if before else (memory.path, None)
@@ -337,8 +365,11 @@ class Writing:
         self._announce(Change(memory.path, memory.content, author, message))
         if has_moved:
             self._announce(Change(old_path, None, author, message))
+        self._keep_version(memory, author if action else author or memory.place.owner, action)
+
+    def _keep_version(self, memory: Memory, author: str | None, action: str | None) -> None:
         try:
-            self._writer.versions.keep(memory, author or memory.place.owner)
+            self._writer.versions.keep(memory, author, action)
         except Unavailable as error:  # the change stands, and the next one keeps this version
             log.error("a version is not kept: %s", error)
 

@@ -30,6 +30,7 @@ from teamrecall.saving.writer import MemoryWriter, Writing
 from teamrecall.sources.earlier import ImportState, Renames, earlier_upload, imported_from, is_same_origin
 from teamrecall.sources.notes import Note, read_note
 from teamrecall.sources.shapes import Imported, ImportReply, ImportRequest, Known, SourceFile
+from teamrecall_shared.messages import Message, message_of
 from teamrecall_shared.redaction import redact
 
 _MESSAGE = "Import notes"
@@ -61,12 +62,12 @@ class Importer:
                 try:
                     items.append(self._import(request, file, renames, caller))
                 except _REFUSALS as refusal:
-                    items.append(Imported(source=file.source, action="failed", reason=str(refusal)))
+                    items.append(Imported(source=file.source, action="failed", reason=message_of(refusal)))
         for source in request.retire:
             try:
                 items.append(self._retire(request, source, place, caller))
             except _REFUSALS as refusal:
-                items.append(Imported(source=source, action="failed", reason=str(refusal)))
+                items.append(Imported(source=source, action="failed", reason=message_of(refusal)))
         refused = {}
         for pair in [] if request.dry_run else request.replacements:
             try:
@@ -87,7 +88,7 @@ class Importer:
             text, redacted = withheld[0], redacted + withheld[1]
             note = read_note(text, source, modified, self.clock, file.included_by)
         is_withheld = (note.is_marked_private and not place.private) or (place.private and self.is_sync)
-        if reason := "it is marked private" if is_withheld else note.why_to_skip():
+        if reason := Message("marked_private", "it is marked private") if is_withheld else note.why_to_skip():
             return Imported(source=file.source, action="skipped", reason=reason)
         state = ImportState.of_file(text, note, modified)
         source_key = "imported_from" if note.description.keys.get("source") else "source"
@@ -104,11 +105,17 @@ class Importer:
                 name = PurePosixPath(source).stem
                 memory = writing.create(place, name, keys, note.body, base=note.frontmatter, message=_MESSAGE)
             elif place.private and not memory.place.private:
-                raise Conflict(f"it is to be private, but the team has it as {memory.id}; delete that first")
+                raise Conflict(
+                    Message(
+                        "import_already_shared",
+                        "it is to be private, but the team has it as {id}; delete that first",
+                        id=memory.id,
+                    )
+                )
             elif known and _is_unchanged(memory, note, state, file):
                 item.action = "unchanged"
             elif not (request.personal or self.is_sync) and state.is_behind(ImportState.of(memory)):
-                item.action, item.reason = "skipped", "a later version is imported already"
+                item.action, item.reason = "skipped", Message("import_older", "a later version is imported already")
             elif self.is_sync and not caller.may_change(memory.place):
                 raise Forbidden(f"{memory.place.owner} imported it; one sync by them or an admin makes it shared")
             else:
@@ -125,10 +132,13 @@ class Importer:
         item.superseded_by = list(map(reference_name, lineage.replaced_by))
         item.supersedes = list(map(reference_name, lineage.replaces))
         if item.action != "unchanged":
-            item.notes = [f"line {line}: {message}" for line, message in note.description.problems]
+            item.notes = [
+                Message("at_line", "line {line}: {message}", line=line, message=message)
+                for line, message in note.description.problems
+            ]
             item.notes += globs_of(memory).problems()
         if successor and memory.id in successor.supersedes:
-            item.notes.append(f"{successor.id} supersedes it, so recall still leaves it out; Review asks about that")
+            item.notes.append(f"{successor.id} supersedes it, so recall still leaves it out; the inbox asks about that")
         return item
 
     def _retire(self, request: ImportRequest, source: str, place: Place, caller: Caller) -> Imported:
@@ -217,7 +227,13 @@ def _is_unchanged(memory: Memory, note: Note, state: ImportState, file: SourceFi
 def _text(file: SourceFile) -> str:
     text = decode_upload(file.content)
     if len(header.split(text).header) > header.LARGEST_HEADER:
-        raise TooLarge(f"its frontmatter is over {header.LARGEST_HEADER:,} characters; shorten it")
+        raise TooLarge(
+            Message(
+                "import_frontmatter_too_large",
+                "its frontmatter is over {limit:,} characters; shorten it",
+                limit=header.LARGEST_HEADER,
+            )
+        )
     return text
 
 

@@ -17,6 +17,7 @@ from teamrecall.memory.rule_formats import Reach, reach_of, rule_file_at, unquot
 from teamrecall.memory.sections import as_one_section
 from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS
 from teamrecall.memory.ties import LOADED_BY, MAY_CHANGE, RULE_ORDER
+from teamrecall_shared.messages import Message
 from teamrecall_shared.rule_files import rule_file
 
 _KEPT_BY_THE_SERVER = (MAY_SUPERSEDE, RETIRED, MAY_CHANGE, SETTLEMENTS, VERDICTS, RULE_ORDER, LOADED_BY, LEARNED)
@@ -48,16 +49,16 @@ class Note(NamedTuple):
     def why_to_skip(self) -> str | None:
         keys, path = self.description.keys, PurePosixPath(self.description.origin)
         if self.description.text("teamrecall_id"):
-            return "it is an export of a memory"
+            return Message("import_is_export", "it is an export of a memory")
         is_comment = self.body.startswith("<!--") and not opening_blocks(self.body)
         if not ((self.body and not is_comment) or any(map(header.flatten, keys.values()))):
-            return "it is empty"
+            return Message("import_empty", "it is empty")
         if self.reach != Reach():
             return None
         is_named_so = _TEMPLATE_NAME.fullmatch(path.stem[:100]) or _TEMPLATE_FOLDER.fullmatch(path.parent.name[:100])
         is_likely = "template" in path.stem.lower() and _PLACEHOLDER.search(self.body)
         if is_named_so or is_likely or _PLACEHOLDER_TITLE.search(self.changes["title"].partition("`")[0]):
-            return "it is a template"
+            return Message("import_is_template", "it is a template")
         return None
 
 

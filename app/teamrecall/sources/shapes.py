@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, SkipValidation
 
 from teamrecall.fields import Axes, Line, Name, Request
 
@@ -43,7 +43,7 @@ class Imported(BaseModel):
     action: Literal["created", "updated", "unchanged", "skipped", "failed", "retired"]
     id: str | None = None
     private: bool = False
-    reason: str = ""
+    reason: SkipValidation[str] = ""  # so that a Message stays one
     redacted: list[str] = []
     superseded_by: list[str] = Field(default=[], description="Other files, by name or number.")
     supersedes: list[str] = []

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, column, select, table
 from teamrecall.database import Database, SqliteFile
 from teamrecall.errors import Unavailable
 
-REVISION = "0011"
+REVISION = "0012"
 
 
 def open_state(data_dir: Path) -> SqliteFile:

@@ -1,13 +1,13 @@
 """People, and their accounts at the company's provider. A person is read together with their account, if any."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from teamrecall.language.scripts import fold
-from teamrecall.state.tables import Record, accounts, people
+from teamrecall.state.tables import Record, accounts, addresses, people
 
 _ALL = select(people, accounts).join(accounts, accounts.c.person_id == people.c.id, isouter=True)
 _BY_ID = _ALL.where(people.c.id == bindparam("id"))
@@ -45,11 +45,18 @@ def due_for_a_check(connection: Connection, issuer: str, before: float) -> Seque
     return connection.execute(due.order_by(accounts.c.checked)).all()
 
 
-def owner_of_address(connection: Connection, address: str) -> str | None:
-    person_id: str | None = connection.scalar(
-        select(accounts.c.person_id).filter_by(address=address, owns_address=True)
-    )
-    return person_id
+def first_holders(connection: Connection, of: Collection[str]) -> Sequence[str]:
+    """The ids of the people who had these addresses first."""
+    return connection.scalars(select(addresses.c.person_id).where(addresses.c.address.in_(of))).all() if of else ()
+
+
+def claim_address(connection: Connection, address: str, person_id: str) -> None:
+    if not first_holders(connection, [address]):
+        connection.execute(insert(addresses).values(address=address, person_id=person_id))
+
+
+def hand_over_addresses(connection: Connection, old: str, new: str) -> None:
+    connection.execute(update(addresses).filter_by(person_id=old).values(person_id=new))
 
 
 def change(connection: Connection, person_id: str, **values: Any) -> None:

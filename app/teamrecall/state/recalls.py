@@ -48,8 +48,23 @@ def latest_gaps(connection: Connection, most: int) -> Sequence[Record]:
     return connection.execute(select(recalls).filter_by(is_gap=True).order_by(recalls.c.at.desc()).limit(most)).all()
 
 
-def close_gaps(connection: Connection, ids: Iterable[str]) -> None:
-    connection.execute(update(recalls).where(recalls.c.id.in_(ids)).values(is_gap=False))
+def close_gaps(connection: Connection, ids: Iterable[str], dismissal: str | None = None) -> int:
+    """Returns how many were open."""
+    statement = update(recalls).where(recalls.c.id.in_(ids)).filter_by(is_gap=True)
+    return connection.execute(statement.values(is_gap=False, dismissal=dismissal)).rowcount
+
+
+def reopen_gaps(connection: Connection, dismissal: str) -> int:
+    statement = update(recalls).filter_by(dismissal=dismissal).where(recalls.c.topic.is_not(None))
+    return connection.execute(
+        statement.where(recalls.c.query.is_not(None)).values(is_gap=True, dismissal=None)
+    ).rowcount
+
+
+def realms_of_agents(connection: Connection, most: int) -> Sequence[Record]:
+    """The project and private_to of some requests that came from an agent or its hook."""
+    statement = select(recalls.c.project, recalls.c.private_to).where(recalls.c.origin != "person").limit(most)
+    return connection.execute(select(statement.subquery()).distinct()).all()
 
 
 def erase_queries(connection: Connection) -> None:

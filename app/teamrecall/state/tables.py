@@ -80,13 +80,20 @@ accounts = Table(
     Column("subject", Text, primary_key=True),
     Column("person_id", Text, nullable=False, unique=True),
     Column("address", Text, nullable=False),
-    Column("owns_address", Boolean, nullable=False),  # it is verified, and no other account had it first
     Column("groups", Text, nullable=False),
     Column("refresh_token", Text),  # the provider's; of no use without the client secret, which is not stored
     Column("confirmed", Float, nullable=False),  # when the provider last vouched for it
     Column("checked", Float, nullable=False),  # when it was last asked to
     Column("has_lapsed", Boolean, nullable=False),
     Column("joined_by", Text),
+)
+
+# Who first had each verified address. A company may give a former colleague's to a new one.
+addresses = Table(
+    "addresses",
+    metadata,
+    Column("address", Text, primary_key=True),
+    Column("person_id", Text, nullable=False),
 )
 
 group_rights = Table(
@@ -178,6 +185,7 @@ recalls = Table(
     Column("moment", Text, nullable=False, server_default=""),
     Column("offered", Text),  # those of `hits` that a hook only named, each with the marks of its relevant passages
     Column("paths", Text),  # that a deliberate recall preferred; kept as long as its query
+    Column("dismissal", Text),  # shared by the gaps that somebody dismissed at once, for undoing that
     Index("recalls_by_session", "session", "at"),
     Index("recalls_by_gap", "is_gap", "at"),
     Index("recalls_with_text", "at", sqlite_where=_HAS_TEXT, postgresql_where=_HAS_TEXT),
@@ -204,6 +212,7 @@ uses = Table(
     Column("caller", Text, nullable=False),
     Column("is_reuse", Boolean, nullable=False),
     Index("uses_by_recall", "recall_id"),
+    Index("uses_by_time", "is_reuse", "at"),
     Index("uses_by_memory", "is_reuse", "memory_id", "at", "project", "private_to"),
 )
 
@@ -325,6 +334,7 @@ versions = Table(
     Column("private_to", Text, nullable=False),
     Column("path", Text, nullable=False),
     Column("content", LargeBinary, nullable=False),  # the whole file, compressed with zlib
+    Column("action", Text),  # `deleted` or `restored`, for a row that records that and no change of text
     Index("versions_by_memory", "memory_id", "id"),
     Index("versions_by_time", "at"),
 )

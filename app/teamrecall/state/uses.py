@@ -40,3 +40,9 @@ def count_reuses(connection: Connection, memory_id: str) -> int:
 def latest_reuses(connection: Connection, memory_id: str, most: int) -> Sequence[Record]:
     statement = select(uses).filter_by(is_reuse=True, memory_id=memory_id)
     return connection.execute(statement.order_by(uses.c.at.desc()).limit(most)).all()
+
+
+def readers_since(connection: Connection, since: float, most: int) -> Sequence[Record]:
+    """Rows of memory_id and caller, one for each of the latest reuses."""
+    statement = select(uses.c.memory_id, uses.c.caller).filter_by(is_reuse=True).where(uses.c.at >= since)
+    return connection.execute(statement.order_by(uses.c.at.desc()).limit(most)).all()

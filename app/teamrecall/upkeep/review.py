@@ -1,15 +1,19 @@
 """Memories that want a person's eye, from the whole store, the most recalled first."""
 
 import json
+import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import islice
 from typing import NamedTuple
 
+from cachetools import LRUCache
+
 from teamrecall.clock import Clock
 from teamrecall.database import Database
 from teamrecall.index import look_alikes
+from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.index import Index
 from teamrecall.index.problems import Finding, unreadable
 from teamrecall.index.updater import IndexUpdater
@@ -19,6 +23,7 @@ from teamrecall.language.disagreement import differences
 from teamrecall.language.models.loading import Models
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Metadata
+from teamrecall.memory.place import SHARED, Place
 from teamrecall.metrics.flags import Flags
 from teamrecall.metrics.log import EventLog
 from teamrecall.recall.corrections import Correction
@@ -30,7 +35,9 @@ from teamrecall.upkeep.documents import corrected_documents, revised_imports
 _OFTEN = 3  # deliveries
 _LATELY = timedelta(days=90)
 _LOOKED_AT = 1000  # rows of state.db
-_MOST, _AT_ONCE = 20, 40  # in each list; and pairs that are looked up together
+MOST = 200  # in each list
+_AT_ONCE = 40  # pairs that are looked up together
+_FEW_CHANGES = 500  # so few are compared while a person waits; more are left to the job
 _MOST_CHUNKS = 200
 _COMPARING, _RESTING, _IDLE = 0.08, 0.25, 10  # seconds
 
@@ -59,6 +66,7 @@ class Review:
     duplicates: list[Pair]
     unreadable: list[tuple[Finding, Metadata | None]]
     is_comparing: bool
+    is_cut: bool  # at a limit, so that there are more
 
 
 def pair_of(one: Metadata, other: Metadata, said: tuple[str, str] | None = None) -> Pair:
@@ -75,9 +83,11 @@ class Reviewer:
     models: Models
     clock: Clock
     stale_days: int
+    _says: LRUCache[object, bool] = field(default_factory=lambda: LRUCache(_LOOKED_AT * 4))
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def job(self, only_if: Callable[[], bool] | None) -> Job:
-        """It takes a quarter of a core at most, and nothing until somebody has opened Review."""
+        """It takes a quarter of a core at most, and nothing until somebody has opened the inbox."""
 
         def step() -> float:
             is_wanted = self.updater.meaning == "ready" and look_alikes.has_begun(self.index)
@@ -85,11 +95,14 @@ class Reviewer:
 
         return Job("comparing", step, only_if=only_if)
 
-    def review(self, caller: Caller) -> Review:
+    def review(self, caller: Caller, only_own: bool = False) -> Review:
+        """With `only_own`, about the caller's memories and those that belong to nobody."""
         caller.require("read")
         self.events.flush()
         now = self.clock.now()
-        waiting = self.updater.embedder and look_alikes.compare_some(self.index, self.models, _COMPARING)
+        waiting = self.updater.embedder and look_alikes.waiting(self.index)
+        if waiting and (waiting <= _FEW_CHANGES or not look_alikes.has_begun(self.index)):
+            waiting = look_alikes.compare_some(self.index, self.models, _COMPARING)
         with self.state.read() as connection:
             recalled = deliveries.most_frequent(connection, 1, (now - _LATELY).timestamp(), _LOOKED_AT)
             reported = sorted(flags.latest(connection, _LOOKED_AT), key=lambda each: -recalled.get(each, 0))
@@ -100,37 +113,69 @@ class Reviewer:
         alike = [_Suspected(*each) for each in look_alikes.all_found(self.index)]
         listed: set[frozenset[str]] = set()
 
+        def is_wanted(*owners: str) -> bool:
+            return not only_own or any(owner == SHARED or caller.is_(owner) for owner in owners)
+
         def first(suspected: list[_Suspected], holds: Callable[[View, _Suspected, Pair], bool]) -> list[Pair]:
             suspected.sort(key=lambda each: -recalled.get(each.ours, 0) - recalled.get(each.theirs, 0))
-            return list(islice(self._still_open(view, suspected, holds, listed), _MOST))
+            wanted = [
+                each
+                for each in suspected
+                if each.ours in owners and each.theirs in owners and is_wanted(owners[each.ours], owners[each.theirs])
+            ]
+            return list(islice(self._still_open(view, wanted, holds, listed), MOST))
 
         with self.index.view(caller) as view:
-            written = [each for each in view.with_ids([*delivered, *reported]).values() if each.kind != "commit"]
-            live = {each.id: each for each in current(view, written, now)}
-            disagreeing = first(told + [each for each in alike if each.sentences], _still_disagree)
+            paired = (memory_id for each in [*told, *warned, *alike] for memory_id in (each.ours, each.theirs))
+            owners = view.owners_of({*delivered, *reported, *paired})
+            single = [each for each in [*delivered, *reported] if each in owners and is_wanted(owners[each])]
+            stale = view.keys_of(each for each in single if each in delivered)
+            older = Scope(keys=stale, until=now - timedelta(self.stale_days))
+            chosen = [*view.page(older, _LOOKED_AT)[0], *view.with_ids(set(single).intersection(reported)).values()]
+            live = {each.id: each for each in current(view, [each for each in chosen if each.kind != "commit"], now)}
+            disagreeing = first(told + [each for each in alike if each.sentences], self._still_disagree)
             duplicates = first([each for each in alike if not each.sentences], _are_unchanged)
             unsettled = first(warned, _is_unsettled)
-            corrected, revised = (
-                list(islice(corrected_documents(view, self.clock), _MOST)),
-                revised_imports(view)[:_MOST],
-            )
+            documents = (each for each in corrected_documents(view, self.clock) if is_wanted(each[0].place.keys.owner))
+            corrected = list(islice(documents, MOST))
+            revised = [pair for pair in revised_imports(view) if is_wanted(*(each.place.keys.owner for each in pair))]
             reports = self.flags.among(live[memory_id] for memory_id in reported if memory_id in live)
             successors = view.with_ids(filter(None, (report.replaced_by for report in reports.values())))
-            findings = unreadable(self.index, caller)[: _MOST * 3]
+            findings = unreadable(self.index, caller)
+            findings = [each for each in findings if is_wanted(Place.of_path(each.path).keys.owner)][:MOST]
             at_path = view.at_paths(finding.path for finding in findings)
-        flagged = [(live[each], reports[each]) for each in reported if each in reports][:_MOST]
+        flagged = [(live[each], reports[each]) for each in reported if each in reports][:MOST]
         often = [(live[memory_id], count) for memory_id, count in delivered.items() if memory_id in live]
+        old = [(memory, count) for memory, count in often if memory.age_days(now) > self.stale_days][:MOST]
+        lists = (old, flagged, unsettled, corrected, revised, disagreeing, duplicates, findings)
         return Review(
-            old=[(memory, count) for memory, count in often if memory.age_days(now) > self.stale_days][:_MOST],
+            old=old,
             flagged=[(memory, report.reason, successors.get(report.replaced_by or "")) for memory, report in flagged],
             unsettled=unsettled,
             corrected=corrected,
-            revised=[Pair(newer, older, None) for newer, older in revised],
+            revised=[Pair(newer, older, None) for newer, older in revised[:MOST]],
             disagreeing=disagreeing,
             duplicates=duplicates,
             unreadable=[(finding, at_path.get(finding.path)) for finding in findings],
             is_comparing=bool(waiting),
+            is_cut=any(len(each) >= MOST for each in lists),
         )
+
+    def _still_disagree(self, view: View, _: _Suspected, pair: Pair) -> bool:
+        said = pair.sentences or ("", "")
+        return all(
+            self._still_says(view, memory, its) for memory, its in zip((pair.newer, pair.older), said, strict=True)
+        )
+
+    def _still_says(self, view: View, memory: Metadata, sentence: str) -> bool:
+        key = (memory.version, hash(sentence))
+        with self._lock:
+            answer = self._says.get(key)
+        if answer is None:
+            answer = _still_says(view, memory, sentence)
+            with self._lock:
+                self._says[key] = answer
+        return answer
 
     def _still_open(
         self,
@@ -164,11 +209,6 @@ def _are_unchanged(_: View, suspected: _Suspected, pair: Pair) -> bool:
 
 def _is_unsettled(_: View, suspected: _Suspected, pair: Pair) -> bool:
     return pair.newer.id == suspected.ours and is_unsettled(pair.newer, pair.older)
-
-
-def _still_disagree(view: View, _: _Suspected, pair: Pair) -> bool:
-    newer_said, older_said = pair.sentences or ("", "")
-    return _still_says(view, pair.newer, newer_said) and _still_says(view, pair.older, older_said)
 
 
 def _still_says(view: View, memory: Metadata, sentence: str) -> bool:

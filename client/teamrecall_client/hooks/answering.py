@@ -105,7 +105,9 @@ def _told_at(turn: Turn) -> str:
     except login_file.SignedOut as error:
         failure = str(error)
     except Refused as refusal:
-        if refusal.status != 404:  # a server from before this moment existed
+        if refusal.status == 401 and not turn.client.token:
+            failure = "the server needs to know who you are; run `teamrecall login`, or set a token"
+        elif refusal.status != 404:  # a server from before this moment existed
             failure = f"the server rejected {'your token' if refusal.status == 401 else 'a request'}: {refusal}"
     except ClientError as error:
         failure = f"no memories are recalled: {error}"

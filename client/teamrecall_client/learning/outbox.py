@@ -26,7 +26,7 @@ def waiting() -> list[Path]:
 
 
 def put(proposals: Json) -> None:
-    entry = {"url": Client().url, "fields": proposals}
+    entry = {**Client().addressed(), "fields": proposals}
     home.write_privately(_folder() / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.json", json.dumps(entry))
 
 
@@ -36,7 +36,7 @@ def send() -> tuple[list[Json], str | None]:
     for file in waiting():
         try:
             entry = home.read_object(file)
-            if entry.get("url") != client.url:
+            if not client.may_send(entry):
                 continue
             reply = client.call("POST", "/drafts", **entry["fields"])
             if not isinstance(reply, dict) or not isinstance(reply.get("items"), list):

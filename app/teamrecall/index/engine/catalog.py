@@ -224,3 +224,10 @@ class Catalog:
         values = self._places[axis][self.memory["place"][keys]]
         _, first, counts = np.unique(values, return_index=True, return_counts=True)
         return dict(zip(keys[first].tolist(), counts.tolist(), strict=True))
+
+    def latest_in_each(self, chosen: Mask, axis: str) -> list[int]:
+        """For each value of an axis among the chosen memories, the one that was updated last."""
+        keys = np.flatnonzero(chosen)
+        keys = keys[np.argsort(self.memory["updated"][keys], kind="stable")[::-1]]
+        _, first = np.unique(self._places[axis][self.memory["place"][keys]], return_index=True)
+        return list(keys[first].tolist())

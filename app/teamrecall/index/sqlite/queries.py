@@ -12,6 +12,7 @@ from teamrecall.database import execute, fetch, fetch_value
 from teamrecall.index.chunks import QUESTION, Chunk
 from teamrecall.index.sqlite.schema import IN_LIST, listed, metadata_from
 from teamrecall.memory.model import Metadata, Problem
+from teamrecall_shared.messages import restored
 
 ByKey = dict[int, Metadata]
 _OWN_TERMS = "substr(terms, 1, length(terms) - length(label_terms))"
@@ -30,6 +31,11 @@ def all_memories(connection: Connection) -> ByKey:
 def memories_by(connection: Connection, column: str, values: Iterable[object]) -> ByKey:
     """`column` is key, id, path or latest."""
     return _memories(connection, f"{column} {IN_LIST}", listed(values))
+
+
+def places_of(connection: Connection, ids: Iterable[str]) -> list[tuple[int, str, str]]:
+    """The key, id and place of each, without the cost of reading its metadata."""
+    return fetch(connection, f"SELECT key, id, place FROM memories WHERE id {IN_LIST}", listed(ids))
 
 
 def labelled(connection: Connection, kind: str, values: Iterable[str]) -> ByKey:
@@ -101,7 +107,7 @@ def indexed_files(connection: Connection, under: str) -> Iterator[tuple[str, str
 
 def files_with_problems(connection: Connection) -> list[tuple[str, list[Problem]]]:
     rows = fetch(connection, "SELECT path, problems FROM files WHERE problems IS NOT NULL")
-    return [(path, [Problem(*problem) for problem in json.loads(problems)]) for path, problems in rows]
+    return [(path, [Problem(line, restored(kept)) for line, kept in json.loads(problems)]) for path, problems in rows]
 
 
 def repeated_ids(connection: Connection) -> list[tuple[str, str]]:

@@ -23,6 +23,7 @@ from teamrecall.language.scripts import fold, is_japanese
 from teamrecall.memory.model import Memory, derived_id, digest
 from teamrecall.memory.place import Place
 from teamrecall.memory.sections import comparable
+from teamrecall_shared.messages import stored
 from teamrecall_shared.text import iso
 
 _NEVER = 2**62
@@ -46,7 +47,7 @@ def put(connection: Connection, parsed: ParsedFile) -> None:
     memory = parsed.memory
     if memory is None:
         remove(connection, parsed.path)
-    problems = json.dumps(parsed.problems) if parsed.problems else None
+    problems = json.dumps([(line, stored(message)) for line, message in parsed.problems]) if parsed.problems else None
     row = (parsed.path, parsed.stamp, parsed.version, problems)
     execute(connection, "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", *row)
     if memory is None:

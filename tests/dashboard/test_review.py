@@ -1,4 +1,4 @@
-"""What Gaps, Review and Search list, and for how long."""
+"""What the gaps and the review list, and for how long."""
 
 import re
 
@@ -19,10 +19,10 @@ def test_a_dispute_outlasts_an_unrelated_append_and_ends_when_both_are_right(tea
     team.wait(days=1)
     newer = team.save("The payment API is retried at most 5 times.", owner="kato", project="shop")["id"]
     team.save("The dashboard for it is in Grafana.", append_to=newer, owner="kato")
-    assert "No disagreements are open" not in team.get("/dashboard/review")
+    assert "In disagreement" in team.get("/dashboard/review")
     assert "may change this" in team.recall("How often is the payment API retried?")["text"]
     team.post("/settle", memory_id=newer, other_id=older, verdict="both_hold")
-    assert "No disagreements are open" in team.get("/dashboard/review")
+    assert "In disagreement" not in team.get("/dashboard/review")
     assert not re.search("may change|Disagrees", team.recall("How often is the payment API retried?")["text"])
 
 

@@ -1,0 +1,1 @@
+"""What needs a person's decision, from every part of the product, as one queue."""
