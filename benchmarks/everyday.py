@@ -52,6 +52,9 @@ def add_a_year_of_events(folder: Path) -> None:
             entries.write(connection, clock)
             connection.exec_driver_sql("INSERT INTO uses VALUES (NULL, ?, ?, '', ?, 'opened', '', 'reader', 1)", uses)
             connection.exec_driver_sql("INSERT INTO saves VALUES (?, ?, ?, '', '', ?)", saves)
+            connection.exec_driver_sql(
+                "INSERT INTO drafts VALUES (?, ?, '', 'a', 'shared', '', 0, '', '', '')", (batch, at)
+            )
             connection.exec_driver_sql("INSERT OR REPLACE INTO meta VALUES ('zone', ?)", (str(clock.zone),))
 
 

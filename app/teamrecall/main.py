@@ -211,7 +211,7 @@ def background_jobs(services: Services) -> list[Job]:
         *services.updater.jobs(),  # index the files that change, and embed their chunks
         services.events.job(),  # write recalls, saves and uses to state.db
         services.chores.job(once_anywhere),  # erase old query text, and ask the team's questions again
-        services.reviewer.job(once_here),  # compare each memory with the whole store, for Review
+        services.reviewer.job(once_here),  # compare each memory with the whole store, for the inbox
     ]
     if services.company:
         jobs.append(services.company.job(once_anywhere))  # ask the provider whether people still have their accounts

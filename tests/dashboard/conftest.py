@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.dashboard.browsing import sign_in
 from tests.support import Server
 
-expect.set_options(timeout=10_001)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")

@@ -40,7 +40,8 @@ def test_the_overview_filters_and_exports(page, site):
     assert '"project","pond",1,' in download.value.path().read_text()
     press(page, "Show")
     expect(page.locator(".figure").first).to_contain_text("100% 1 of 1")
-    expect(page.get_by_role("link", name="Herons stand in the pond")).to_be_visible()
+    page.goto("/dashboard/project?name=pond")
+    expect(page.locator("#used")).to_contain_text("Herons stand in the pond")
 
 
 def test_gaps_are_grouped_dismissed_and_brought_back(page, site):

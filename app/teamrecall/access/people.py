@@ -56,8 +56,8 @@ def rename_person(connection: Connection, old: str, new: str, *, replaces_accoun
         raise Conflict(
             Message(
                 "name_of_removed_person",
-                "{new} belonged to somebody who was removed; restore them, or choose another name",
-                new=new,
+                "{name} belonged to somebody who was removed; restore them, or choose another name",
+                name=new,
             )
         )
     if moving.issuer and staying.issuer:

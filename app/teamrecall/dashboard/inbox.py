@@ -52,6 +52,7 @@ def inbox_page(
         "owner": caller.name or "",
         "address": address,
         "here": address(at if item else None),
+        "decided": address(item=asked.item, at=asked.at),  # where Undo leads
         "typed": Fields(),
     }
     return render(request, "inbox", status, **shown | values)

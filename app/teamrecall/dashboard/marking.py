@@ -20,7 +20,7 @@ def marked(text: str, spans: Iterable[tuple[int, int]]) -> Markup:
     for start, end in spans:
         parts += [text[done:start], Markup("<mark>{}</mark>").format(text[start:end])]
         done = end
-    return Markup("").join([*parts, text[done:]])
+    return Markup("").join([*parts, text[done:]]).replace(Markup("</mark><mark>"), "")
 
 
 def differing(text: str, other: str) -> Markup:

@@ -70,7 +70,6 @@ def figures(request: Request, services: Using, caller: Who, weeks: Weeks = 12, p
         projects=projects,
         volume=chart(mondays, dict(volume)),
         rates=chart(mondays, dict(rates), percent=True),
-        most_reused=services.metrics.most_reused(period, caller, 8),
     )
 
 

@@ -62,7 +62,7 @@ class Teller:
         paths = request.paths if request.moment == "file" else []
         fitted = within_budget(view, untold, self.clock, paths, {*known, *request.shown})
         self.said.opening += [words.rules] if fitted.given else []
-        everywhere = {rule.memory.id for rule in due if rule.everywhere}  # anybody may report one, for Review alone
+        everywhere = {rule.memory.id for rule in due if rule.everywhere}  # anybody may report one, for the inbox alone
         for memory, text, _ in fitted.given:
             self.said.quoted.append((memory, text if memory.id in everywhere else self._with_warnings(memory, text)))
             self.said.told += marks_of(memory, [], is_whole=True)  # the rest of a long one is there to be read

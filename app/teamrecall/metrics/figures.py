@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime, timedelta
 from functools import cache
 from typing import NamedTuple
@@ -10,9 +10,9 @@ from typing import NamedTuple
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
-from teamrecall.clock import Clock, from_seconds
-from teamrecall.metrics.ledger import sums
-from teamrecall.state import saves
+from teamrecall.clock import Clock
+from teamrecall.metrics.ledger import Sum, sums, sums_by_day
+from teamrecall.state import days, saves
 from teamrecall.state.tables import (
     ACTIONS,
     COUNTERS,
@@ -157,22 +157,30 @@ def _grouped(rows: Iterable[tuple[str, dict[str, int]]]) -> dict[str, Counter[st
     return dict(sorted(groups.items()))
 
 
-def totals(connection: Connection, clock: Clock, visible: Visible, since: datetime, before: datetime) -> Counter[str]:
-    rows = sums(connection, clock, since, before, "phase", COUNTERS)
-    return _grouped(("", row.counts) for row in rows if visible(row.project, row.private_to)).get("", Counter())
-
-
-def _weeks(
+def _visible_sums(
     connection: Connection, clock: Clock, visible: Visible, since: datetime, before: datetime
-) -> dict[date, Activity]:
+) -> list[Sum]:
+    return [row for row in sums(connection, clock, since, before, COUNTERS) if visible(row.project, row.private_to)]
+
+
+def _total(rows: Iterable[dict[str, int]]) -> Counter[str]:
+    return _grouped(("", counts) for counts in rows).get("", Counter())
+
+
+def totals(connection: Connection, clock: Clock, visible: Visible, since: datetime, before: datetime) -> Counter[str]:
+    return _total(row.counts for row in _visible_sums(connection, clock, visible, since, before))
+
+
+def _by_day(
+    connection: Connection, clock: Clock, visible: Visible, since: datetime, before: datetime, names: Sequence[str]
+) -> list[tuple[date, dict[str, int]]]:
+    realms = {(project, private_to) for project, private_to in days.realms(connection) if visible(project, private_to)}
+    return sums_by_day(connection, clock, since, before, names, realms)
+
+
+def _weeks(by_day: list[tuple[date, dict[str, int]]], clock: Clock, before: datetime) -> dict[date, Activity]:
     """From the first week with an event to the end of the period, quiet weeks included."""
-    rows = [
-        row
-        for row in sums(connection, clock, since, before, "start", _ACTIVITY)
-        if visible(row.project, row.private_to)
-    ]
-    days = {start: clock.day(from_seconds(float(start))) for start in {row.key for row in rows}}
-    weeks = _grouped((str(days[row.key] - timedelta(days[row.key].weekday())), row.counts) for row in rows)
+    weeks = _grouped((str(day - timedelta(day.weekday())), counts) for day, counts in by_day)
     if not weeks:
         return {}
     first = date.fromisoformat(min(weeks))
@@ -192,10 +200,10 @@ class Worth(NamedTuple):
 
 
 def worth(connection: Connection, clock: Clock, visible: Visible, since: datetime, before: datetime) -> Worth:
-    rows = sums(connection, clock, since, before, "phase", (*_ACTIVITY, *_COST_AND_HELP))
-    n = _grouped(("", row.counts) for row in rows if visible(row.project, row.private_to)).get("", Counter())
+    by_day = _by_day(connection, clock, visible, since, before, (*_ACTIVITY, *_COST_AND_HELP))
+    n = _total(counts for _, counts in by_day)
     characters = {moment: n[f"{moment}_chars"] for moment in SPEAKING_MOMENTS}
-    return Worth(_activity(n), _weeks(connection, clock, visible, since, before), _by_moment(n), characters)
+    return Worth(_activity(n), _weeks(by_day, clock, before), _by_moment(n), characters)
 
 
 def figures(
@@ -207,11 +215,9 @@ def figures(
     memories: int,
     answered: list[bool],
 ) -> Stats:
-    rows = [
-        row for row in sums(connection, clock, since, before, "phase", COUNTERS) if visible(row.project, row.private_to)
-    ]
+    rows = _visible_sums(connection, clock, visible, since, before)
     projects = _grouped((row.project, row.counts) for row in rows)
-    n = _grouped(("", counts) for counts in projects.values()).get("", Counter())
+    n = _total(projects.values())
     is_visible = cache(visible)
     waits = [
         seconds
@@ -236,7 +242,7 @@ def figures(
         saves={action: n[action] for action in ACTIONS},
         latency_ms=Latency(p50=_percentile(n, 0.5), p95=_percentile(n, 0.95), of=n["recalls"]),
         characters=Characters(returned=n["chars"], full=n["full_chars"]),
-        by_week=_weeks(connection, clock, visible, since, before),
+        by_week=_weeks(_by_day(connection, clock, visible, since, before, _ACTIVITY), clock, before),
         by_project={project: _activity(counts) for project, counts in projects.items()},
-        by_phase={phase: _activity(counts) for phase, counts in _grouped((r.key, r.counts) for r in rows).items()},
+        by_phase={phase: _activity(counts) for phase, counts in _grouped((r.phase, r.counts) for r in rows).items()},
     )

@@ -1,6 +1,7 @@
 """How many drafts get shared, and how often those are reused beside other memories."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 
 from sqlalchemy import Connection
@@ -9,11 +10,17 @@ from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.view import View
 from teamrecall.memory.learned import AUTOMATIC, SHARED_BY_HAND
 from teamrecall.metrics.figures import Learning, Visible, rate
-from teamrecall.state import drafts, uses
+from teamrecall.state import drafts
 
 
 def learning(
-    connection: Connection, view: View, scope: Scope, visible: Visible, since: float, before: float
+    connection: Connection,
+    view: View,
+    scope: Scope,
+    visible: Visible,
+    since: float,
+    before: float,
+    reused_keys: Callable[[], set[int]],
 ) -> Learning | None:
     """Everybody's drafts count, as bare numbers."""
     outcomes: Counter[str] = Counter()
@@ -28,7 +35,7 @@ def learning(
     if not (outcomes.total() or among(learned)):
         return None
     imported = set(view.keys_labelled("imported", "")) - learned
-    reused = set(view.keys_of(uses.most_reused(connection, since, before)))
+    reused = reused_keys()
     others = view.count(scope) - among(learned | imported)
     return Learning(
         shared=rate(outcomes["shared"], outcomes["shared"] + outcomes["discarded"] + outcomes["expired"]),

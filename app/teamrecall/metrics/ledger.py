@@ -2,9 +2,9 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
-from datetime import datetime, timedelta
-from typing import Literal, NamedTuple
+from collections.abc import Collection, Sequence
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -29,7 +29,7 @@ class Account(NamedTuple):
 class Sum(NamedTuple):
     project: str
     private_to: str
-    key: str  # the phase, or the start of the day
+    phase: str
     counts: dict[str, int]
 
 
@@ -72,24 +72,38 @@ def sum_days_anew(connection: Connection, clock: Clock) -> None:
         entries.write_days(connection, clock)
 
 
-def sums(
+def _whole_days(clock: Clock, since: datetime, before: datetime) -> tuple[float, float, list[tuple[float, float]]]:
+    """Their start and end, which are read from the sums by day, and the hours around them, read from the ledger."""
+    first = clock.start_of(clock.day(since - timedelta(microseconds=1)) + timedelta(1))
+    last = clock.start_of(clock.day(before))
+    ends = [(since, first), (last, before)] if first <= last else [(since, before)]
+    return first.timestamp(), last.timestamp(), [(start.timestamp(), end.timestamp()) for start, end in ends]
+
+
+def sums(connection: Connection, clock: Clock, since: datetime, before: datetime, names: Sequence[str]) -> list[Sum]:
+    first, last, ends = _whole_days(clock, since, before)
+    found = [
+        Sum(project, private_to, phase, dict(zip(names, counts, strict=True)))
+        for project, private_to, phase, *counts in days.by_account(connection, first, last, names)
+    ]
+    rows = (row for end in ends for row in ledger.between(connection, *end))
+    return found + [Sum(row.project, row.private_to, row.phase, json.loads(row.counts)) for row in rows]
+
+
+def sums_by_day(
     connection: Connection,
     clock: Clock,
     since: datetime,
     before: datetime,
-    by: Literal["phase", "start"],
     names: Sequence[str],
-) -> list[Sum]:
-    """Whole days come from their sums, and the hours at either end from the ledger."""
-    first = clock.start_of(clock.day(since - timedelta(microseconds=1)) + timedelta(1))
-    last = clock.start_of(clock.day(before))
+    realms: Collection[tuple[str, str]],
+) -> list[tuple[date, dict[str, int]]]:
+    """Over these pairs of project and private_to. A day may come more than once."""
+    first, last, ends = _whole_days(clock, since, before)
     found = [
-        Sum(project, private_to, str(key), dict(zip(names, counts, strict=True)))
-        for project, private_to, key, *counts in days.sums(connection, first.timestamp(), last.timestamp(), by, names)
+        (start, dict(zip(names, counts, strict=True)))
+        for start, *counts in days.by_day(connection, first, last, names, realms)
     ]
-    ends = [(since, first), (last, before)] if first <= last else [(since, before)]
-    for start, end in ends:
-        for row in ledger.between(connection, start.timestamp(), end.timestamp()):
-            key = row.phase if by == "phase" else str(start.timestamp())
-            found.append(Sum(row.project, row.private_to, key, json.loads(row.counts)))
-    return found
+    rows = (row for end in ends for row in ledger.between(connection, *end))
+    found += [(row.at, json.loads(row.counts)) for row in rows if (row.project, row.private_to) in realms]
+    return [(clock.day(from_seconds(at)), counts) for at, counts in found]

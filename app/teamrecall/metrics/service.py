@@ -1,12 +1,15 @@
 """Answers questions about the event log, for one caller."""
 
 import json
+import threading
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from cachetools import TTLCache
 from pydantic import Field
+from sqlalchemy import Connection
 
 from teamrecall.clock import Clock, from_seconds
 from teamrecall.database import Database
@@ -17,7 +20,7 @@ from teamrecall.index.view import View
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import SHARED
-from teamrecall.metrics.figures import Stats, Visible, Worth, figures, totals, worth
+from teamrecall.metrics.figures import Learning, Stats, Visible, Worth, figures, totals, worth
 from teamrecall.metrics.learning import learning
 from teamrecall.metrics.log import EventLog
 from teamrecall.state import questions, recalls, uses
@@ -25,6 +28,7 @@ from teamrecall.state.tables import Record
 
 _REUSES_SHOWN = 10
 _IDS_AT_ONCE = 2000
+_KEPT_SECONDS = 300
 _LATEST_REUSES = 10_000
 _FIRST_REQUESTS = 5000
 WEEK = timedelta(days=7)
@@ -73,6 +77,8 @@ class Metrics:
     events: EventLog
     index: Index
     clock: Clock
+    _reused: TTLCache[object, set[int]] = field(default_factory=lambda: TTLCache(8, _KEPT_SECONDS))
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def _window(self, request: StatsRequest, caller: Caller) -> _Window:
         """Also writes the waiting events, so that every recall already answered is counted."""
@@ -101,14 +107,28 @@ class Metrics:
             ids = {memory.id for memory in wanted}
             answered = [row.in_top3 for row in marked if row.memory_id in ids]
             stats = figures(connection, self.clock, visible, since, before, view.count(scope), answered)
-            stats.learning = learning(connection, view, scope, visible, since.timestamp(), before.timestamp())
+            stats.learning = self._learning(connection, view, _Window(scope, visible, since, before))
             return stats
 
     def worth(self, request: StatsRequest, caller: Caller) -> Worth:
         scope, visible, since, before = self._window(request, caller)
         with self.index.view(caller) as view, self.state.read() as connection:
-            learned = learning(connection, view, scope, visible, since.timestamp(), before.timestamp())
+            learned = self._learning(connection, view, _Window(scope, visible, since, before))
             return worth(connection, self.clock, visible, since, before)._replace(learning=learned)
+
+    def _learning(self, connection: Connection, view: View, window: _Window) -> Learning | None:
+        period = (window.since.timestamp(), window.before.timestamp())
+
+        def reused_keys() -> set[int]:
+            """Only a long list is kept for a while, since it is slow to make, and hardly changes."""
+            with self._lock:
+                if (keys := self._reused.get(period)) is None:
+                    keys = set(view.keys_of(uses.reused(connection, *period)))
+                    if len(keys) > _IDS_AT_ONCE:
+                        self._reused[period] = keys
+                return keys
+
+        return learning(connection, view, window.scope, window.visible, *period, reused_keys)
 
     def counters(self, caller: Caller) -> tuple[Counter[str], int]:
         """Every counter since the start, and the number of memories."""

@@ -46,3 +46,8 @@ def readers_since(connection: Connection, since: float, most: int) -> Sequence[R
     """Rows of memory_id and caller, one for each of the latest reuses."""
     statement = select(uses.c.memory_id, uses.c.caller).filter_by(is_reuse=True).where(uses.c.at >= since)
     return connection.execute(statement.order_by(uses.c.at.desc()).limit(most)).all()
+
+
+def reused(connection: Connection, since: float, before: float) -> Sequence[str]:
+    """Memory ids, whoever may see them."""
+    return connection.scalars(_reuses_between(select(uses.c.memory_id), since, before).distinct()).all()
