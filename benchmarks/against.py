@@ -1,17 +1,23 @@
 """This version beside another checkout's, in one run. They take turns, so that a busy host slows both alike."""
 
+import json
 import statistics
 import subprocess
 import sys
+import tempfile
 from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
+from uuid import uuid4
 
 from benchmarks import corpus, workloads
 from benchmarks.build import build
-from benchmarks.running import Server, report, spread
+from benchmarks.running import Server, report, spread, timed
+from teamrecall_shared.git import run_git
 
 _ROUNDS = 3
+_PROMPTS = 60
+_CHAINS = (30, 300)
 _BUILD = "from pathlib import Path; from benchmarks.build import build; build(Path({!r}), {}, {})"
 
 
@@ -51,6 +57,25 @@ def _one_client(servers: dict[str, Server]) -> None:
         for size in (8_000, 800_000):
             appends = {name: workloads.appends(server, size) for name, server in servers.items()}
             _print(f"append to {size // 1000} KB: p50", appends, "ms")
+        _print("the prompt hook, start to exit: p50", _prompt_hooks(servers), "ms")
+        for length in _CHAINS:
+            chains = {name: workloads.recalls_into_chain(server, length) for name, server in servers.items()}
+            _print(f"recall into a chain of {length} superseded notes: p50", chains, "ms")
+
+
+def _prompt_hooks(servers: dict[str, Server]) -> dict[str, list[float]]:
+    """Each version's own client, in a git repository that has opted in."""
+    times: dict[str, list[float]] = defaultdict(list)
+    with tempfile.TemporaryDirectory() as scratch:
+        repository = Path(scratch)
+        run_git(repository, "init", "--quiet")
+        (repository / ".teamrecall.json").write_text(json.dumps({"project": corpus.filler(0)["project"]}))
+        for query in corpus.planted()[1][:_PROMPTS]:
+            event = {"hook_event_name": "UserPromptSubmit", "session_id": uuid4().hex, "prompt": query["query"]}
+            for name, server in servers.items():
+                _, took = timed(server.command, "teamrecall", "hook", feed=json.dumps(event), within=repository)
+                times[name].append(took)
+    return times
 
 
 def _many_clients(servers: dict[str, Server]) -> None:

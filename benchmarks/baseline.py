@@ -9,10 +9,10 @@ import uvicorn
 from fastapi import FastAPI
 
 from teamrecall.config import Settings
-from teamrecall.database import driver
 from teamrecall.index.sqlite.vectors import load_extension, quantised
 from teamrecall.language.models.torch_models import TorchEmbedder
 from teamrecall.language.terms import terms
+from teamrecall.runtime.database import driver
 
 settings, app = Settings(), FastAPI()
 embedder = TorchEmbedder(settings.embedder, "cpu")

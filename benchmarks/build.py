@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import corpus
-from teamrecall.clock import Clock
 from teamrecall.config import Settings
 from teamrecall.index import embedding, sync
 from teamrecall.index.chunks import chunks_of
@@ -16,6 +15,7 @@ from teamrecall.index.index import Index
 from teamrecall.language.models.interfaces import Embedder, Floats
 from teamrecall.language.models.loading import load_embedder
 from teamrecall.memory.file_store import FileStore
+from teamrecall.runtime.clock import Clock
 
 
 def embedded_texts(memories: Sequence[corpus.Row]) -> list[str]:

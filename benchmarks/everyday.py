@@ -14,12 +14,12 @@ from pathlib import Path
 from benchmarks import corpus
 from benchmarks.build import embedded_texts, open_index
 from benchmarks.running import BIN, Server, report, spread, timed
-from teamrecall.clock import Clock
 from teamrecall.config import Settings
 from teamrecall.index import embedding, sync
 from teamrecall.language.models.loading import load_embedder
 from teamrecall.memory.place import USUAL_PHASES
 from teamrecall.metrics.ledger import Account, Entries
+from teamrecall.runtime.clock import Clock
 from teamrecall.state.opening import open_state
 from teamrecall.state.tables import DIRECTIONS
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from benchmarks.running import report
-from teamrecall.clock import Clock
 from teamrecall.dashboard.markdown import to_html
 from teamrecall.errors import TeamrecallError
 from teamrecall.fields import LARGEST_BODY, LONGEST_QUERY
@@ -21,6 +20,7 @@ from teamrecall.memory.format import parse, rewrite
 from teamrecall.memory.header import LARGEST_HEADER
 from teamrecall.memory.sections import as_one_section, comparable
 from teamrecall.recall.query import subqueries
+from teamrecall.runtime.clock import Clock
 from teamrecall.saving.describe import tags_of
 from teamrecall.sources.notes import read_note
 from teamrecall_client.context import quoted

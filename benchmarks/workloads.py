@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from benchmarks import corpus
@@ -12,6 +13,7 @@ from benchmarks.running import Server, timed
 
 CLIENTS = 32
 _REQUESTS = 800
+_QUERY_LENGTH = 100  # characters
 _WRITTEN_TO = "benchmark-saves"
 _numbers = itertools.count(1)
 
@@ -45,6 +47,19 @@ def appends(server: Server, size: int) -> list[float]:
     memory_id = server.post("/save", body=body, project=_WRITTEN_TO, mode="create")["id"]
     server.wait_until("ready")
     return [save(server, append_to=memory_id) for _ in range(15)]
+
+
+def recalls_into_chain(server: Server, length: int) -> list[float]:
+    """Each note supersedes the one before, and the query is in the words of the first."""
+    ids: list[str] = []
+    bodies = [new_text().split("\n\n")[1] for _ in range(length)]
+    for body in bodies:
+        ids.append(server.post("/save", body=body, project=_WRITTEN_TO, supersedes=ids[-1:], mode="create")["id"])
+    server.wait_until("ready")
+    ask = partial(server.post, "/recall", query=bodies[0][:_QUERY_LENGTH], project=_WRITTEN_TO, depth="fast")
+    if ids[-1] not in [hit["id"] for hit in ask()["hits"]]:
+        raise SystemExit("the recall did not reach the end of the chain")
+    return [timed(ask)[1] for _ in range(30)]
 
 
 def load(servers: Sequence[Server], depth: str = "fast") -> tuple[float, list[float]]:

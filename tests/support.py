@@ -21,11 +21,11 @@ import mcp
 from fastapi.testclient import TestClient
 from mcp.client.streamable_http import streamable_http_client
 
-from teamrecall.clock import Clock
 from teamrecall.config import Settings
 from teamrecall.index import sync
 from teamrecall.language.models.loading import Models
 from teamrecall.main import create_app, wire
+from teamrecall.runtime.clock import Clock
 
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
@@ -130,14 +130,14 @@ class Team(Talks):
 
     def settle(self):
         """Waits until the index has the files as they are now."""
-        updater = self.services.updater
-        eventually(lambda: updater.words_ready)
+        readiness = self.services.readiness
+        eventually(lambda: readiness.words_ready)
         if self.services.replica:  # tests edit its mirror, in place of a clone that git sync brings in
             with self.services.store.changing(""):
                 pass
         sync.sync(self.services.index)
-        updater.look_for_work()
-        eventually(lambda: updater.meaning != "catching_up")
+        self.services.filler.look_for_work()
+        eventually(lambda: readiness.meaning != "catching_up")
 
     def remove(self, file):
         """A file or a folder. A replica would fetch it again, unless the deletion is published at once."""

@@ -13,12 +13,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from teamrecall.config import DEFAULT_EMBEDDER, Settings
-from teamrecall.environment import usable_cpus
 from teamrecall.errors import ModelUnavailable
 from teamrecall.language.models import downloading
 from teamrecall.language.models.loading import load_embedder
 from teamrecall.memory.file_store import MOST_WAITING
 from teamrecall.recall import scheduler
+from teamrecall.runtime.environment import usable_cpus
 from tests.support import ROOT, Server, eventually
 
 

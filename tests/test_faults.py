@@ -17,7 +17,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from teamrecall.database import driver
+from teamrecall.runtime.database import driver
 from teamrecall.state import opening, tables
 from tests.support import BIN, Server, eventually
 

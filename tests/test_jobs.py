@@ -1,7 +1,7 @@
 import threading
 
 from teamrecall.errors import Unavailable
-from teamrecall.jobs import Job
+from teamrecall.runtime.jobs import Job
 from tests.support import eventually
 
 

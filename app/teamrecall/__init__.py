@@ -1,5 +1,5 @@
 """A team's shared memory for AI agents."""
 
-from teamrecall.environment import prepare_libraries
+from teamrecall.runtime.environment import prepare_libraries
 
 prepare_libraries()

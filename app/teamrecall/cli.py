@@ -5,7 +5,6 @@ import sys
 
 import typer
 
-from teamrecall import logs
 from teamrecall.commands import people, tokens, transfer
 from teamrecall.commands.backup import backup, restore
 from teamrecall.commands.common import read_settings
@@ -14,6 +13,7 @@ from teamrecall.commands.doctor import doctor
 from teamrecall.commands.refiling import move, undelete
 from teamrecall.commands.reindex import reindex
 from teamrecall.errors import TeamrecallError
+from teamrecall.runtime import logs
 
 app = typer.Typer(
     help="A team's shared memory for AI agents. Settings come from TEAMRECALL_* variables.",

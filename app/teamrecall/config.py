@@ -1,6 +1,7 @@
 """The server's settings. Each is read from the environment as TEAMRECALL_<NAME>."""
 
 from datetime import UTC, tzinfo
+from importlib.util import find_spec
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Literal
@@ -12,7 +13,7 @@ from pydantic import AnyHttpUrl, Field, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from tzlocal import get_localzone
 
-from teamrecall.environment import usable_cpus
+from teamrecall.runtime.environment import usable_cpus
 
 NO_MODEL = "none"
 DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
@@ -69,6 +70,13 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, folder: Path) -> Path:
         return folder.expanduser().resolve()
+
+    @field_validator("database_url")
+    @classmethod
+    def _has_a_driver(cls, url: str) -> str:
+        if url and not find_spec("psycopg"):
+            raise ValueError("it needs the `postgresql` extra; run `pip install 'psycopg[binary]'`")
+        return url
 
     @field_validator("timezone")
     @classmethod

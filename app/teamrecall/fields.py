@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from teamrecall.clock import Clock
 from teamrecall.errors import Invalid, TooLarge
+from teamrecall.runtime.clock import Clock
 from teamrecall_shared.messages import Message, in_field
 from teamrecall_shared.text import with_plain_line_ends
 

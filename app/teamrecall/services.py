@@ -12,14 +12,14 @@ from teamrecall.access.rights import Groups
 from teamrecall.access.secrets import Signer
 from teamrecall.access.sign_ins import SignIns
 from teamrecall.access.tokens import Tokens
-from teamrecall.clock import Clock
 from teamrecall.config import Settings
-from teamrecall.database import Database
-from teamrecall.drafts.inbox import Inboxes
 from teamrecall.drafts.proposing import Proposer
+from teamrecall.drafts.service import Drafts
 from teamrecall.hooks.moments import Moments
+from teamrecall.index.filler import VectorFiller
+from teamrecall.index.follower import FileFollower
 from teamrecall.index.index import Index
-from teamrecall.index.updater import IndexUpdater
+from teamrecall.index.readiness import Readiness
 from teamrecall.language.models.loading import Models
 from teamrecall.memory.store import DocumentStore
 from teamrecall.metrics.log import EventLog
@@ -32,7 +32,14 @@ from teamrecall.reading.export import Exporter
 from teamrecall.reading.history import Histories
 from teamrecall.reading.service import Reader
 from teamrecall.recall.service import Recaller
+from teamrecall.replicas.workers import Worker
+from teamrecall.review.gaps import Gaps
 from teamrecall.review.inbox import Inbox
+from teamrecall.review.questions import Questions
+from teamrecall.review.reviewer import Reviewer
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import Database
+from teamrecall.runtime.leader import Leader
 from teamrecall.saving.editing import Editor
 from teamrecall.saving.erasing import Eraser
 from teamrecall.saving.receipts import Receipts
@@ -43,13 +50,9 @@ from teamrecall.saving.writer import MemoryWriter
 from teamrecall.sources.importer import Importer
 from teamrecall.sources.repositories import Repositories
 from teamrecall.upkeep.chores import Chores
-from teamrecall.upkeep.gaps import Gaps
 from teamrecall.upkeep.health import Monitor
 from teamrecall.upkeep.joining import Joiner
 from teamrecall.upkeep.moving import Mover
-from teamrecall.upkeep.questions import Questions
-from teamrecall.upkeep.review import Reviewer
-from teamrecall.workers import Workers
 
 if TYPE_CHECKING:  # one is slow to import, and the other needs psycopg
     from teamrecall.access.company import Company
@@ -64,7 +67,9 @@ class Services:
     store: DocumentStore
     state: Database
     index: Index
-    updater: IndexUpdater
+    readiness: Readiness
+    follower: FileFollower
+    filler: VectorFiller
     writer: MemoryWriter
     events: EventLog
     gate: Gate
@@ -95,7 +100,7 @@ class Services:
     settler: Settler
     importer: Importer
     repositories: Repositories
-    inboxes: Inboxes
+    drafts: Drafts
     proposer: Proposer
     notebooks: Notebooks
     gaps: Gaps
@@ -105,6 +110,7 @@ class Services:
     mover: Mover
     chores: Chores
     monitor: Monitor
-    workers: Workers
+    leader: Leader
+    worker: Worker | None
     replica: "Replica | None" = None
     sample_reader: str = ""  # in the demo, whose inbox is shown; every page then says that it is sample data

@@ -16,15 +16,15 @@ from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
-from teamrecall import logs
 from teamrecall.access.gate import HOW_TO_GET_ONE
 from teamrecall.api.connections import BoundedProtocol
 from teamrecall.config import Settings, is_loopback
 from teamrecall.errors import Invalid, Unavailable
 from teamrecall.main import create_app, wire
-from teamrecall.memory.presence import StoreMissing
+from teamrecall.memory.mount_check import StoreMissing
+from teamrecall.replicas.workers import forget_earlier_run
+from teamrecall.runtime import logs
 from teamrecall.services import Services
-from teamrecall.workers import Workers, forget_earlier_run
 
 log = logging.getLogger(__name__)
 _OPTIONS: dict[str, Any] = {
@@ -69,7 +69,7 @@ def worker_app() -> FastAPI:
     _tune_interpreter()
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     settings = Settings()
-    return create_app(wire(settings, workers=Workers(settings.data_dir, settings.workers)))
+    return create_app(wire(settings, is_worker=True))
 
 
 def _tune_interpreter() -> None:

@@ -1,66 +1,51 @@
 """Opens what an installation keeps: in files and SQLite, or with TEAMRECALL_DATABASE_URL in PostgreSQL."""
 
 from dataclasses import dataclass
-from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from teamrecall.config import Settings
-from teamrecall.database import Database
 from teamrecall.errors import Unavailable
 from teamrecall.memory.file_store import FileStore
-from teamrecall.memory.trash import FolderTrash, Trash
+from teamrecall.memory.trash import FolderTrash
+from teamrecall.runtime.database import Database, SqliteFile
 from teamrecall.state.opening import open_state
 
-if TYPE_CHECKING:
-    from teamrecall.replicas.store import ReplicatedStore
-    from teamrecall.replicas.vectors import DatabaseVectors
+if TYPE_CHECKING:  # it needs psycopg
+    from teamrecall.replicas.opening import SharedStorage
 
 UNFINISHED_TRANSFER = "unfinished-transfer"  # a file in the data folder
 
 
 @dataclass
-class Storage:
-    state: Database
+class LocalStorage:
+    state: SqliteFile
     store: FileStore
-    trash: Trash
-    shared: "tuple[ReplicatedStore, DatabaseVectors] | None" = None
-
-
-def require_driver() -> None:
-    if not find_spec("psycopg"):
-        raise Unavailable("TEAMRECALL_DATABASE_URL needs the `postgresql` extra; run `pip install 'psycopg[binary]'`")
+    trash: FolderTrash
 
 
 def open_state_alone(settings: Settings) -> Database:
     if settings.database_url:
-        require_driver()
         from teamrecall.replicas.opening import open_database
 
         return open_database(settings.database_url)
+    return _open_state_file(settings)
+
+
+def open_storage(settings: Settings) -> "LocalStorage | SharedStorage":
+    if settings.database_url:
+        from teamrecall.replicas.opening import open_shared
+
+        return open_shared(settings.database_url, settings.store_dir, settings.index_dir)
+    return open_local(settings)
+
+
+def open_local(settings: Settings) -> LocalStorage:
+    store = FileStore(settings.store_dir, settings.data_dir)
+    store.create()
+    return LocalStorage(_open_state_file(settings), store, FolderTrash(settings.data_dir / "trash"))
+
+
+def _open_state_file(settings: Settings) -> SqliteFile:
     if (settings.data_dir / UNFINISHED_TRANSFER).exists():
         raise Unavailable("a transfer into this folder is unfinished; run `teamrecall-server transfer to-folder` again")
     return open_state(settings.data_dir)
-
-
-def open_storage(settings: Settings) -> Storage:
-    if settings.database_url:
-        return _open_replica(settings.database_url, settings.store_dir, settings.index_dir)
-    store = FileStore(settings.store_dir, settings.data_dir)
-    store.create()
-    return Storage(open_state_alone(settings), store, FolderTrash(settings.data_dir / "trash"))
-
-
-def _open_replica(url: str, root: Path, cache_dir: Path) -> Storage:
-    require_driver()
-    from teamrecall.replicas.leader import Leadership
-    from teamrecall.replicas.opening import open_database
-    from teamrecall.replicas.store import ReplicatedStore
-    from teamrecall.replicas.trash import DatabaseTrash
-    from teamrecall.replicas.vectors import DatabaseVectors
-
-    database = open_database(url)
-    cache_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
-    store = ReplicatedStore(database, root, cache_dir)
-    store.catch_up()
-    return Storage(database, store, DatabaseTrash(database), (store, DatabaseVectors(database, Leadership(database))))

@@ -31,7 +31,7 @@ def message_of(error: BaseException) -> str:
 def stored(text: Any) -> Any:
     """As JSON can hold it."""
     if not isinstance(text, Message):
-        return text
+        return text if isinstance(text, (int, float)) else str(text)
     values = {name: stored(value) for name, value in text.values.items()}
     return {"code": text.code, "template": text.template, "values": values}
 

@@ -263,10 +263,12 @@ def test_a_project_of_private_memories_stays_unnamed(plain):
     plain.recall("badgers", token=sato, project="jobhunt")
     plain.recall("wombats", token=sato, near={"project": "JobHunt"})
     plain.recall("aardvarks", token=sato, project="brand-new")
-    for page in ("/dashboard", "/dashboard/gaps", "/stats"):
+    for page in ("/dashboard/figures", "/dashboard/gaps", "/stats"):
         assert "jobhunt" in str(plain.get(page, sato))
         assert "jobhunt" not in str(plain.get(page, kato))
         assert "brand-new" in str(plain.get(page, kato))
+    for page in ("/dashboard", "/dashboard/projects", "/dashboard/inbox"):
+        assert "jobhunt" not in plain.get(page, kato)
 
 
 def test_a_notebook_token_cannot_be_read_only(server):

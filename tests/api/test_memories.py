@@ -82,7 +82,7 @@ def test_errors_have_one_shape_and_name_their_cause(plain):
         ("PUT", "/save", None, 405, "method"),
     ]:
         error = plain.call(method, route, status=status, content=content)["error"]
-        assert set(error) == {"code", "message"}
+        assert set(error) - {"reason"} == {"code", "message"}
         assert cause in error["message"]
 
 

@@ -2,10 +2,10 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from zoneinfo import ZoneInfo
 
-from teamrecall.clock import Clock
 from teamrecall.index import embedding
 from teamrecall.index.index import Index
 from teamrecall.memory.file_store import FileStore
+from teamrecall.runtime.clock import Clock
 from tests.support import Server, eventually
 
 

@@ -36,9 +36,9 @@ def test_a_running_server_follows_edits_by_words_and_by_meaning(team):
 
 
 def test_a_store_that_was_replaced_by_a_copy_is_still_watched(plain, tmp_path, monkeypatch):
-    updater, rescans = plain.services.updater, []
-    real = updater._rescan
-    monkeypatch.setattr(updater, "_rescan", lambda: rescans.append(real()))
+    follower, rescans = plain.services.follower, []
+    real = follower._rescan
+    monkeypatch.setattr(follower, "_rescan", lambda: rescans.append(real()))
     shutil.copytree(plain.store, tmp_path / "copy")
     plain.store.rename(tmp_path / "old")
     (tmp_path / "copy").rename(plain.store)

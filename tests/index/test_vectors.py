@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from teamrecall.database import SqliteFile, execute, fetch
 from teamrecall.index.sqlite import schema, vectors
+from teamrecall.runtime.database import SqliteFile, execute, fetch
 
 CHANGED = "sqlite-vec keeps its vectors differently now; mend `vectors.everything` before widening its range"
 

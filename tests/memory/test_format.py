@@ -7,10 +7,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from teamrecall.clock import Clock
 from teamrecall.memory import header
 from teamrecall.memory.format import parse, rewrite
 from teamrecall.memory.place import Place, folder_name, slug, tidy
+from teamrecall.runtime.clock import Clock
 
 CLOCK = Clock(ZoneInfo("Asia/Tokyo"))
 MODIFIED = datetime(2020, 1, 1, tzinfo=UTC)

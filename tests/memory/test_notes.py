@@ -4,8 +4,8 @@ import base64
 
 import pytest
 
-from teamrecall.clock import Clock
 from teamrecall.memory.format import parse, rewrite
+from teamrecall.runtime.clock import Clock
 from teamrecall.sources.notes import read_note
 from tests.support import NOW
 

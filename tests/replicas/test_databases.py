@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 from sqlalchemy import update
 
-from teamrecall import postgres
 from teamrecall.errors import Unavailable
 from teamrecall.replicas.opening import open_database
+from teamrecall.runtime import postgres
 from teamrecall.state import meta, tables
 from teamrecall.transfer import to_database
 from tests.postgres import Cluster

@@ -266,7 +266,7 @@ def test_replacing_a_whole_document_says_what_leaves_and_a_change_at_its_source_
     assert all(words in notice for words in ("leaves recall", "Setup, Tests", "undo", "`corrects`"))
     assert "Bring it back" not in plain.get("/dashboard/review")
 
-    assert "Review" in take_in(plain, GUIDE.replace("4100", "4200"))["notes"][0]
+    assert "the inbox asks" in take_in(plain, GUIDE.replace("4100", "4200"))["notes"][0]
     assert "Bring it back" in plain.get("/dashboard/review")
     plain.post("/settle", **verdict)
     assert "Bring it back" not in plain.get("/dashboard/review")

@@ -138,7 +138,7 @@ def test_git_needs_a_repository_of_its_own_and_is_off_by_default(tmp_path):
     with Team(tmp_path) as team:
         saved = team.save("text", owner="sato")
         assert team.get(f"/memories/{saved['id']}/history")["items"] == [
-            {"version": ANY, "commit": None, "author": "sato", "at": "2026-10-14T03:10:20Z"}
+            {"version": ANY, "commit": None, "author": "sato", "at": "2026-10-14T03:10:20Z", "action": None}
         ]
     assert git(tmp_path, "ls-files") == ""
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from teamrecall.config import Settings
 from teamrecall.errors import Forbidden, Invalid
-from teamrecall.state.tables import Record
+from teamrecall.state.people import PersonRow
 from teamrecall_shared.messages import Message
 from teamrecall_shared.text import comma_list
 
@@ -99,5 +99,6 @@ class Admission:
         )
 
 
-def is_vouched_for(person: Record, now: float) -> bool:
-    return not person.has_lapsed and bool(person.refresh_token or now - person.confirmed < UNCHECKED_SECONDS)
+def is_vouched_for(person: PersonRow, now: float) -> bool:
+    is_recent = person.confirmed is not None and now - person.confirmed < UNCHECKED_SECONDS
+    return not person.has_lapsed and bool(person.refresh_token or is_recent)

@@ -10,10 +10,10 @@ from pydantic import AnyUrl, ValidationError
 
 from teamrecall.access.client_documents import ClientDocuments, checked_url
 from teamrecall.access.sign_ins import as_label
-from teamrecall.clock import Clock
 from teamrecall.config import is_loopback
-from teamrecall.database import Database
 from teamrecall.errors import Invalid, RateLimited
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import Database
 from teamrecall.state import oauth_clients
 from teamrecall.state.tables import Record
 

@@ -13,13 +13,13 @@ from teamrecall.access.names import Names, free_name, wanted_name
 from teamrecall.access.provider import Provider, ProviderDown
 from teamrecall.access.secrets import Signer, is_same
 from teamrecall.access.sign_ins import SignIns
-from teamrecall.clock import Clock
-from teamrecall.database import Database
 from teamrecall.errors import Forbidden, Unavailable
-from teamrecall.index.updater import IndexUpdater
-from teamrecall.jobs import Job
+from teamrecall.index.readiness import Readiness
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import Database
+from teamrecall.runtime.jobs import Job
 from teamrecall.state import people, sign_ins
-from teamrecall.state.tables import Record
+from teamrecall.state.people import PersonRow
 from teamrecall_shared.messages import Message
 
 LOGIN_SECONDS = 900  # to get through the provider's pages
@@ -48,7 +48,7 @@ class Company:
     admission: Admission
     signer: Signer
     names: Names
-    updater: IndexUpdater
+    readiness: Readiness
     sign_ins: SignIns
     clock: Clock
 
@@ -102,7 +102,7 @@ class Company:
                 with self.state.write() as connection:
                     _lapse(connection, known)
             raise
-        if not (known or self.updater.words_ready):
+        if not (known or self.readiness.words_ready):
             raise Unavailable(Message("still_indexing", "the store is still being indexed; try again shortly"))
         owners = set() if known else self.names.of_memories()
         with self.state.write() as connection:
@@ -116,21 +116,12 @@ class Company:
             cookie = self.sign_ins.start(connection, person.id, browser)
         return Arrival(cookie, target, not known and person.name != wanted_name(account))
 
-    def _add(self, connection: Connection, account: Account, owners: set[str]) -> Record:
+    def _add(self, connection: Connection, account: Account, owners: set[str]) -> PersonRow:
         person_id = people.add(connection, free_name(connection, wanted_name(account), owners), self._now())
-        blank = {
-            "address": "",
-            "groups": "[]",
-            "confirmed": 0,
-            "checked": 0,
-            "has_lapsed": False,
-        }
-        people.add_account(
-            connection, issuer=self.admission.issuer, subject=account.subject, person_id=person_id, **blank
-        )
+        people.add_account(connection, person_id, self.admission.issuer, account.subject)
         return people.get(connection, person_id)
 
-    def _confirm(self, connection: Connection, person: Record, account: Account | None, token: str | None) -> None:
+    def _confirm(self, connection: Connection, person: PersonRow, account: Account | None, token: str | None) -> None:
         now = self._now()
         people.change_account(connection, person.id, refresh_token=token, confirmed=now, checked=now, has_lapsed=False)
         if account:
@@ -160,12 +151,13 @@ class Company:
             raise fault
         return _BETWEEN_ROUNDS
 
-    def _check(self, person: Record) -> None:
-        held = person.refresh_token
+    def _check(self, person: PersonRow) -> None:
+        assert person.subject and person.refresh_token  # or else they would not be due
+        subject, held = person.subject, person.refresh_token
 
         def is_unchanged(connection: Connection) -> bool:
             """They may have signed in, or been removed, while the provider was being asked."""
-            current = people.with_account(connection, person.issuer, person.subject)
+            current = people.with_account(connection, self.admission.issuer, subject)
             return bool(current and current.id == person.id and current.refresh_token == held)
 
         def keep(latest: str) -> None:
@@ -174,7 +166,7 @@ class Company:
                 if is_unchanged(connection):
                     people.change_account(connection, person.id, refresh_token=(held := latest))
 
-        vouched = self.provider.renew(person.subject, held, keep)
+        vouched = self.provider.renew(subject, held, keep)
         with self.state.write() as connection:
             if not is_unchanged(connection):
                 return
@@ -195,7 +187,7 @@ class Company:
         return self.clock.now().timestamp()
 
 
-def _lapse(connection: Connection, person: Record) -> None:
+def _lapse(connection: Connection, person: PersonRow) -> None:
     """A changed password looks the same as a dismissal. So their tokens only rest, until they sign in again."""
     people.change_account(connection, person.id, has_lapsed=True, refresh_token=None)
     sign_ins.end(connection, person_id=person.id)

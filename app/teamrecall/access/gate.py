@@ -9,15 +9,17 @@ from teamrecall.access.admission import Admission, is_vouched_for
 from teamrecall.access.rate import RateLimit
 from teamrecall.access.rights import rights_of
 from teamrecall.access.secrets import ACCESS, digest
-from teamrecall.clock import Clock
-from teamrecall.database import Database
 from teamrecall.errors import Unauthorized
 from teamrecall.memory.aliases import Aliases
 from teamrecall.memory.caller import Caller, Credential, allows, anonymous, within
 from teamrecall.memory.disk import has_marker, set_marker
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import Database
 from teamrecall.state import aliases, people, sign_ins, tokens
 from teamrecall.state.group_rights import Rights
-from teamrecall.state.tables import Record
+from teamrecall.state.people import PersonRow
+from teamrecall.state.sign_ins import SignIn
+from teamrecall.state.tokens import Token
 
 HOW_TO_GET_ONE = "run `teamrecall-server token create NAME` on the server"
 ENDED = "this sign-in has ended; run `teamrecall login`, or connect the app again"
@@ -55,12 +57,12 @@ class Gate:
         if not secret.startswith(ACCESS):
             return self.by_token(secret)
         with self.state.read() as connection:
-            sign_in = sign_ins.find_by_access_token(connection, digest(secret))
-            if not sign_in or sign_in.token_expires < self._now():
+            token = sign_ins.find_access_token(connection, digest(secret))
+            if not token or token.expires < self._now():
                 raise Unauthorized(ENDED)
-            if sign_in.kind == APP and not admits_apps:
+            if token.sign_in.kind == APP and not admits_apps:
                 raise Unauthorized("an app's token is for /mcp alone")
-            caller = self.behind(connection, sign_in, sign_in.token_scopes)
+            caller = self.behind(connection, token.sign_in, token.scopes)
         return self._counted(caller)
 
     def by_token(self, token: str) -> Caller:
@@ -81,7 +83,7 @@ class Gate:
             caller = self.behind(connection, sign_in, sign_in.scopes)
         return self._counted(caller)
 
-    def behind(self, connection: Connection, sign_in: Record, most: str) -> Caller:
+    def behind(self, connection: Connection, sign_in: SignIn, most: str) -> Caller:
         """A sign-in has the rights that its token or its person has now, and no more than `most` of their scopes."""
         if sign_in.expires < self._now():
             raise Unauthorized(ENDED)
@@ -103,7 +105,7 @@ class Gate:
         credential = Credential(sign_in.token_id, sign_in.id, sign_in.kind == MACHINE, was_limited)
         return _caller(connection, name, credential, rights._replace(scopes=within(rights.scopes, consented)), notebook)
 
-    def _usable(self, connection: Connection, token: Record | None) -> Record:
+    def _usable(self, connection: Connection, token: Token | None) -> Token:
         if not token or token.revoked:
             raise Unauthorized(f"this token is unknown or revoked; to get a new one, {HOW_TO_GET_ONE}")
         if token.expires and token.expires < self._now():
@@ -113,7 +115,7 @@ class Gate:
             raise Unauthorized("this token is suspended until its owner signs in with the company's account again")
         return token
 
-    def is_suspended(self, person: Record) -> bool:
+    def is_suspended(self, person: PersonRow) -> bool:
         """Whether they have an account, and the provider no longer vouches for it."""
         return bool(person.issuer) and not is_vouched_for(person, self._now())
 

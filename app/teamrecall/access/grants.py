@@ -12,13 +12,13 @@ from sqlalchemy import Connection
 
 from teamrecall.access.gate import APP, ENDED, Gate
 from teamrecall.access.secrets import ACCESS, CODE, RANDOM_DIGITS, REFRESH, digest, new_secret
-from teamrecall.access.sign_ins import SIGNED_IN_SECONDS, add_sign_in, as_label, origin_of
-from teamrecall.clock import Clock
-from teamrecall.database import Database
+from teamrecall.access.sign_ins import SIGNED_IN_SECONDS, add_sign_in, as_label, new_sign_in_id, origin_of
 from teamrecall.errors import Unauthorized
 from teamrecall.memory.caller import Caller
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import Database
 from teamrecall.state import oauth_clients, sign_ins
-from teamrecall.state.tables import Record
+from teamrecall.state.sign_ins import SignIn
 
 ACCESS_SECONDS = 3600
 CODE_SECONDS = 300
@@ -52,19 +52,32 @@ class Grants:
         """Returns the app's code, which `request` binds to its redirect and its PKCE challenge."""
         caller.require("read")
         code, now = new_code(), self.clock.now().timestamp()
-        row = {"digest": grant_digest(code), "next_secret": digest(code), "client_id": client_id, "request": request}
         with self.state.write() as connection:
             person_id, token_id = origin_of(connection, caller, now)
-            times = {"created": now, "expires": now + CODE_SECONDS}
-            add_sign_in(connection, person_id, APP, scopes, token_id=token_id, label=as_label(label), **row, **times)
+            grant = SignIn(
+                id=new_sign_in_id(),
+                digest=grant_digest(code),
+                kind=APP,
+                person_id=person_id,
+                token_id=token_id,
+                label=as_label(label),
+                scopes=",".join(scopes),
+                created=now,
+                expires=now + CODE_SECONDS,
+                client_id=client_id,
+                request=request,
+                next_secret=digest(code),
+            )
+            add_sign_in(connection, grant)
             oauth_clients.approve(connection, client_id)
         return code
 
-    def find(self, secret: str) -> Record | None:
+    def find(self, secret: str) -> SignIn | None:
         """The grant that a code, refresh token or access token belongs to, whether or not it is used up."""
         with self.state.read() as connection:
             if secret.startswith(ACCESS):
-                return sign_ins.find_by_access_token(connection, digest(secret))
+                token = sign_ins.find_access_token(connection, digest(secret))
+                return token.sign_in if token else None
             return sign_ins.find(connection, grant_digest(secret))
 
     def exchange(self, secret: str, kind: str, *, scopes: Collection[str] = (), attempt: str = "") -> Issued:
@@ -78,7 +91,7 @@ class Grants:
                 sign_ins.end(connection, id=grant.id)
         raise Unauthorized(ENDED)
 
-    def _issue(self, connection: Connection, grant: Record, used: str, wanted: Collection[str], attempt: str) -> Issued:
+    def _issue(self, connection: Connection, grant: SignIn, used: str, wanted: Collection[str], attempt: str) -> Issued:
         access, refresh = new_secret(ACCESS), new_secret(REFRESH + _shared_half(used))
         exchange = digest(used + attempt) if attempt else None
         if attempt:  # the same each time, in case the first request arrives after the second
@@ -86,7 +99,7 @@ class Grants:
         scopes = [scope for scope in grant.scopes.split(",") if scope in wanted or not wanted]
         now = self.clock.now().timestamp()
         sign_ins.add_access_token(connection, grant.id, digest(access), ",".join(scopes), now + ACCESS_SECONDS)
-        sign_ins.change(
+        sign_ins.renew(
             connection, grant.id, next_secret=digest(refresh), last_exchange=exchange, expires=now + SIGNED_IN_SECONDS
         )
         return Issued(access, refresh, scopes)

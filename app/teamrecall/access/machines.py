@@ -6,14 +6,15 @@ from secrets import choice
 from teamrecall.access.gate import MACHINE
 from teamrecall.access.grants import CODE_SECONDS, Grants, Issued, grant_digest, new_code
 from teamrecall.access.secrets import CODE, digest
-from teamrecall.access.sign_ins import add_sign_in, as_label, origin_of
-from teamrecall.clock import Clock
-from teamrecall.database import Database
+from teamrecall.access.sign_ins import add_sign_in, as_label, new_sign_in_id, origin_of
 from teamrecall.errors import NotFound, RateLimited, Unauthorized
 from teamrecall.language.scripts import fold
 from teamrecall.memory.caller import SCOPES, Caller
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import Database
 from teamrecall.state import waiting_logins
-from teamrecall.state.tables import Record
+from teamrecall.state.sign_ins import SignIn
+from teamrecall.state.waiting_logins import WaitingLogin
 from teamrecall_shared.messages import Message
 
 WAITING_SECONDS = 600
@@ -44,11 +45,17 @@ class Machines:
             waiting_logins.remove_expired(connection, now)
             if waiting_logins.count(connection) >= MOST_WAITING:
                 raise RateLimited("too many logins are waiting; try again in a few minutes")
-            row = {"digest": grant_digest(secret), "next_secret": digest(secret), "label": as_label(label)}
-            waiting_logins.add(connection, user_code=user_code, expires=now + WAITING_SECONDS, **row)
+            login = WaitingLogin(
+                user_code=user_code,
+                digest=grant_digest(secret),
+                next_secret=digest(secret),
+                label=as_label(label),
+                expires=now + WAITING_SECONDS,
+            )
+            waiting_logins.add(connection, login)
         return user_code, secret
 
-    def waiting(self, typed: str) -> Record:
+    def waiting(self, typed: str) -> WaitingLogin:
         with self.state.read() as connection:
             if not (row := waiting_logins.find(connection, self.clock.now().timestamp(), user_code=_as_code(typed))):
                 raise NotFound(_UNKNOWN)
@@ -63,17 +70,19 @@ class Machines:
             waiting_logins.remove(connection, waiting.user_code)
             if approves:
                 person_id, token_id = origin_of(connection, caller, now)
-                row = {"digest": waiting.digest, "next_secret": waiting.next_secret, "label": waiting.label}
-                add_sign_in(
-                    connection,
-                    person_id,
-                    MACHINE,
-                    SCOPES,
+                grant = SignIn(
+                    id=new_sign_in_id(),
+                    digest=waiting.digest,
+                    kind=MACHINE,
+                    person_id=person_id,
                     token_id=token_id,
+                    label=waiting.label,
+                    scopes=",".join(SCOPES),
                     created=now,
                     expires=now + CODE_SECONDS,
-                    **row,
+                    next_secret=waiting.next_secret,
                 )
+                add_sign_in(connection, grant)
 
     def exchange(self, secret: str, attempt: str) -> Issued | None:
         """For the machine's first secret, and for each refresh token. None while nobody has answered."""

@@ -7,7 +7,6 @@ from sqlalchemy import Connection
 
 from teamrecall.access.admission import Account
 from teamrecall.access.sign_ins import as_label
-from teamrecall.database import Database
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.index import Index
 from teamrecall.language.scripts import fold
@@ -15,6 +14,7 @@ from teamrecall.memory.caller import OPERATOR
 from teamrecall.memory.loader import MemoryLoader
 from teamrecall.memory.place import SHARED, axis_key, tidy
 from teamrecall.memory.trash import Trash
+from teamrecall.runtime.database import Database
 from teamrecall.state import aliases, people, tokens
 
 _LONGEST = 50  # characters, which leaves room for a number and fits a folder's name in any script

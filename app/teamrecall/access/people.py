@@ -8,15 +8,16 @@ from sqlalchemy import Connection
 
 from teamrecall.access.gate import Gate
 from teamrecall.access.tokens import live_tokens, revoke_token
-from teamrecall.clock import Clock
-from teamrecall.database import Database
 from teamrecall.errors import Conflict, Invalid, NotFound
 from teamrecall.language.scripts import fold
 from teamrecall.memory.aliases import Aliases
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.place import tidy
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import Database
 from teamrecall.state import aliases, people, sign_ins, tokens
-from teamrecall.state.tables import Record
+from teamrecall.state.people import PersonRow
+from teamrecall.state.tokens import Token
 from teamrecall_shared.messages import Message
 
 
@@ -33,10 +34,10 @@ class Person:
     is_first_admin: bool
     tokens: int
     sign_ins: int
-    issued_to_others: list[Record]  # tokens that still work, and of which they may have kept a copy
+    issued_to_others: list[Token]  # tokens that still work, and of which they may have kept a copy
 
 
-def find_person(connection: Connection, name: str) -> Record:
+def find_person(connection: Connection, name: str) -> PersonRow:
     current = Aliases(aliases.load(connection)).current("owner", tidy("owner", name)) or ""
     if not (person := people.named(connection, tidy("owner", name)) or people.named(connection, current)):
         raise NotFound(
@@ -93,7 +94,7 @@ class People:
             live = [row for row in tokens.list_all(connection) if not row.revoked and (row.expires or now) >= now]
             listed = people.first_holders(connection, first_admins)
             signed_in = Counter(row.person_id for row in sign_ins.list_all(connection) if row.expires > now)
-        held, issued = Counter(fold(token.owner) for token in live), dict[str, list[Record]]()
+        held, issued = Counter(fold(token.owner) for token in live), dict[str, list[Token]]()
         for token in live:
             if token.issued_by and fold(token.issued_by) != fold(token.owner):
                 issued.setdefault(fold(token.issued_by), []).append(token)

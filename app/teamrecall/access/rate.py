@@ -7,9 +7,9 @@ import logging
 import threading
 from dataclasses import dataclass, field
 
-from teamrecall.clock import Clock
-from teamrecall.database import Database
 from teamrecall.errors import RateLimited, Unavailable
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import Database
 from teamrecall.state import usage
 from teamrecall_shared.messages import Message
 

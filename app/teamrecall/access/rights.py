@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from teamrecall.database import Database
 from teamrecall.errors import Invalid, NotFound
 from teamrecall.language.scripts import fold
 from teamrecall.memory.caller import SCOPES, Caller, allows
+from teamrecall.runtime.database import Database
 from teamrecall.state import group_rights, people
 from teamrecall.state.group_rights import Rights
-from teamrecall.state.tables import Record
+from teamrecall.state.people import PersonRow
 from teamrecall_shared.messages import Message
 
 EVERYONE = "everyone"
@@ -25,10 +25,10 @@ def _groups(connection: Connection) -> dict[str, Rights]:
     return {EVERYONE: _NEWCOMER} | group_rights.load(connection)
 
 
-def rights_of(connection: Connection, person: Record, first_admins: Collection[str]) -> Rights:
+def rights_of(connection: Connection, person: PersonRow, first_admins: Collection[str]) -> Rights:
     if person.is_admin or person.id in people.first_holders(connection, first_admins):
         return _ADMINISTRATOR
-    theirs = {EVERYONE, *json.loads(person.groups)}
+    theirs = {EVERYONE, *json.loads(person.groups or "[]")}
     given = [rights for name, rights in _groups(connection).items() if name in theirs]
     scopes = frozenset(scope for rights in given for scope in rights.scopes)
     if any(rights.projects is None for rights in given):

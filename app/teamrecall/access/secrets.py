@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from secrets import token_hex
 
-from teamrecall.database import Database
+from teamrecall.runtime.database import Database
 from teamrecall.state import meta
 
 # All begin alike, so that one rule finds any of them in a saved text. The letters are no hexadecimal digits.

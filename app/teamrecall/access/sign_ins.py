@@ -1,21 +1,19 @@
 """Starts a browser's sign-in, and lists and ends a person's sign-ins of every kind."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from secrets import token_hex
-from typing import Any
 
 from sqlalchemy import Connection
 
 from teamrecall.access.gate import BROWSER
 from teamrecall.access.secrets import COOKIE, digest, new_secret
 from teamrecall.access.tokens import LONGEST_NAME, revoke_token
-from teamrecall.clock import Clock
-from teamrecall.database import Database
 from teamrecall.errors import Forbidden, NotFound
 from teamrecall.memory.caller import SCOPES, Caller
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import Database
 from teamrecall.state import people, sign_ins
-from teamrecall.state.tables import Record
+from teamrecall.state.sign_ins import SignIn
 from teamrecall_shared.messages import Message
 
 SIGNED_IN_SECONDS = 30 * 86400
@@ -27,11 +25,15 @@ def as_label(text: str) -> str:
     return " ".join("".join(filter(str.isprintable, text)).split())[:LONGEST_NAME]
 
 
-def add_sign_in(connection: Connection, person_id: str, kind: str, scopes: Collection[str], **row: Any) -> None:
-    earlier = [each for each in sign_ins.of_person(connection, person_id) if each.kind == kind]
+def new_sign_in_id() -> str:
+    return token_hex(8)
+
+
+def add_sign_in(connection: Connection, sign_in: SignIn) -> None:
+    earlier = [each for each in sign_ins.of_person(connection, sign_in.person_id) if each.kind == sign_in.kind]
     for old in earlier[_MOST_OF_A_KIND - 1 :]:
         sign_ins.end(connection, id=old.id)
-    sign_ins.add(connection, id=token_hex(8), person_id=person_id, kind=kind, scopes=",".join(scopes), **row)
+    sign_ins.add(connection, sign_in)
 
 
 def origin_of(connection: Connection, caller: Caller, now: float) -> tuple[str, int | None]:
@@ -64,15 +66,25 @@ class SignIns:
         self, connection: Connection, person_id: str, label: str, token_id: int | None = None, cookie: str | None = None
     ) -> str:
         cookie, now = cookie or new_secret(COOKIE), self.clock.now().timestamp()
-        row = {"digest": digest(cookie), "token_id": token_id, "label": as_label(label)}
-        add_sign_in(connection, person_id, BROWSER, SCOPES, created=now, expires=now + SIGNED_IN_SECONDS, **row)
+        sign_in = SignIn(
+            id=new_sign_in_id(),
+            digest=digest(cookie),
+            kind=BROWSER,
+            person_id=person_id,
+            token_id=token_id,
+            label=as_label(label),
+            scopes=",".join(SCOPES),
+            created=now,
+            expires=now + SIGNED_IN_SECONDS,
+        )
+        add_sign_in(connection, sign_in)
         return cookie
 
     def end_browser(self, cookie: str) -> None:
         with self.state.write() as connection:
             sign_ins.end(connection, digest=digest(cookie), kind=BROWSER)
 
-    def of(self, caller: Caller) -> list[Record]:
+    def of(self, caller: Caller) -> list[SignIn]:
         with self.state.read() as connection:
             person = people.named(connection, caller.name) if caller.credential and caller.name else None
             rows = sign_ins.of_person(connection, person.id) if person else ()

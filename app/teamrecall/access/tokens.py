@@ -10,16 +10,16 @@ from sqlalchemy import Connection
 
 from teamrecall.access.gate import Gate
 from teamrecall.access.secrets import RANDOM_DIGITS, TOKEN, digest, new_secret
-from teamrecall.clock import Clock
-from teamrecall.database import Database
 from teamrecall.errors import Conflict, Forbidden, Invalid, NotFound
 from teamrecall.language.scripts import fold
 from teamrecall.memory.aliases import Aliases
 from teamrecall.memory.caller import SCOPES, Caller
 from teamrecall.memory.place import tidy
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import Database
 from teamrecall.state import aliases, people, sign_ins, tokens
 from teamrecall.state.group_rights import Rights
-from teamrecall.state.tables import Record
+from teamrecall.state.tokens import Token
 from teamrecall_notebook.notebook import is_name
 from teamrecall_shared.messages import Message
 
@@ -27,7 +27,7 @@ LONGEST_NAME = 80  # of a person, and of a label
 _TOKEN = rf"{TOKEN}[0-9a-f]{{{RANDOM_DIGITS}}}"
 
 
-def live_tokens(connection: Connection, owner: str) -> list[Record]:
+def live_tokens(connection: Connection, owner: str) -> list[Token]:
     return [row for row in tokens.list_all(connection) if fold(row.owner) == fold(owner) and not row.revoked]
 
 
@@ -36,7 +36,7 @@ def revoke_token(connection: Connection, token_id: int, now: float) -> None:
     sign_ins.end(connection, token_id=token_id)
 
 
-def may_revoke(caller: Caller, token: Record) -> bool:
+def may_revoke(caller: Caller, token: Token) -> bool:
     """Anybody may revoke their own. But a limited token that leaks must not put an end to its owner's stronger ones."""
     scopes, projects = Rights.stored_as(token.scopes, token.projects)
     is_within = caller.projects is None or (projects is not None and set(map(fold, projects)) <= caller.projects)
@@ -80,23 +80,23 @@ class Tokens:
         token, now = token or new_secret(TOKEN), self.clock.now().timestamp()
         if not re.fullmatch(_TOKEN, token):
             raise Invalid(Message("form_out_of_date", "this form is out of date; reload the page"))
-        row = {
-            "digest": digest(token),
-            "owner": owner,
-            "scopes": ",".join(scopes),
-            "projects": projects and json.dumps(list(projects), ensure_ascii=False),
-            "notebook": notebook,
-            "issued_by": issued_by,
-            "label": label or None,
-            "created": now,
-            "expires": expires and expires.timestamp(),
-        }
+        row = Token(
+            digest=digest(token),
+            owner=owner,
+            scopes=",".join(scopes),
+            projects=json.dumps(list(projects), ensure_ascii=False) if projects else None,
+            notebook=notebook,
+            issued_by=issued_by,
+            label=label or None,
+            created=now,
+            expires=expires.timestamp() if expires else None,
+        )
         with self.state.write() as connection:
             self._require_person(connection, owner, now)
             self.gate.mark_store()
             if not (same := tokens.find(connection, digest(token))):
-                tokens.add(connection, **row)
-            elif (same.owner, same.scopes, same.projects) != (owner, row["scopes"], row["projects"]):
+                tokens.add(connection, row)
+            elif (same.owner, same.scopes, same.projects) != (owner, row.scopes, row.projects):
                 raise Conflict(Message("form_out_of_date", "this form is out of date; reload the page"))
         return token
 
@@ -129,11 +129,11 @@ class Tokens:
                 )
             )
 
-    def all(self) -> Sequence[Record]:
+    def all(self) -> Sequence[Token]:
         with self.state.read() as connection:
             return tokens.list_all(connection)
 
-    def seen_by(self, caller: Caller) -> list[Record]:
+    def seen_by(self, caller: Caller) -> list[Token]:
         """All for an administrator, and else those in the caller's name. Revoked ones too."""
         return [row for row in self.all() if caller.may_administer or caller.is_(row.owner)]
 

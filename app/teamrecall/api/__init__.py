@@ -1,1 +1,1 @@
-"""The JSON routes. Each translates a request, calls one service and shapes the reply."""
+"""The JSON routes. Each translates a request, leaves every decision to a service, and shapes the reply."""

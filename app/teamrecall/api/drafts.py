@@ -25,13 +25,13 @@ def propose(
 @router.get("/drafts")
 def list_drafts(services: Using, who: Who, caller: Name | None = None) -> Inbox:
     """The caller's own, with their evidence."""
-    return services.inboxes.listing(who.named(caller))
+    return services.drafts.listing(who.named(caller))
 
 
 @router.post("/drafts/take-back")
 def take_back(request: Annotated[TakingBack, example(caller="sample")], services: Using, caller: Who) -> TakenBack:
     """Makes drafts again of the caller's memories that were shared automatically."""
-    return services.inboxes.take_back(moment(services.clock, "since", request.since), caller.named(request.caller))
+    return services.drafts.take_back(moment(services.clock, "since", request.since), caller.named(request.caller))
 
 
 @router.post("/drafts/{memory_id}/share")
@@ -39,10 +39,10 @@ def share_draft(
     memory_id: Name, request: Annotated[Sharing, example(caller="sample")], services: Using, caller: Who
 ) -> Shared:
     """It keeps its id. The evidence stays private."""
-    return services.inboxes.share(memory_id, request, caller.named(request.caller))
+    return services.drafts.share(memory_id, request, caller.named(request.caller))
 
 
 @router.delete("/drafts/{memory_id}", status_code=204)
 def discard_draft(memory_id: Name, services: Using, who: Who, caller: Name | None = None) -> None:
     """Moves it to the trash. The same is not proposed to this person again."""
-    services.inboxes.discard(memory_id, who.named(caller))
+    services.drafts.discard(memory_id, who.named(caller))

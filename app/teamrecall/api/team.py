@@ -7,10 +7,9 @@ from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
 from teamrecall.api.context import Using, Who, example
-from teamrecall.errors import Unavailable
 from teamrecall.fields import Name
 from teamrecall.hooks.shapes import MomentReply, MomentRequest, WatchList
-from teamrecall.index.updater import Meaning
+from teamrecall.index.readiness import Meaning
 from teamrecall.metrics.figures import Stats
 from teamrecall.metrics.service import StatsRequest
 from teamrecall.reading.brief import Brief, BriefRequest
@@ -35,14 +34,7 @@ class Identity(BaseModel):
 @router.get("/healthz", response_model_exclude_none=True)
 def health(services: Using) -> Health:
     """503 until the words are indexed, and while the store or its database is away."""
-    if services.replica:
-        services.replica.require_ready()
-    problems = services.monitor.problems()
-    if not (services.updater.words_ready and services.workers.all_reached("answering")):
-        raise Unavailable(f"the store is still being indexed ({services.updater.progress}); try again shortly")
-    meaning = services.updater.meaning
-    if meaning == "ready" and (services.models.loading or not services.workers.all_reached("settled")):
-        meaning = "catching_up"
+    meaning, problems = services.monitor.health()
     return Health(status="degraded" if problems else "ok", meaning=meaning, problems=problems or None)
 
 
@@ -96,5 +88,5 @@ def metrics(services: Using, caller: Who) -> PlainTextResponse:
     from teamrecall.api.prometheus import Snapshot
 
     services.events.wait_for_others()
-    snapshot = Snapshot(*services.metrics.counters(caller), services.updater.meaning == "ready")
+    snapshot = Snapshot(*services.metrics.counters(caller), services.readiness.meaning == "ready")
     return PlainTextResponse(generate_latest(snapshot), media_type=CONTENT_TYPE_LATEST)

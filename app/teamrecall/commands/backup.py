@@ -42,9 +42,6 @@ def backup(archive: Archive) -> None:
 
 
 def _copy_database(settings: Settings, snapshot: Path) -> None:
-    from teamrecall.storage import require_driver
-
-    require_driver()
     from teamrecall.transfer.to_folder import to_folder
 
     to_folder(settings.database_url, snapshot / "memories", snapshot / "data")
@@ -53,11 +50,10 @@ def _copy_database(settings: Settings, snapshot: Path) -> None:
 def _copy_folders(settings: Settings, snapshot: Path) -> None:
     from filelock import FileLock
 
-    from teamrecall.main import wire
-    from teamrecall.state.opening import open_state
+    from teamrecall.storage import open_local
 
-    root, services = settings.memories_dir, wire(settings)
-    services.store.require_present()
+    root, storage = settings.memories_dir, open_local(settings)
+    storage.store.require_present()
     copies = [
         _Copy(root, snapshot / "memories", leave_out=settings.data_dir),
         _Copy(settings.data_dir / "trash", snapshot / "data/trash"),
@@ -68,10 +64,10 @@ def _copy_folders(settings: Settings, snapshot: Path) -> None:
     with ExitStack() as locks:
         if os.access(root, os.W_OK):
             locks.enter_context(FileLock(local_folder(root) / GIT_LOCK))
-            locks.enter_context(services.writer.exclusive())
+            locks.enter_context(storage.store.locked())
         for copy in copies:
             copy.update()
-    open_state(settings.data_dir).copy_to(snapshot / "data/state.db")
+    storage.state.copy_to(snapshot / "data/state.db")
 
 
 @dataclass
@@ -139,9 +135,6 @@ def restore(archive: Archive) -> None:
 
 
 def _fill_database(settings: Settings, unpacked: Path, origin: str) -> None:
-    from teamrecall.storage import require_driver
-
-    require_driver()
     from teamrecall.transfer.to_database import to_database
 
     folders = {"database_url": "", "memories_dir": unpacked / "memories", "data_dir": unpacked / "data"}

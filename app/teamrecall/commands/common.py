@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
-from teamrecall.clock import Clock
 from teamrecall.config import Settings
 from teamrecall.errors import Invalid, NotFound
+from teamrecall.runtime.clock import Clock
 from teamrecall_shared.text import printable
 
 if TYPE_CHECKING:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from teamrecall.clock import Clock
 from teamrecall.commands.common import read_settings, require_store
 from teamrecall.config import Settings
 from teamrecall.errors import ModelUnavailable, Unavailable
-from teamrecall.jobs import Stopped
 from teamrecall.memory.file_store import FileStore
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.jobs import leave_if_set
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -29,13 +29,15 @@ def reindex(full: Annotated[bool, typer.Option("--full", help="Read and embed ev
     from teamrecall.index import sync
     from teamrecall.index.index import Index
     from teamrecall.index.problems import all_problems
-    from teamrecall.storage import open_storage
 
     settings = read_settings()
     require_store(settings)
     store, shared = FileStore(settings.store_dir, settings.index_dir), None
-    if settings.database_url and (replicated := open_storage(settings).shared):
-        store, shared = replicated
+    if settings.database_url:
+        from teamrecall.replicas.opening import open_shared
+
+        storage = open_shared(settings.database_url, settings.store_dir, settings.index_dir)
+        store, shared = storage.store, storage.vectors
     index = Index(settings.index_dir, store, Clock(settings.zone()))
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)) as bars:
         reading = bars.add_task("words", total=0)
@@ -47,8 +49,7 @@ def reindex(full: Annotated[bool, typer.Option("--full", help="Read and embed ev
             has_begun, stopping = threading.Event(), threading.Event()
 
             def report(done: int, of: int) -> None:
-                if stopping.is_set():
-                    raise Stopped
+                leave_if_set(stopping)
                 bars.update(reading, completed=done, total=of)
                 has_begun.set()
 

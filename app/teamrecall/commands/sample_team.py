@@ -48,7 +48,7 @@ def _rows(name: str) -> list[dict[str, Any]]:
 def play_history(services: Services) -> None:
     services.sample_reader = LEAD
     services.monitor.start([job for job in background_jobs(services) if job.name != "chores"])
-    while not services.updater.is_settled:
+    while not services.readiness.is_settled:
         time.sleep(0.1)
     real_now, chance = services.clock.now, random.Random(1)
     today, unsaved, queries = real_now(), _rows("corpus"), _rows("queries")

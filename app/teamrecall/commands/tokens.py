@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from teamrecall.clock import from_seconds
 from teamrecall.commands.common import open_gate, print_table, read_settings
 from teamrecall.errors import Invalid
+from teamrecall.runtime.clock import from_seconds
 from teamrecall_shared.text import comma_list
 
 if TYPE_CHECKING:

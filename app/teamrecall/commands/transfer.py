@@ -11,12 +11,9 @@ app = typer.Typer(help="Move a whole installation between its folders and Postgr
 
 def _both() -> tuple[Settings, str]:
     """The folders' settings, and the database's URL."""
-    from teamrecall.storage import require_driver
-
     settings = read_settings()
     if not settings.database_url:
         raise Invalid("set TEAMRECALL_DATABASE_URL to the database, like postgresql://user:password@host/database")
-    require_driver()
     return settings.model_copy(update={"database_url": ""}), settings.database_url
 
 

@@ -1,1 +1,1 @@
-"""The web pages: rendered on the server, without scripts."""
+"""The web pages. They are rendered on the server, and work without scripts."""

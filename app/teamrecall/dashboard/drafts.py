@@ -26,16 +26,16 @@ def decide(request: Request, form: Typed, services: Using, caller: Who) -> Respo
         if not is_fresh(request, form):
             raise Forbidden(STALE)
         if form["do"] == "take back":
-            taken = services.inboxes.take_back(None, caller)
+            taken = services.drafts.take_back(None, caller)
             return go(back, "not taken back" if not taken.ids else "partly taken back" if taken.kept else "taken back")
         if form["do"] == "discard":
-            services.inboxes.discard(form["id"], caller)
+            services.drafts.discard(form["id"], caller)
             return go(back, "discarded", form["id"])
         ticked = {name: bool(form[name]) for name in ("pinned", "corrects")}
         sharing = Sharing.model_validate(
             {"title": form["title"], "body": form["body"], "other_id": form["other"] or None, **ticked}
         )
-        shared = services.inboxes.share(form["id"], sharing, caller)
+        shared = services.drafts.share(form["id"], sharing, caller)
     except REFUSALS as error:
         refusal, position = as_refusal(error), Position(section="drafts", owner=owner, item=form["id"])
         return inbox_page(request, services, caller, position, refusal.status, problem=refusal, typed=form)

@@ -47,7 +47,7 @@ def inbox_page(
         "listed": list(enumerate(items))[first : first + _LISTED],
         "at": at,
         "item": item,
-        "draft": services.inboxes.described(item.key, caller) if item and item.kind == "draft" else None,
+        "draft": services.drafts.described(item.key, caller) if item and item.kind == "draft" else None,
         "asked": asked,
         "owner": caller.name or "",
         "address": address,

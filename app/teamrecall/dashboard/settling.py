@@ -5,16 +5,16 @@ import json
 from fastapi import APIRouter, Request, Response
 
 from teamrecall.api.context import Using, Who
-from teamrecall.clock import from_seconds
 from teamrecall.dashboard.forms import STALE, Form
 from teamrecall.dashboard.markdown import document_of
 from teamrecall.dashboard.page import go, render
 from teamrecall.errors import Forbidden, Invalid, NotFound
 from teamrecall.memory.caller import Caller
 from teamrecall.recall.shapes import RecallRequest
+from teamrecall.review.reviewer import pair_of
+from teamrecall.runtime.clock import from_seconds
 from teamrecall.saving.shapes import Changes, SettleRequest, Verdict
 from teamrecall.services import Services
-from teamrecall.upkeep.review import pair_of
 from teamrecall_shared.messages import Message
 
 router = APIRouter()
@@ -79,7 +79,7 @@ def _undo(done: str, subject: str, services: Services, caller: Caller) -> None:
     if done == "dismissed":
         services.gaps.reopen(subject, caller)
     elif done.startswith("shared"):
-        services.inboxes.unshare(subject, caller)
+        services.drafts.unshare(subject, caller)
     elif done == "discarded":
         services.restorer.undelete(subject, caller)
     elif done == "verified":

@@ -11,7 +11,6 @@ from teamrecall.access.secrets import COOKIE, TOKEN, is_same, new_secret
 from teamrecall.access.tokens import may_revoke
 from teamrecall.api.context import Using, Who
 from teamrecall.api.cookies import cookie_of, is_secure, take_as_sent, with_cookie
-from teamrecall.clock import from_seconds
 from teamrecall.config import is_loopback
 from teamrecall.dashboard.forms import STALE, Fields, Form, Typed, is_fresh, listed_in
 from teamrecall.dashboard.page import go, render, url
@@ -19,6 +18,7 @@ from teamrecall.dashboard.signing_in import browser_of
 from teamrecall.errors import Forbidden, Invalid
 from teamrecall.fields import moment
 from teamrecall.memory.caller import Caller
+from teamrecall.runtime.clock import from_seconds
 from teamrecall.services import Services
 
 router = APIRouter()

@@ -29,10 +29,10 @@ from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import UPLOADS, digest, new_id
 from teamrecall.memory.place import AXES, SHARED, Place
 from teamrecall.recall.later import are_settled
+from teamrecall.review.reviewer import Pair
 from teamrecall.saving.shapes import SaveRequest
 from teamrecall.services import Services
 from teamrecall.sources.shapes import ImportRequest, SourceFile
-from teamrecall.upkeep.review import Pair
 from teamrecall_shared.messages import Message
 
 router = APIRouter()

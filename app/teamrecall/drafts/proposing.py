@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from teamrecall.drafts.inbox import KEPT_DAYS, Inboxes
 from teamrecall.drafts.likeness import Digests, is_another_matter, says_it_already, varies
+from teamrecall.drafts.service import KEPT_DAYS, Drafts
 from teamrecall.drafts.shapes import Intake, Proposal, Proposals, Taken
 from teamrecall.errors import Invalid
 from teamrecall.index.view import View
@@ -12,14 +12,24 @@ from teamrecall.language.disagreement import speaks_of_change
 from teamrecall.language.markdown.about import headline, summary_of
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.header import flatten, is_true
-from teamrecall.memory.learned import AUTOMATIC, DRAFT, DRAFT_MARK, EVIDENCE, LEARNED, PROPOSED_RULE, REPEATS, SAID_BY
-from teamrecall.memory.model import Metadata, digest, new_id
+from teamrecall.memory.model import (
+    AUTOMATIC,
+    DRAFT,
+    DRAFT_MARK,
+    EVIDENCE,
+    LEARNED,
+    PROPOSED_RULE,
+    REPEATS,
+    SAID_BY,
+    Metadata,
+    digest,
+    new_id,
+)
 from teamrecall.memory.place import Place
 from teamrecall.memory.sections import as_one_section
 from teamrecall.reading.rules import rule_of
 from teamrecall.saving.describe import tags_of
 from teamrecall.saving.neighbours import Probe
-from teamrecall.saving.placing import place_for
 from teamrecall.saving.shapes import Changes, without_secrets
 from teamrecall.saving.writer import Writing
 from teamrecall.state import drafts
@@ -28,13 +38,13 @@ from teamrecall_shared.redaction import redact
 
 @dataclass
 class Proposer:
-    inboxes: Inboxes
+    service: Drafts
 
     def propose(self, request: Proposals, caller: Caller) -> Intake:
         """Sending the same again makes nothing new."""
-        self.inboxes.tidy(caller)
+        self.service.tidy(caller)
         axes = {axis: redact(getattr(request, axis) or "")[0] or None for axis in ("project", "role", "work_unit")}
-        place = place_for(axes | {"owner": None, "phase": None}, True, caller)
+        place = caller.place_for(axes | {"owner": None, "phase": None}, True)
         caller.require_filing(place)
         items = []
         for proposal in request.memories:
@@ -45,11 +55,11 @@ class Proposer:
         return Intake(items=items)
 
     def _take(self, proposal: Proposal, request: Proposals, place: Place, caller: Caller) -> Taken:
-        inboxes, digests = self.inboxes, Digests.of(proposal.body, proposal.quote)
-        probe = inboxes.probe_of(proposal.body, proposal.questions, proposal.paths)
+        service, digests = self.service, Digests.of(proposal.body, proposal.quote)
+        probe = service.probe_of(proposal.body, proposal.questions, proposal.paths)
         row = drafts.Proposed(
             new_id(),
-            inboxes.clock.now().timestamp(),
+            service.clock.now().timestamp(),
             place.keys.project,
             place.keys.owner,
             "known",
@@ -57,12 +67,12 @@ class Proposer:
             proposal.said_by == "person",
             *digests,
         )
-        with inboxes.writer.index.view(caller) as view:
-            nearest = inboxes.saver.relater(view).nearest(probe, place)
+        with service.writer.index.view(caller) as view:
+            nearest = service.saver.relater(view).nearest(probe, place)
             known = next((each.metadata for each in nearest if says_it_already(each, probe)), None)
             may_be_shared = request.share and not known and not self._may_change_something(view, probe, place)
-        with inboxes.writer.writing(caller) as writing:
-            with inboxes.state.read() as connection:
+        with service.writer.writing(caller) as writing:
+            with service.state.read() as connection:
                 own = [each for each in drafts.of_owner(connection, row.private_to) if each.project == row.project]
             earlier = [each for each in own if digests.is_like(each) or (known and each.memory_id == known.id)]
             if any(each.outcome == "discarded" for each in earlier):
@@ -78,23 +88,23 @@ class Proposer:
             if taken.id and not (known and known.is_draft):
                 row = row._replace(memory_id=taken.id, outcome="waiting")
             if row.outcome == "waiting" or row.is_by_person:
-                with inboxes.state.write() as connection:
+                with service.state.write() as connection:
                     drafts.add(connection, row)
         if may_be_shared and taken.id and taken.outcome == "draft":
-            inboxes.editor.edit(taken.id, Changes(visibility="team"), None, caller, learned=AUTOMATIC)
-            inboxes.record(taken.id, "automatic")
+            service.editor.edit(taken.id, Changes(visibility="team"), None, caller, learned=AUTOMATIC)
+            service.record(taken.id, "automatic")
             taken.outcome = "automatic"
         return taken
 
     def _may_change_something(self, view: View, probe: Probe, place: Place) -> bool:
-        related = self.inboxes.saver.relater(view).related(probe, replace(place, private=False))
+        related = self.service.saver.relater(view).related(probe, replace(place, private=False))
         announces = any(map(speaks_of_change, probe.sentences))
         return any(each.differs or announces or varies(probe.sentences, each.statements) for each in related)
 
     def _file(
         self, writing: Writing, proposal: Proposal, place: Place, known: Metadata | None, is_repeated: bool
     ) -> Taken:
-        now = self.inboxes.clock.now()
+        now = self.service.clock.now()
         expires = now + timedelta(days=KEPT_DAYS)
         if known and (not is_repeated or rule_of(writing.view, known).is_rule):
             return Taken(outcome="known", reason=f"{known.id} says it already")

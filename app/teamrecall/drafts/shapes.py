@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from teamrecall.fields import Body, Line, Name, Paths, Question, Request
-from teamrecall.memory.ties import MOST_QUESTIONS
+from teamrecall.memory.model import MOST_QUESTIONS
 
 Speaker = Literal["person", "agent", "error"]
 

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from teamrecall.database import Database
 from teamrecall.errors import Invalid, Unavailable
 from teamrecall.gitsync.remote import SYNCED, Remote
 from teamrecall.memory.git import Repository
+from teamrecall.runtime.database import Database
 from teamrecall.state import meta
 
 SHARED_COMMIT = "shared commit"  # in `meta`, as is the next
@@ -45,6 +45,9 @@ class Handover:
     address: str
     term: Callable[[], object | None]
     _prepared_for: object = None
+
+    def is_prepared(self) -> bool:
+        return self._require_lead() is self._prepared_for
 
     def take_over(self) -> None:
         """Once in each term of leading. It touches no document."""
@@ -81,7 +84,7 @@ class Handover:
         self._prepared_for = None
 
     def record(self, name: str, commit: str) -> None:
-        if self._require_lead() is not self._prepared_for:
+        if not self.is_prepared():
             raise Unavailable("another replica may have led meanwhile; the next round starts from what it shared")
         with self.state.read() as connection:
             is_news = commit and commit != meta.get(connection, name)

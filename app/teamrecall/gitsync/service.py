@@ -11,21 +11,21 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from teamrecall.database import Database
 from teamrecall.errors import Unavailable
 from teamrecall.gitsync.handover import PUSHING, SHARED_COMMIT, Handover
 from teamrecall.gitsync.merging import merge
 from teamrecall.gitsync.remote import Remote, Rewritten
-from teamrecall.jobs import Job, Step
 from teamrecall.memory.caller import OPERATOR
 from teamrecall.memory.disk import GIT_LOCK, LOCAL_FOLDER, local_folder
 from teamrecall.memory.git import Entry, Repository, stays_local
+from teamrecall.memory.mount_check import StoreMissing
 from teamrecall.memory.place import PRIVATE_FOLDER
-from teamrecall.memory.presence import StoreMissing
-from teamrecall.memory.store import DocumentStore
-from teamrecall.saving.writer import Change, MemoryWriter
+from teamrecall.memory.store import Change, DocumentStore
+from teamrecall.runtime.database import Database
+from teamrecall.runtime.jobs import Job, Step
+from teamrecall.saving.writer import MemoryWriter
 from teamrecall.state import uncommitted
-from teamrecall.state.tables import Record
+from teamrecall.state.uncommitted import Uncommitted
 from teamrecall_shared.files import DRAFT_SUFFIX
 from teamrecall_shared.git import AUTHOR
 
@@ -78,7 +78,7 @@ class GitSync:
             with self._state.write() as connection:
                 count, size = uncommitted.size(connection)
                 if count < _MOST_WAITING and size < _MOST_BYTES:
-                    uncommitted.add(connection, **change._asdict() | {"path": os.fsencode(change.path)})
+                    uncommitted.add(connection, change)
         except Unavailable as error:
             log.error("a change will be committed without its author: %s", error)
         self._changed.set()
@@ -160,7 +160,7 @@ class GitSync:
             waiting = deque(uncommitted.list_all(connection))
         while waiting:
             first = last = waiting[0]
-            batch: dict[str, Record] = {}
+            batch: dict[str, Uncommitted] = {}
             while waiting and waiting[0].author == first.author and os.fsdecode(waiting[0].path) not in batch:
                 last = waiting.popleft()
                 batch[os.fsdecode(last.path)] = last
@@ -179,8 +179,7 @@ class GitSync:
         """Fetches without the store's lock, merges under it, and pushes."""
         repository = self._repository
         self._store.require_present()
-        if self._handover:
-            self.commit()  # which takes over first
+        self._take_over()
         remote = Remote.of(repository)
         try:
             theirs = remote.fetch()
@@ -188,7 +187,7 @@ class GitSync:
             if not self._handover:
                 raise
             self._handover.start_over()
-            self.commit()  # which refuses, with advice that suits a replica
+            self._take_over()  # which refuses, with advice that suits a replica
             return
         if theirs and not repository.is_ancestor(theirs, repository.resolve("HEAD")):
             with self._git(), self._writer.writing(OPERATOR, embed=False) as writing:
@@ -203,6 +202,11 @@ class GitSync:
             self._record(PUSHING, ours)  # it also makes sure that this replica still leads
             remote.push(ours, theirs)
             self._record(SHARED_COMMIT, ours)
+
+    def _take_over(self) -> None:
+        if self._handover and not self._handover.is_prepared():
+            with self._git():
+                self._changed.set()  # what the documents hold beyond the shared commit is to be committed
 
     def _record(self, name: str, commit: str) -> None:
         if self._handover:

@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 
-from teamrecall.clock import Clock
 from teamrecall.hooks.files import tell_of_files
 from teamrecall.hooks.known_errors import tell_of_error
 from teamrecall.hooks.shapes import MomentReply, MomentRequest, Told, WatchList
 from teamrecall.hooks.telling import Teller
 from teamrecall.index.index import Index
 from teamrecall.memory.caller import Caller
-from teamrecall.memory.learned import DRAFT
-from teamrecall.memory.model import new_id
+from teamrecall.memory.model import DRAFT, new_id
 from teamrecall.metrics.events import Recalled
 from teamrecall.metrics.flags import Flags
 from teamrecall.metrics.log import EventLog
@@ -22,6 +20,7 @@ from teamrecall.recall.marks import version_of
 from teamrecall.recall.service import gives_away_private
 from teamrecall.recall.shapes import placed
 from teamrecall.recall.weights import Weights
+from teamrecall.runtime.clock import Clock
 
 _MOST_WATCHED = 20_000  # paths, and as many folders
 

@@ -10,7 +10,7 @@ from teamrecall.hooks.prompt_chances import answer_elsewhere, chances_of, plain_
 from teamrecall.hooks.prompt_history import judged_by_history, leads_among, with_history
 from teamrecall.hooks.prompt_search import Found, search_for_prompt
 from teamrecall.hooks.voices import MOST_OFFERED, Bars, Prospect, choose_voices
-from teamrecall.index.updater import Meaning
+from teamrecall.index.readiness import Meaning
 from teamrecall.memory.model import Metadata
 from teamrecall.memory.rule_formats import agents_that_load
 from teamrecall.recall.confidence import Assessment

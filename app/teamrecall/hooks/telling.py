@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from teamrecall.clock import Clock
 from teamrecall.hooks.shapes import MomentRequest
 from teamrecall.index.view import View
 from teamrecall.memory.model import Metadata
@@ -17,6 +16,7 @@ from teamrecall.recall.freshness import Standing, as_seen, status_warnings
 from teamrecall.recall.marks import is_told_whole, mark_of, marks_of, naming_of
 from teamrecall.recall.shapes import Offer
 from teamrecall.recall.wording import words_for
+from teamrecall.runtime.clock import Clock
 from teamrecall_shared.text import truncate
 
 SHORT = 900  # characters of a memory that comes whole

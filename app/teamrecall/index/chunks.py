@@ -2,11 +2,11 @@
 
 import json
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from teamrecall.language.markdown.about import file_title, headline, summary_of
 from teamrecall.language.markdown.blocks import Block, blocks
@@ -21,16 +21,34 @@ ASIDE = -1  # in place of a section's number, for text that comes from the front
 QUESTION = -2  # likewise, for a question that the memory answers. Its chunk has no blocks, so it is never quoted
 _LEAD_HEADINGS = 2  # the innermost
 _LONGEST_TOPIC = 200
+_NOT_STORED = ("plain", "links", "tags")  # of a block
 
 
 class IndexedBlock(NamedTuple):
     number: int  # within its section
-    block: Block  # without `plain`, `links` and `tags`
+    block: Block  # without what is _NOT_STORED
     terms: str  # with spaces between them
 
     @property
     def statements(self) -> list[str]:
         return sentences(self.block.text) if self.block.is_prose else []
+
+    def stored(self) -> dict[str, Any]:
+        """By name, without what is empty."""
+        named = {name: value for name, value in self.block._asdict().items() if value and name not in _NOT_STORED}
+        return {"number": self.number, "terms": self.terms, **named}
+
+    @classmethod
+    def from_stored(
+        cls,
+        number: int,
+        terms: str,
+        text: str = "",
+        headings: Sequence[str] = (),
+        lead_in: Sequence[str] = (),
+        **rest: Any,
+    ) -> "IndexedBlock":
+        return cls(number, Block(text=text, plain="", headings=tuple(headings), lead_in=tuple(lead_in), **rest), terms)
 
 
 @dataclass(frozen=True)
@@ -49,35 +67,11 @@ class Chunk:
 
     @cached_property
     def blocks(self) -> list[IndexedBlock]:
-        return [
-            IndexedBlock(number, Block(kind, text, "", tuple(headings), tuple(lead_in), *rest), its_terms)
-            for number, its_terms, kind, text, headings, lead_in, *rest in json.loads(self.stored_blocks)
-        ]
+        return [IndexedBlock.from_stored(**each) for each in json.loads(self.stored_blocks)]
 
     @property
     def statements(self) -> list[str]:
         return [sentence for each in self.blocks for sentence in each.statements]
-
-
-def _stored(indexed: list[IndexedBlock]) -> str:
-    rows = [
-        [
-            number,
-            its_terms,
-            b.kind,
-            b.text,
-            b.headings,
-            b.lead_in,
-            b.table_header,
-            b.marker,
-            b.task,
-            b.option,
-            b.is_aside,
-            b.lines,
-        ]
-        for number, b, its_terms in indexed
-    ]
-    return json.dumps(rows, ensure_ascii=False, separators=(",", ":"))
 
 
 def chunks_of(text: str, title: str | None, section_title: str = "") -> Iterator[Chunk]:
@@ -93,7 +87,8 @@ def chunks_of(text: str, title: str | None, section_title: str = "") -> Iterator
         number += len(packed)
         context = dict.fromkeys([lead, *packed[0].lead_in, *(block.table_header for block in packed)])
         all_terms = [*terms("\n".join(context)), *(each.terms for each in indexed if each.terms)]
-        yield Chunk(body, lead, " ".join(all_terms), _stored(indexed))
+        stored = json.dumps([each.stored() for each in indexed], ensure_ascii=False, separators=(",", ":"))
+        yield Chunk(body, lead, " ".join(all_terms), stored)
 
 
 @dataclass

@@ -23,14 +23,6 @@ class SharedVectors(Protocol):
 
     def add(self, model: str, by_digest: Mapping[str, bytes]) -> dict[str, bytes]: ...
 
-    def is_ours_to_fill(self, kind: str) -> bool:
-        """Whether this replica embeds what is missing, for all that need vectors of this kind."""
-        ...
-
-    def leave_to_others(self, kind: str) -> None:
-        """Another may lack what this one has only in its cache, as after a restore."""
-        ...
-
 
 def adopt(index: Index, embedder: Embedder) -> None:
     with index.database.read() as connection:

@@ -9,8 +9,6 @@ from pathlib import Path
 from filelock import FileLock
 from sqlalchemy import Connection
 
-from teamrecall.clock import Clock
-from teamrecall.database import SqliteFile, fetch
 from teamrecall.errors import Unavailable
 from teamrecall.index import snapshot
 from teamrecall.index.chunks import ParsedFile
@@ -21,6 +19,8 @@ from teamrecall.index.view import View
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Memory
 from teamrecall.memory.store import DocumentStore
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import SqliteFile, fetch
 
 log = logging.getLogger(__name__)
 _TERMS_AT_ONCE = 10

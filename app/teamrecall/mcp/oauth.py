@@ -38,7 +38,7 @@ from teamrecall.api.guard import replaying
 from teamrecall.api.public_paths import RESOURCE_METADATA, SERVER_METADATA
 from teamrecall.errors import BadRequest, Invalid, Unauthorized
 from teamrecall.services import Services
-from teamrecall.state.tables import Record
+from teamrecall.state.sign_ins import SignIn
 from teamrecall_shared.messages import Message
 from teamrecall_shared.text import comma_list
 
@@ -79,19 +79,20 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
             raise AuthorizeError("invalid_request", "its state is too long")
         return f"{public_url}{CONSENT_PAGE}?request={sealed}"
 
-    async def _grant(self, secret: str, prefix: str) -> Record | None:
+    async def _grant(self, secret: str, prefix: str) -> SignIn | None:
         grant = await run_sync(self.services.grants.find, secret) if secret.startswith(prefix) else None
         return grant if grant and grant.kind == APP else None
 
     async def load_authorization_code(self, client: Client, authorization_code: str) -> AuthorizationCode | None:
         if not (grant := await self._grant(authorization_code, CODE)):
             return None
+        assert grant.request  # every app's grant has one
         request = AppRequest.model_validate_json(grant.request)
         return AuthorizationCode(
             code=authorization_code,
             scopes=comma_list(grant.scopes),
             expires_at=math.inf,  # the exchange sees to that
-            client_id=grant.client_id,
+            client_id=grant.client_id or "",
             code_challenge=request.code_challenge,
             redirect_uri=AnyUrl(request.redirect_uri),
             redirect_uri_provided_explicitly=request.names_its_redirect,
@@ -103,7 +104,7 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
     async def load_refresh_token(self, client: Client, refresh_token: str) -> RefreshToken | None:
         if not (grant := await self._grant(refresh_token, REFRESH)):
             return None
-        return RefreshToken(token=refresh_token, client_id=grant.client_id, scopes=comma_list(grant.scopes))
+        return RefreshToken(token=refresh_token, client_id=grant.client_id or "", scopes=comma_list(grant.scopes))
 
     async def exchange_refresh_token(
         self, client: Client, refresh_token: RefreshToken, scopes: list[str]
@@ -121,8 +122,9 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
 
     async def load_access_token(self, token: str) -> AccessToken | None:
         """Only for revoking it. Requests are admitted by the guard."""
-        grant = await self._grant(token, ACCESS)
-        return AccessToken(token=token, client_id=grant.client_id, scopes=comma_list(grant.scopes)) if grant else None
+        if not (grant := await self._grant(token, ACCESS)):
+            return None
+        return AccessToken(token=token, client_id=grant.client_id or "", scopes=comma_list(grant.scopes))
 
     async def revoke_token(self, token: AccessToken | RefreshToken) -> None:
         if grant := await run_sync(self.services.grants.find, token.token):

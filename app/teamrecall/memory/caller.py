@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from teamrecall.errors import Forbidden
+from teamrecall.errors import Forbidden, Invalid
 from teamrecall.language.scripts import fold
 from teamrecall.memory.aliases import Aliases
 from teamrecall.memory.place import SHARED, Place
@@ -103,6 +103,16 @@ class Caller:
                     owner=place.owner,
                 )
             )
+
+    def place_for(self, axes: dict[str, str | None], private: bool) -> Place:
+        """The owner defaults to the caller, and the project to the only one that their token may use."""
+        axes = axes | {"owner": axes.get("owner") or self.name}
+        projects = {self.aliases.current("project", project) for project in self.projects or ()}
+        if not axes.get("project") and self.projects and len(projects) == 1:
+            axes["project"] = min(self.projects)
+        if private and not axes["owner"]:
+            raise Invalid(Message("private_memory_needs_owner", "a private memory needs an owner; give `owner`"))
+        return Place.of({axis: self.aliases.current(axis, value) for axis, value in axes.items()}, private)
 
     def require_filing(self, place: Place) -> None:
         """Refuses a place where this caller may not put a memory."""

@@ -10,13 +10,13 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
-from teamrecall.clock import Clock
 from teamrecall.language.markdown import about
 from teamrecall.language.markdown.about import CREATED, STATUS, UPDATED, Fact
 from teamrecall.language.markdown.blocks import Block
 from teamrecall.language.markdown.lineage import SUPERSEDED, Lineage, lineage
 from teamrecall.memory.header import flatten, key_of
 from teamrecall.memory.model import MAY_SUPERSEDE, TYPES, Problem
+from teamrecall.runtime.clock import Clock
 from teamrecall_shared.messages import in_field
 
 _RELATIONS = {

@@ -12,15 +12,15 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from teamrecall.clock import from_seconds
 from teamrecall.errors import EditedMeanwhile, Invalid, Unavailable
 from teamrecall.language.scripts import fold
 from teamrecall.memory.disk import LOCAL_FOLDER, disk_faults, keep_out_of_git, local_folder
 from teamrecall.memory.merging import conflict_path, join
+from teamrecall.memory.mount_check import MountCheck
 from teamrecall.memory.place import NOTEBOOKS_FOLDER, PRIVATE_FOLDER, Place, slug
-from teamrecall.memory.presence import Presence
 from teamrecall.memory.store import IGNORED_PREFIXES, LARGEST_FILE, MARKDOWN_SUFFIXES, LastChange, is_ignored
 from teamrecall.memory.swapping import swap
+from teamrecall.runtime.clock import from_seconds
 from teamrecall_shared.files import (
     DRAFT_SUFFIX,
     append_durably,
@@ -50,18 +50,18 @@ class FileStore:
 
     def __init__(self, root: Path, data_dir: Path) -> None:
         self._root = root
-        self._presence = Presence(root, data_dir / "store-seen")
+        self._mount_check = MountCheck(root, data_dir / "store-seen")
         self._waiting = threading.Semaphore(MOST_WAITING)
         self._threads = threading.RLock()
         self._processes = FileLock(root / LOCAL_FOLDER / "save.lock")
 
     def create(self) -> None:
-        if not self._presence.was_seen:
+        if not self._mount_check.was_seen:
             with disk_faults():
                 make_folder(self._root)
 
     def require_present(self) -> None:
-        self._presence.require()
+        self._mount_check.require()
 
     def catch_up(self) -> None:
         """The folder is the truth, and so is never behind."""

@@ -6,7 +6,6 @@ from datetime import datetime
 from difflib import SequenceMatcher
 from typing import Any
 
-from teamrecall.clock import Clock
 from teamrecall.errors import Invalid
 from teamrecall.fields import MOST_PATHS
 from teamrecall.language.decoding import decode
@@ -20,21 +19,26 @@ from teamrecall.memory import header
 from teamrecall.memory.describing import Description
 from teamrecall.memory.header import flatten
 from teamrecall.memory.kinds import kind_of
-from teamrecall.memory.learned import LEARNED
-from teamrecall.memory.model import TYPES, Memory, Problem, derived_id, digest
-from teamrecall.memory.place import AXES, Place
-from teamrecall.memory.sections import sections
-from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS, records_in
-from teamrecall.memory.ties import (
+from teamrecall.memory.model import (
     COMMIT,
     FINGERPRINT,
     FINGERPRINTS,
+    LEARNED,
     LOADED_BY,
     MAY_CHANGE,
     MOST_QUESTIONS,
     RULE_ORDER,
+    TYPES,
+    Memory,
+    Problem,
     Ties,
+    derived_id,
+    digest,
 )
+from teamrecall.memory.place import AXES, Place
+from teamrecall.memory.sections import sections
+from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS, records_in
+from teamrecall.runtime.clock import Clock
 from teamrecall_shared.messages import Message
 from teamrecall_shared.text import iso
 

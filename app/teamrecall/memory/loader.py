@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from teamrecall.clock import Clock
 from teamrecall.errors import NotFound, Unavailable
 from teamrecall.memory import format as file_format
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Memory, Metadata, Problem
 from teamrecall.memory.store import CONFLICT_MARK, DocumentStore, LastChange
+from teamrecall.runtime.clock import Clock
 from teamrecall_shared.messages import Message
 
 CONFLICT = Problem(

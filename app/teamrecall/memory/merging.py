@@ -8,11 +8,10 @@ from teamrecall.language.decoding import decode
 from teamrecall.memory import header
 from teamrecall.memory.format import rewrite
 from teamrecall.memory.header import flatten
-from teamrecall.memory.model import APPEND_TIMES, EARLIER_WORDING, digest
+from teamrecall.memory.model import APPEND_TIMES, EARLIER_WORDING, MAY_CHANGE, digest
 from teamrecall.memory.sections import sections, with_section
 from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS, records_in
 from teamrecall.memory.store import CONFLICT_MARK
-from teamrecall.memory.ties import MAY_CHANGE
 
 _FOLLOW_THE_TEXT = ("summary", "title", "created", "commit")  # an append writes these
 _ADDED_TO = ("tags", "supersedes", "questions", "paths", APPEND_TIMES, EARLIER_WORDING, MAY_CHANGE, SETTLEMENTS)

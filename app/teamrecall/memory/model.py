@@ -10,16 +10,32 @@ from typing import Any, NamedTuple
 
 from teamrecall.language.markdown.lineage import Lineage
 from teamrecall.memory.kinds import Kind
-from teamrecall.memory.learned import DRAFT, DRAFT_KEYS, LEARNED
 from teamrecall.memory.place import Place
-from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS
-from teamrecall.memory.ties import FINGERPRINTS, LOADED_BY, MAY_CHANGE, RULE_ORDER, Ties
+from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS, Settlement, read_settlements
 
 TYPES = ("user", "feedback", "project", "reference", "decision")
 APPEND_TIMES = "appended_at"  # frontmatter keys that the server keeps for itself
 EARLIER_WORDING = "earlier_wording"
 MAY_SUPERSEDE = "may_supersede"  # false where the text's own "Supersedes …" came from a token without that right
 RETIRED = "retired"  # true where it expired because its source was deleted
+MAY_CHANGE = "may_change"  # the ids that its saves were shown as related
+FINGERPRINTS = "fingerprints"
+FINGERPRINT = r"t[0-9a-f-]{1,300}"
+RULE_ORDER = "rule_order"  # counts up as rules are made, whatever dates they claim
+LOADED_BY = "loaded_by"  # agents that load its file through another, which includes it
+MOST_QUESTIONS = 5
+COMMIT = r"[0-9a-fA-F]{7,64}"
+
+# The frontmatter of a memory that was learned from a conversation.
+LEARNED = "learned"  # one of the next three
+DRAFT, SHARED_BY_HAND, AUTOMATIC = "draft", "shared", "automatic"
+EVIDENCE = "evidence"  # quotes from its owner's conversations; these keys never leave a draft
+SAID_BY = "evidence_by"
+PROPOSED_RULE = "proposed_rule"
+REPEATS = "proposed_successor_of"  # the owner's own memory that says the same, and is no rule
+DRAFT_KEYS = (EVIDENCE, SAID_BY, PROPOSED_RULE, REPEATS)
+DRAFT_MARK = "[Draft] "  # its title begins so, and is thus marked in every list
+
 BOOKKEEPING_KEYS = (
     *("source", "imported_from", "import_state", "commit", "pinned", "applies_to", "everywhere", RULE_ORDER, LOADED_BY),
     *(APPEND_TIMES, EARLIER_WORDING, MAY_SUPERSEDE, RETIRED, MAY_CHANGE, SETTLEMENTS, VERDICTS, FINGERPRINTS),
@@ -49,6 +65,36 @@ def digest(content: bytes | str) -> str:
 class Problem(NamedTuple):
     line: int
     message: str
+
+
+class Ties(NamedTuple):
+    """What ties a memory to others, to the code and to an agent's work, as its frontmatter says."""
+
+    questions: list[str]
+    commit: str | None
+    paths: list[str]  # those given, and those cited in the text
+    fingerprints: dict[str, str]  # by path; only clients read them
+    may_change: list[str]
+    settlement_lines: list[str]
+    verdict_records: list[dict[str, Any]]
+    pinned: bool
+    applies_to: list[str]
+    states_rule: bool  # if only that it is none; otherwise it inherits from the memories that it supersedes
+    everywhere: bool | None  # None inherits
+    rule_order: int
+    loaded_by: list[str]
+    learned: str = ""  # DRAFT, SHARED_BY_HAND or AUTOMATIC
+
+    @property
+    def is_rule(self) -> bool:
+        return self.pinned or bool(self.applies_to)
+
+    @property
+    def settlements(self) -> list[Settlement]:
+        return read_settlements(self.settlement_lines, self.verdict_records)
+
+    def has_verdict(self, verdict: str, other_id: str) -> bool:
+        return any((each.verdict, each.other_id) == (verdict, other_id) for each in self.settlements)
 
 
 @dataclass(frozen=True, kw_only=True)

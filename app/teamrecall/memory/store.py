@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from teamrecall.memory.place import NOTEBOOKS_FOLDER
 
@@ -47,3 +47,10 @@ class DocumentStore(Protocol):
     def last_changes(self, *, many: bool) -> LastChange:
         """Dates documents that state no date. `many` says that it is worth looking them all up at once."""
         ...
+
+
+class Change(NamedTuple):
+    path: str
+    content: bytes | None  # None where the file was removed
+    author: str | None
+    message: str

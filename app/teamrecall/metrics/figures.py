@@ -10,8 +10,8 @@ from typing import NamedTuple
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
-from teamrecall.clock import Clock
 from teamrecall.metrics.ledger import Sum, sums, sums_by_day
+from teamrecall.runtime.clock import Clock
 from teamrecall.state import days, saves
 from teamrecall.state.tables import (
     ACTIONS,

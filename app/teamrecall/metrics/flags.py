@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from teamrecall.database import Database
 from teamrecall.errors import Unavailable
 from teamrecall.memory.model import Metadata
+from teamrecall.runtime.database import Database
 from teamrecall.state import dismissals, flags
 from teamrecall.state.flags import Report
 

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.view import View
-from teamrecall.memory.learned import AUTOMATIC, SHARED_BY_HAND
+from teamrecall.memory.model import AUTOMATIC, SHARED_BY_HAND
 from teamrecall.metrics.figures import Learning, Visible, rate
 from teamrecall.state import drafts
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from teamrecall.clock import Clock, from_seconds
 from teamrecall.language.scripts import fold
 from teamrecall.memory.place import Place
+from teamrecall.runtime.clock import Clock, from_seconds
 from teamrecall.state import days, ledger
 
 
@@ -44,7 +44,7 @@ class Entries:
 
     def write(self, connection: Connection, clock: Clock) -> None:
         rows = [
-            {"at": at, **account._asdict(), "counts": json.dumps(counts)}
+            ledger.Entry(at, **account._asdict(), counts=json.dumps(counts))
             for (at, account), counts in self._counts.items()
             if counts
         ]
@@ -59,7 +59,7 @@ class Entries:
                 start = clock.start_of(clock.day(from_seconds(at))).timestamp()
                 by_day.setdefault((start, account), Counter()).update(counts)
         for (start, account), counts in by_day.items():
-            days.add(connection, {"start": start, **account._asdict()}, counts)
+            days.add(connection, days.DayKey(start, **account._asdict()), counts)
 
 
 def sum_days_anew(connection: Connection, clock: Clock) -> None:

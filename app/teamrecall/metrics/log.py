@@ -9,16 +9,16 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from teamrecall.clock import Clock
-from teamrecall.database import Database
 from teamrecall.errors import Unavailable
-from teamrecall.jobs import Job
 from teamrecall.language.models.loading import Models
 from teamrecall.memory.model import new_id
 from teamrecall.metrics.events import Event, Recalled, Saved, Used
 from teamrecall.metrics.ledger import Entries
 from teamrecall.metrics.recording import record_recall, record_save
 from teamrecall.metrics.reuse import earlier_misses, offered_in, recall_of, record_use
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import Database
+from teamrecall.runtime.jobs import Job
 from teamrecall.state import meta, recalls
 
 log = logging.getLogger(__name__)

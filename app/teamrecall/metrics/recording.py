@@ -47,8 +47,7 @@ def _account_of(recall: Recalled) -> Account:
 def record_recall(connection: Connection, entries: Entries, recall: Recalled, keep_query: bool) -> None:
     account = _account_of(recall)
     query = redact(recall.query)[0][:_KEPT_OF_A_QUERY]
-    recalls.add(
-        connection,
+    row = recalls.Recall(
         id=recall.id,
         at=recall.at.timestamp(),
         **account._asdict(),
@@ -65,6 +64,7 @@ def record_recall(connection: Connection, entries: Entries, recall: Recalled, ke
         paths=json.dumps([redact(path)[0] for path in recall.paths]) if recall.paths and keep_query else None,
         is_gap=recall.origin == "agent" and not recall.was_answered and keep_query,
     )
+    recalls.add(connection, row)
     for newer, older in recall.warned:
         disagreements.note_warning(connection, newer, older, recall.at.timestamp())
     if recall.origin == "hook" and recall.moment != "reminder":

@@ -14,7 +14,8 @@ from teamrecall.metrics.events import Used
 from teamrecall.metrics.ledger import Account, Entries
 from teamrecall.metrics.recording import session_key
 from teamrecall.state import dismissals, flags, recalls, saves, uses
-from teamrecall.state.tables import OUTCOMES, Record
+from teamrecall.state.recalls import Recall
+from teamrecall.state.tables import OUTCOMES
 
 _REUSES = ("opened", "used")
 _EARLIER_RECALLS = 10  # of a session, that are looked at for the same question
@@ -46,7 +47,7 @@ def earlier_misses(connection: Connection, use: Used, models: Models) -> list[st
     ]
 
 
-def _alike(one: Record, other: Record, models: Models) -> bool:
+def _alike(one: Recall, other: Recall, models: Models) -> bool:
     ours, theirs = set((one.topic or "").split()), set((other.topic or "").split())
     if ours & theirs and 2 * len(ours & theirs) >= min(len(ours), len(theirs)):
         return True
@@ -56,7 +57,7 @@ def _alike(one: Record, other: Record, models: Models) -> bool:
     return bool(models.calibrated(vectors[:1] @ vectors[1])[0] >= _SAME_QUESTION)
 
 
-def recall_of(connection: Connection, use: Used) -> Record | None:
+def recall_of(connection: Connection, use: Used) -> Recall | None:
     """None also where the caller may not see it."""
     recall = recalls.find(connection, use.recall_id) if use.recall_id else None
     if not recall or not use.caller.is_authenticated or use.caller.is_(recall.caller):
@@ -64,7 +65,7 @@ def recall_of(connection: Connection, use: Used) -> Record | None:
     return recall if use.caller.may_see(recall.project, recall.private_to) else None
 
 
-def offered_in(recall: Record) -> dict[str, list[str]]:
+def offered_in(recall: Recall) -> dict[str, list[str]]:
     """By the id of each memory that it offered, the marks of the passages that it was offered for."""
     offered: dict[str, list[str]] = json.loads(recall.offered or "{}")
     return offered
@@ -95,8 +96,7 @@ def record_use(
     reused = {other.memory_id for other in earlier if other.is_reuse}
     is_written = memory.kind != "commit"  # the figures of reuse are about what people wrote down
     is_reuse = is_written and use.kind in _REUSES and memory.id not in reused
-    uses.add(
-        connection,
+    row = uses.Use(
         at=at,
         project=account.project,
         private_to=account.private_to,
@@ -106,6 +106,7 @@ def record_use(
         caller=reader,
         is_reuse=is_reuse,
     )
+    uses.add(connection, row)
     if is_written:
         entries.add(at, account, opened=use.kind == "opened", used=use.kind == "used")
     if recall and recall.origin == "hook" and use.kind in OUTCOMES and memory.id in json.loads(recall.hits):
@@ -123,7 +124,7 @@ def record_use(
 
 
 def _record_wanted(
-    connection: Connection, entries: Entries, recall: Record, wanted: Metadata, misses: Sequence[str]
+    connection: Connection, entries: Entries, recall: Recall, wanted: Metadata, misses: Sequence[str]
 ) -> None:
     """A recall's first reuse tells which memory it wanted."""
     hits = json.loads(recall.hits)
@@ -137,7 +138,7 @@ def _record_wanted(
             _judge(connection, entries, other, wanted, in_top3=False)
 
 
-def _judge(connection: Connection, entries: Entries, recall: Record, wanted: Metadata, in_top3: bool) -> None:
+def _judge(connection: Connection, entries: Entries, recall: Recall, wanted: Metadata, in_top3: bool) -> None:
     """A recall's own first reuse overrules a miss that was inferred from a later recall."""
     if recall.verdict:
         entries.add(recall.at, Account(*json.loads(recall.verdict)), wanted_known=-1)

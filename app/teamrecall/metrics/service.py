@@ -11,8 +11,6 @@ from cachetools import TTLCache
 from pydantic import Field
 from sqlalchemy import Connection
 
-from teamrecall.clock import Clock, from_seconds
-from teamrecall.database import Database
 from teamrecall.fields import Name, Request, moment
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.index import Index
@@ -23,8 +21,10 @@ from teamrecall.memory.place import SHARED
 from teamrecall.metrics.figures import Learning, Stats, Visible, Worth, figures, totals, worth
 from teamrecall.metrics.learning import learning
 from teamrecall.metrics.log import EventLog
+from teamrecall.runtime.clock import Clock, from_seconds
+from teamrecall.runtime.database import Database
 from teamrecall.state import questions, recalls, uses
-from teamrecall.state.tables import Record
+from teamrecall.state.recalls import Recall
 
 _REUSES_SHOWN = 10
 _IDS_AT_ONCE = 2000
@@ -192,7 +192,7 @@ class Metrics:
         return count, [Reuse(from_seconds(use.at), use.caller, use.kind, queries.get(use.recall_id)) for use in latest]
 
 
-def _may_read_query(view: View, recall: Record) -> bool:
+def _may_read_query(view: View, recall: Recall) -> bool:
     """A hook's query is somebody's prompt, and theirs alone. Any other may be about whatever it found."""
     if view.caller.is_(recall.caller):
         return True

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from teamrecall.clock import Clock
 from teamrecall.errors import Conflict, Invalid, NotFound
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.disk import disk_faults
 from teamrecall.memory.store import DocumentStore
 from teamrecall.recall.loose_texts import TextRanker
+from teamrecall.runtime.clock import Clock
 from teamrecall.saving.writer import MemoryWriter
 from teamrecall_notebook.notebook import FOLDER, Held, Missing, Notebook, NotebookError, locked, names_in
 from teamrecall_notebook.operations import OPERATIONS

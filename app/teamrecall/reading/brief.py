@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel, Field
 
-from teamrecall.clock import Clock
 from teamrecall.fields import Name, Request
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.index import Index
@@ -19,6 +18,7 @@ from teamrecall.recall.corrections import Corrections, corrections_of
 from teamrecall.recall.freshness import current
 from teamrecall.recall.shapes import Filters, Placed, placed
 from teamrecall.recall.wording import words_in
+from teamrecall.runtime.clock import Clock
 
 _MOST_STEPS, _MOST_DECISIONS = 10, 3
 _LOOKED_AT = 500  # of a work unit

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import NamedTuple
 
-from teamrecall.clock import Clock
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.index import Index
 from teamrecall.index.view import View
@@ -16,6 +15,7 @@ from teamrecall.memory.settlements import Settlement
 from teamrecall.recall.corrections import Corrections, corrections_of
 from teamrecall.recall.freshness import current, standings
 from teamrecall.recall.shapes import Filters, Placed, placed
+from teamrecall.runtime.clock import Clock
 
 TICKET_DAYS = 30  # without a new memory, after which a ticket no longer counts as in progress
 _LOOKED_AT = 150  # of a project's latest memories

@@ -8,7 +8,6 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from teamrecall.clock import Clock, from_seconds
 from teamrecall.fields import Name
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.index import Index
@@ -24,6 +23,7 @@ from teamrecall.recall.corrections import Correction, Corrections, corrections_o
 from teamrecall.recall.freshness import current
 from teamrecall.recall.shapes import Filters, Placed, placed
 from teamrecall.recall.wording import words_for
+from teamrecall.runtime.clock import Clock, from_seconds
 from teamrecall_shared.text import iso
 
 _USUAL_SINCE = "7d"

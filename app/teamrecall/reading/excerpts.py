@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from teamrecall.clock import Clock
 from teamrecall.index.chunks import Chunk
 from teamrecall.index.view import View
 from teamrecall.language.markdown.about import is_generic_heading
@@ -12,6 +11,7 @@ from teamrecall.memory.model import Metadata
 from teamrecall.recall.corrections import corrections_of
 from teamrecall.recall.marks import mark_of
 from teamrecall.recall.wording import words_for
+from teamrecall.runtime.clock import Clock
 from teamrecall_shared.text import truncate
 
 Blocks = list[tuple[Chunk, Block]]

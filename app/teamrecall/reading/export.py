@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel, Field
 
-from teamrecall.clock import Clock
 from teamrecall.fields import Name
 from teamrecall.index.index import Index
 from teamrecall.memory.caller import Caller
@@ -14,6 +13,7 @@ from teamrecall.reading.shapes import MemoryDetail
 from teamrecall.recall.corrections import corrections_of
 from teamrecall.recall.freshness import current
 from teamrecall.recall.shapes import Filters, placed
+from teamrecall.runtime.clock import Clock
 
 _RANKED = 2000  # of the most reused memories, among which the filters choose
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from teamrecall.clock import Clock, from_seconds
 from teamrecall.errors import Invalid, NotFound
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.git import Repository
@@ -18,7 +17,8 @@ from teamrecall.memory.model import Memory
 from teamrecall.memory.sections import sections, with_section
 from teamrecall.reading.service import Reader
 from teamrecall.reading.versions import Versions
-from teamrecall.state.tables import Record
+from teamrecall.runtime.clock import Clock, from_seconds
+from teamrecall.state.versions import KeptVersion
 from teamrecall_shared.messages import Message
 from teamrecall_shared.text import iso
 
@@ -95,7 +95,7 @@ class Histories:
     def _parse(self, path: str, content: bytes, at: datetime) -> Memory:
         return self.loader.parse(path, content, lambda _: at)
 
-    def _kept(self, row: Record) -> _Entry:
+    def _kept(self, row: KeptVersion) -> _Entry:
         def load() -> Memory:
             return self._parse(row.path, self.versions.content(row), from_seconds(row.at))
 

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from teamrecall.clock import Clock
 from teamrecall.index.view import View
 from teamrecall.language.markdown.blocks import Block, is_bold_label
 from teamrecall.language.sentences import sentences
@@ -14,6 +13,7 @@ from teamrecall.reading.rules import rule_of, rules_of
 from teamrecall.recall.marks import mark_of
 from teamrecall.recall.passage_features import NORMATIVE
 from teamrecall.recall.wording import Words, words_for
+from teamrecall.runtime.clock import Clock
 from teamrecall_shared.text import truncate
 
 RULES_BUDGET, _FOR_A_FILE = 5400, 4000  # characters; Claude Code takes 10,000 from a hook, the brief included

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from teamrecall.clock import Clock
 from teamrecall.errors import Invalid
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.index import Index
@@ -12,9 +11,8 @@ from teamrecall.index.view import View
 from teamrecall.language.scripts import fold, is_japanese
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.loader import MemoryLoader
-from teamrecall.memory.model import Memory, Metadata
+from teamrecall.memory.model import MAY_CHANGE, Memory, Metadata
 from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS
-from teamrecall.memory.ties import MAY_CHANGE
 from teamrecall.metrics.events import Used
 from teamrecall.metrics.flags import Flags
 from teamrecall.metrics.log import EventLog
@@ -27,6 +25,7 @@ from teamrecall.recall.freshness import age_warnings, as_seen, current, standing
 from teamrecall.recall.passages import SHORT_NOTE
 from teamrecall.recall.shapes import CorrectedStatement, placed
 from teamrecall.recall.wording import Words, words_in
+from teamrecall.runtime.clock import Clock
 from teamrecall_shared.redaction import redact
 
 _MOST_LINKS = 200

@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from teamrecall.clock import Clock
 from teamrecall.fields import Line, Name, Paths, Request
 from teamrecall.memory.model import Metadata
 from teamrecall.recall.shapes import CorrectedStatement, Filters, Placed, placed
+from teamrecall.runtime.clock import Clock
 from teamrecall_shared.text import iso
 
 

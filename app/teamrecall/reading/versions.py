@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import accumulate
 
-from teamrecall.clock import Clock
-from teamrecall.database import Database
 from teamrecall.errors import NotFound
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.loader import MemoryLoader
 from teamrecall.memory.model import Memory
 from teamrecall.metrics.ledger import Account
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import Database
 from teamrecall.state import versions
-from teamrecall.state.tables import Record
+from teamrecall.state.versions import KeptVersion
 from teamrecall_shared.messages import Message
 
 KEPT_FOR = timedelta(days=365)
@@ -39,8 +39,7 @@ class Versions:
         sizes = list(accumulate(row.size for row in earlier))
         surplus = [row.id for n, row in enumerate(earlier) if n + 1 >= MOST_VERSIONS or sizes[n] > _MOST_BYTES]
         with self.state.write() as connection:
-            versions.add(
-                connection,
+            row = versions.KeptVersion(
                 memory_id=memory.id,
                 version=memory.version,
                 at=self.clock.now().timestamp(),
@@ -48,19 +47,20 @@ class Versions:
                 project=account.project,
                 private_to=account.private_to,
                 path=memory.path,
-                content=content,
+                size=len(content),
                 action=action,
             )
+            versions.add(connection, row, content)
             if surplus:
                 versions.remove(connection, surplus)
 
-    def of(self, memory_id: str, caller: Caller) -> Sequence[Record]:
+    def of(self, memory_id: str, caller: Caller) -> Sequence[KeptVersion]:
         """The newest first. A version that was private, or in another project, stays as hidden as it was."""
         with self.state.read() as connection:
             rows = versions.of_memory(connection, memory_id)
         return [row for row in rows if caller.may_see(row.project, row.private_to)]
 
-    def content(self, row: Record) -> bytes:
+    def content(self, row: KeptVersion) -> bytes:
         with self.state.read() as connection:
             content = versions.content(connection, row.id)
         if content is None:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from teamrecall.clock import Clock
 from teamrecall.index.chunks import ASIDE
 from teamrecall.index.view import View
 from teamrecall.language.markdown.blocks import Block
@@ -17,6 +16,7 @@ from teamrecall.memory.model import Metadata
 from teamrecall.memory.settlements import Settlement
 from teamrecall.recall.freshness import standings
 from teamrecall.recall.wording import Words, words_for
+from teamrecall.runtime.clock import Clock
 
 _ALL = -1  # of a memory's chunks
 _ROOM = 450  # the weight of what a correction says

@@ -5,6 +5,7 @@ underscore is the signal under which `explain` shows it.
 """
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,9 +15,11 @@ from teamrecall.language.models.interfaces import Floats
 from teamrecall.recall.query import SubQuery
 
 SYNONYM = 0.9  # of the term itself
-_UNRELATED_COSINE, _COSINE_OF_ALL_WORDS = 0.5, 0.8  # stand in for a chunk that has no vector
+UNRELATED_COSINE, _COSINE_OF_ALL_WORDS = 0.5, 0.9
 _LENDERS = 2
 _LOAN_WHOLE_WITHIN, _LOAN_GONE_AT = 0.03, 0.13  # cosine behind the lenders
+
+Share = TypeVar("Share", float, Floats)
 
 
 @dataclass(frozen=True)
@@ -44,19 +47,23 @@ class Matches:
         return np.asarray(np.add.reduceat(by_chunk, self.starts, axis=-1))
 
 
+def cosine_by_words(share: Share) -> Share:
+    """Stands in for the cosine of a text that has no vector, from the share of the wanted words that it holds."""
+    return UNRELATED_COSINE + (_COSINE_OF_ALL_WORDS - UNRELATED_COSINE) * share
+
+
 def match(subquery: SubQuery, found: Evidence, *, has_home: bool = False) -> Matches:
     starts = np.searchsorted(found.owner, np.arange(len(found.keys)))
     present = np.maximum(found.counts > 0, np.float32(SYNONYM) * (found.synonym_counts > 0))
     presence = share(present, found.chunk_idf)
     embedded = ~np.isnan(found.cosine)
-    by_words = _UNRELATED_COSINE + (_COSINE_OF_ALL_WORDS - _UNRELATED_COSINE) * presence
     return Matches(
         subquery=subquery,
         evidence=found,
         has_home=has_home,
         starts=starts,
         ends=np.append(starts[1:], len(found.chunks)),
-        chunk_cosine=np.where(embedded, found.cosine, by_words),
+        chunk_cosine=np.where(embedded, found.cosine, cosine_by_words(presence)),
         chunk_coverage=_coverage(found.counts, found.synonym_counts, found.length, found.chunk_idf),
         chunk_presence=presence,
         held=np.maximum.reduceat(present, starts, axis=-1),

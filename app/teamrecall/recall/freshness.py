@@ -3,12 +3,11 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from teamrecall.clock import Clock
 from teamrecall.index.view import View
 from teamrecall.language.markdown.lineage import SUPERSEDED, reference_name
-from teamrecall.memory.learned import AUTOMATIC
-from teamrecall.memory.model import Metadata
+from teamrecall.memory.model import AUTOMATIC, Metadata
 from teamrecall.recall.wording import Words
+from teamrecall.runtime.clock import Clock
 from teamrecall.state.flags import Report
 from teamrecall_shared.text import truncate
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
-from teamrecall.clock import Clock
 from teamrecall.index.view import View
 from teamrecall.language.disagreement import speaks_of_change
 from teamrecall.language.sentences import shorten
@@ -16,6 +15,7 @@ from teamrecall.recall.corrections import corrections_of
 from teamrecall.recall.passages import SHORT_NOTE
 from teamrecall.recall.shortlist import Entry
 from teamrecall.recall.weights import Table, Weights
+from teamrecall.runtime.clock import Clock
 
 _MOST_LATER = 2  # for each hit
 _EXCERPT_WEIGHT = 300

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from teamrecall.clock import Clock
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.language.dates import Period
 from teamrecall.language.terms import terms
 from teamrecall.memory.model import Metadata
 from teamrecall.recall.candidates import Boost
 from teamrecall.recall.weights import Table
+from teamrecall.runtime.clock import Clock
 
 _WRITTEN_DOWN_WITHIN = timedelta(days=7)  # of a date on the calendar
 _WRITTEN_DOWN_NEXT_DAY = timedelta(days=1)  # for "yesterday" and its like, a week would be another period

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
-from teamrecall.clock import Clock
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.engine.search import CANDIDATES
 from teamrecall.index.view import View
@@ -32,6 +31,7 @@ from teamrecall.recall.shapes import RecallRequest
 from teamrecall.recall.shortlist import SHORTLIST, Entry, demoted, reranked, shortlist
 from teamrecall.recall.spelling import respellings
 from teamrecall.recall.weights import Weights, log_odds, probability
+from teamrecall.runtime.clock import Clock
 
 _GIST = 300  # the weight of what a listed memory is searched for by
 _KEPT = 36  # candidates of each sub-query

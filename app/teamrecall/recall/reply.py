@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
-from teamrecall.clock import Clock
-from teamrecall.index.updater import Meaning
+from teamrecall.index.readiness import Meaning
 from teamrecall.index.view import View
 from teamrecall.language.models.interfaces import Reranker
 from teamrecall.language.scripts import is_japanese
@@ -33,6 +32,7 @@ from teamrecall.recall.shapes import (
 from teamrecall.recall.shortlist import SHORTLIST, Entry
 from teamrecall.recall.weights import Weights, probability
 from teamrecall.recall.wording import Words, words_in
+from teamrecall.runtime.clock import Clock
 from teamrecall_shared.text import iso, truncate
 
 BUDGET_OF_A_HIT = 600  # characters

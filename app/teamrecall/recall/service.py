@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from teamrecall.clock import Clock
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.index import Index
-from teamrecall.index.updater import IndexUpdater, Meaning
+from teamrecall.index.readiness import Meaning, Readiness
 from teamrecall.index.view import View
 from teamrecall.language.glossary import Glossary
 from teamrecall.language.models.interfaces import Reranker
@@ -27,6 +26,7 @@ from teamrecall.recall.reply import Replier
 from teamrecall.recall.scheduler import Scheduler
 from teamrecall.recall.shapes import RecallReply, RecallRequest
 from teamrecall.recall.weights import shipped
+from teamrecall.runtime.clock import Clock
 
 _LOGGED_OF_A_QUERY = 4000  # characters; more than is kept, so that a secret at the cut is still recognised
 
@@ -52,7 +52,7 @@ def answer_question(pipeline: Pipeline, replier: Replier, meaning: Meaning) -> A
 @dataclass
 class Recaller:
     index: Index
-    updater: IndexUpdater
+    readiness: Readiness
     models: Models
     events: EventLog
     flags: Flags
@@ -103,10 +103,10 @@ class Recaller:
         return reply
 
     def _answer(self, view: View, request: RecallRequest) -> Answer:
-        meaning = self.updater.meaning
+        meaning = self.readiness.meaning
         pipeline = Pipeline(
             self.models,
-            self.updater.embedder,
+            self.readiness.embedder,
             self._reranking,
             self.glossary(),
             self.flags,

@@ -5,13 +5,13 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from teamrecall.clock import Clock
 from teamrecall.fields import Axes, Mark, MemoryType, Name, Names, Paths, Query, Request, moment
 from teamrecall.index.engine.catalog import Scope
-from teamrecall.index.updater import Meaning
+from teamrecall.index.readiness import Meaning
 from teamrecall.memory.aliases import Aliases
 from teamrecall.memory.model import Metadata
 from teamrecall.recall.corrections import Correction, Corrections, named
+from teamrecall.runtime.clock import Clock
 from teamrecall_shared.text import iso
 
 MOST_SHOWN = 500

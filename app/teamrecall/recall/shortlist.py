@@ -9,8 +9,7 @@ from teamrecall.index.view import View
 from teamrecall.language.markdown.statements import bare
 from teamrecall.language.models.interfaces import Reranker
 from teamrecall.language.terms import tickets
-from teamrecall.memory.model import Metadata
-from teamrecall.memory.ties import MOST_QUESTIONS
+from teamrecall.memory.model import MOST_QUESTIONS, Metadata
 from teamrecall.recall.freshness import Standing, standings
 from teamrecall.recall.other_versions import other_version
 from teamrecall.recall.score import Candidate

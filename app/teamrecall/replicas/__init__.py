@@ -1,1 +1,1 @@
-"""Several machines on one PostgreSQL database, which then holds the store."""
+"""Several processes on one store: the workers of one server, and replicas that share a PostgreSQL database."""

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from teamrecall.clock import from_seconds
 from teamrecall.errors import EditedMeanwhile, Invalid, Unavailable
 from teamrecall.memory.disk import disk_faults, local_folder
 from teamrecall.memory.file_store import FileStore
 from teamrecall.memory.store import LastChange
-from teamrecall.postgres import Postgres, faults, transaction
 from teamrecall.replicas.mirror import Mirror, require_storable
+from teamrecall.runtime.clock import from_seconds
+from teamrecall.runtime.postgres import Postgres, faults, transaction
 from teamrecall.state import documents
 from teamrecall.state.documents import Document, version_of
 from teamrecall_shared.messages import Message

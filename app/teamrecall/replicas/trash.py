@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from teamrecall.database import Database
 from teamrecall.memory.trash import Trashed
+from teamrecall.runtime.database import Database
 from teamrecall.state import trash
 
 

@@ -4,10 +4,9 @@ import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from teamrecall.database import Database
 from teamrecall.index import embedding
 from teamrecall.index.index import Index
-from teamrecall.replicas.leader import Leadership
+from teamrecall.runtime.database import Database
 from teamrecall.state import vectors
 
 _DAY = 86400
@@ -17,7 +16,6 @@ _AT_ONCE = 1000
 @dataclass
 class DatabaseVectors:
     database: Database
-    leadership: Leadership
 
     def find(self, model: str, digests: Collection[str]) -> dict[str, bytes]:
         with self.database.read() as connection:
@@ -26,12 +24,6 @@ class DatabaseVectors:
     def add(self, model: str, by_digest: Mapping[str, bytes]) -> dict[str, bytes]:
         with self.database.write() as connection:
             return vectors.add(connection, model, by_digest, time.time())
-
-    def is_ours_to_fill(self, kind: str) -> bool:
-        return self.leadership.term(f"embedding {kind}") is not None
-
-    def leave_to_others(self, kind: str) -> None:
-        self.leadership.give_up(f"embedding {kind}")
 
     def remove_unused(self, index: Index) -> None:
         """A day late, so that a text on its way to this index keeps its vector."""

@@ -1,1 +1,1 @@
-"""What needs a person's decision, from every part of the product, as one queue."""
+"""What needs a person's decision: reports, pairs to settle, gaps and the team's questions, as one inbox."""

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from teamrecall.drafts.inbox import Inboxes
+from teamrecall.drafts.service import Drafts
 from teamrecall.memory.caller import Caller
-from teamrecall.memory.learned import DRAFT_MARK
-from teamrecall.memory.model import digest
-from teamrecall.upkeep.gaps import Gaps
-from teamrecall.upkeep.review import Pair, Reviewer
+from teamrecall.memory.model import DRAFT_MARK, digest
+from teamrecall.review.gaps import Gaps
+from teamrecall.review.reviewer import Pair, Reviewer
 
 # In the order in which they come: what misleads agents, before what is merely missing or untidy.
 SECTIONS = {
@@ -45,7 +44,7 @@ def _pairs(kind: str, pairs: list[Pair]) -> list[Item]:
 
 @dataclass
 class Inbox:
-    drafts: Inboxes
+    drafts: Drafts
     reviewer: Reviewer
     gaps: Gaps
 

@@ -15,10 +15,9 @@ from teamrecall.language.scripts import fold
 from teamrecall.language.sentences import sentences
 from teamrecall.language.terms import STOP_WORDS
 from teamrecall.memory.header import flatten
-from teamrecall.memory.model import EARLIER_WORDING, Memory
+from teamrecall.memory.model import EARLIER_WORDING, MOST_QUESTIONS, Memory
 from teamrecall.memory.place import SHARED
 from teamrecall.memory.sections import Section, sections
-from teamrecall.memory.ties import MOST_QUESTIONS
 from teamrecall.saving.shapes import SaveRequest
 
 _NEW_TAGS, _MOST_TAGS = 5, 12

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from teamrecall.clock import Clock
 from teamrecall.errors import Invalid, NotFound
 from teamrecall.fields import moment
 from teamrecall.index.view import View
@@ -12,15 +11,14 @@ from teamrecall.language.markdown.about import headline, summary_of
 from teamrecall.language.scripts import fold
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.header import flatten
-from teamrecall.memory.learned import DRAFT_KEYS, DRAFT_MARK, LEARNED, SHARED_BY_HAND
-from teamrecall.memory.model import Memory
+from teamrecall.memory.model import DRAFT_KEYS, DRAFT_MARK, LEARNED, SHARED_BY_HAND, Memory
 from teamrecall.memory.place import AXES, Place
 from teamrecall.memory.sections import as_one_section, sections
 from teamrecall.metrics.flags import Flags
 from teamrecall.reading.service import Reader
 from teamrecall.reading.shapes import MemoryDetail, unreadable_detail
+from teamrecall.runtime.clock import Clock
 from teamrecall.saving.describe import first_and_latest, tags_of
-from teamrecall.saving.placing import place_for
 from teamrecall.saving.residue import keys_without, words_of, words_taken_out
 from teamrecall.saving.rule_changes import RULE_FIELDS, rule_keys
 from teamrecall.saving.shapes import Changes, without_secrets
@@ -160,4 +158,4 @@ def _place(memory: Memory, request: Changes, given: set[str], caller: Caller) ->
         return memory.place
     axes = memory.place.axes() | {axis: value for axis, value in request.axes().items() if axis in given}
     private = request.visibility == "private" if request.visibility else memory.place.private
-    return place_for(axes, private, caller)
+    return caller.place_for(axes, private)

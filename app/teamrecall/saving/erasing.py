@@ -6,7 +6,6 @@ docs/operations.md lists what must remain. A new table that holds people's text 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from teamrecall.database import Database
 from teamrecall.index.index import Index
 from teamrecall.language.terms import terms
 from teamrecall.memory.caller import OPERATOR, Caller
@@ -15,6 +14,7 @@ from teamrecall.memory.model import Memory
 from teamrecall.memory.trash import Trash
 from teamrecall.metrics.log import EventLog
 from teamrecall.reading.versions import Versions
+from teamrecall.runtime.database import Database
 from teamrecall.saving.receipts import Receipts
 from teamrecall.saving.residue import keys_without, wording_of, words_of, words_taken_out
 from teamrecall.saving.writer import MemoryWriter

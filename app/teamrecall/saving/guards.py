@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from teamrecall.errors import Changed, Invalid
+from teamrecall.errors import Changed, Forbidden, Invalid
+from teamrecall.index.view import View
 from teamrecall.memory.model import MAY_SUPERSEDE, Memory
 from teamrecall.memory.place import Place
 from teamrecall_shared.messages import Message
@@ -47,3 +48,30 @@ def require_identity(memory: Memory, identity: Identity) -> None:
         or set(memory.supersedes) != set(identity.supersedes)
     ):
         raise Invalid("the frontmatter would give this memory another id, place or `supersedes`; correct its keys")
+
+
+def require_move(view: View, memory: Memory, place: Place) -> None:
+    caller = view.caller
+    if place.private and not memory.place.private and caller.is_authenticated and not caller.is_(memory.place.owner):
+        raise Forbidden(
+            Message(
+                "private_by_owner_only",
+                "only its owner can make a team memory private; save a private copy instead",
+            )
+        )
+    if place.private != memory.place.private and (memory.supersedes or view.successors([memory])):
+        raise Invalid(
+            Message(
+                "visibility_in_chain",
+                "visibility: this memory is part of a `supersedes` chain; save a new one instead",
+            )
+        )
+    if place.private != memory.place.private and any(each.statements for each in memory.ties.settlements):
+        raise Invalid(
+            Message(
+                "visibility_of_correction",
+                "visibility: this memory corrects another; undo that first, or save a new one instead",
+            )
+        )
+    mover = caller if caller.name else caller.named(place.owner)
+    mover.require_filing(place)

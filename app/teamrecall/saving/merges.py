@@ -6,7 +6,6 @@ from datetime import datetime
 from functools import reduce
 from typing import NamedTuple
 
-from teamrecall.clock import Clock
 from teamrecall.fields import moment
 from teamrecall.language.disagreement import differences
 from teamrecall.language.markdown.about import headline, summary_of
@@ -15,6 +14,7 @@ from teamrecall.memory.header import flatten
 from teamrecall.memory.model import EARLIER_WORDING, Memory, digest
 from teamrecall.memory.sections import Section, comparable, sections, with_section
 from teamrecall.memory.settlements import SETTLEMENTS, Dates, Merge, Reworded, words_of
+from teamrecall.runtime.clock import Clock
 from teamrecall.saving.guards import Keys
 
 Moment = datetime | None

@@ -19,13 +19,13 @@ from teamrecall.language.models.loading import Models
 from teamrecall.language.paths import cited_paths
 from teamrecall.language.terms import terms, tickets
 from teamrecall.memory.model import Metadata
+from teamrecall.recall.features import UNRELATED_COSINE, cosine_by_words
 from teamrecall.recall.freshness import current
 
 _OPENING = 6000  # characters
 _PROBED_CHUNKS = 3
 _PROBED_TERMS = 24
 _LOOKED_AT = 8
-_UNRELATED_COSINE, _COSINE_OF_ALL_WORDS = 0.5, 0.9  # stand in where there is no vector
 _WORDS_IN_CLOSENESS, _PREFERENCE_IN_CLOSENESS = 0.2, 0.15  # this only picks which memories are looked at
 
 
@@ -65,7 +65,7 @@ class Match(NamedTuple):
         return self.cosine + _WORDS_IN_CLOSENESS * self.shared_words
 
 
-_NO_MATCH = Match(_UNRELATED_COSINE, 0, 0)
+_NO_MATCH = Match(UNRELATED_COSINE, 0, 0)
 
 
 class Wanted(NamedTuple):
@@ -92,10 +92,6 @@ class Neighbour:
     wanted: list[Wanted]  # of the probe's passages, and then of its questions
 
 
-def cosine_by_words(share: float) -> float:
-    return _UNRELATED_COSINE + (_COSINE_OF_ALL_WORDS - _UNRELATED_COSINE) * share
-
-
 def _weights(evidence: Evidence) -> Floats:
     """The root keeps one unseen word from outweighing several shared ones."""
     weights: Floats = np.sqrt(evidence.chunk_idf + 1)
@@ -105,8 +101,7 @@ def _weights(evidence: Evidence) -> Floats:
 def _matches(evidence: Evidence, models: Models) -> dict[int, Match]:
     shared = _weights(evidence) @ (evidence.counts + evidence.synonym_counts > 0)
     has_vector = ~np.isnan(evidence.cosine)
-    by_words = _UNRELATED_COSINE + (_COSINE_OF_ALL_WORDS - _UNRELATED_COSINE) * shared
-    cosine = np.where(has_vector, models.calibrated(evidence.cosine), by_words)
+    cosine = np.where(has_vector, models.calibrated(evidence.cosine), cosine_by_words(shared))
     orders = np.argsort(-(cosine + _WORDS_IN_CLOSENESS * shared)), np.argsort(-shared)
     best, wordiest = (order[np.unique(evidence.owner[order], return_index=True)[1]] for order in orders)
     columns = [column[best].tolist() for column in (cosine, shared, evidence.chunks, has_vector)]

@@ -6,10 +6,10 @@ A section's heading has only the day, so the frontmatter keeps the exact times o
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from teamrecall.clock import Clock
 from teamrecall.memory.header import flatten
 from teamrecall.memory.model import APPEND_TIMES, Memory
 from teamrecall.memory.sections import sections
+from teamrecall.runtime.clock import Clock
 
 _TIMES_KEPT = 10
 

@@ -6,13 +6,13 @@ if its text is in the memory that it names.
 
 from dataclasses import dataclass
 
-from teamrecall.clock import Clock
-from teamrecall.database import Database
 from teamrecall.errors import Conflict, Invalid
 from teamrecall.language.scripts import fold
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.loader import MemoryLoader
 from teamrecall.memory.model import digest
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import Database
 from teamrecall.saving.shapes import SaveReply, SaveRequest
 from teamrecall.state import receipts
 
@@ -45,15 +45,15 @@ class Receipts:
     def keep(self, request: SaveRequest, caller: Caller, reply: SaveReply, *, is_written: bool) -> None:
         if request.idempotency_key and not request.dry_run:
             with self.state.write() as connection:
-                receipts.put(
-                    connection,
-                    fold(caller.name or ""),
-                    digest(request.idempotency_key),
+                receipt = receipts.Receipt(
+                    owner=fold(caller.name or ""),
+                    key=digest(request.idempotency_key),
                     at=self.clock.now().timestamp(),
                     body=digest(request.body),
                     reply=reply.model_dump_json(),
                     is_written=is_written,
                 )
+                receipts.put(connection, receipt)
 
     def forget_wording(self, memory_id: str, path: str) -> None:
         """Takes what it said earlier out of the kept replies. Their keys still stop a repeat."""
@@ -63,7 +63,7 @@ class Receipts:
                 reply.related, reply.advice = [], None
                 if reply.id == memory_id:
                     reply.path = path
-                receipts.put(connection, receipt.owner, receipt.key, reply=reply.model_dump_json())
+                receipts.put(connection, receipt._replace(reply=reply.model_dump_json()))
 
     def _was_written(self, reply: SaveReply, body: str) -> bool:
         try:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from teamrecall.clock import Clock
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.view import View
 from teamrecall.language.disagreement import Difference, differences, is_plain, may_be_two_subjects
@@ -18,6 +17,7 @@ from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import Place
 from teamrecall.recall.corrections import corrections_of
 from teamrecall.recall.weights import Weights, log_odds, probability, weighted_sum
+from teamrecall.runtime.clock import Clock
 from teamrecall.saving.neighbours import Neighbour, Probe, neighbours
 from teamrecall.saving.pair_features import append_features, related_features, statements_of
 from teamrecall.saving.stakes import Stake, Stakes, is_document

@@ -7,8 +7,7 @@ from teamrecall.index.view import View
 from teamrecall.language.scripts import WIDE, fold
 from teamrecall.language.terms import terms
 from teamrecall.memory.header import flatten
-from teamrecall.memory.model import EARLIER_WORDING, Memory
-from teamrecall.memory.ties import FINGERPRINTS
+from teamrecall.memory.model import EARLIER_WORDING, FINGERPRINTS, Memory
 from teamrecall.saving.guards import Keys
 
 _WORD = re.compile(rf"[{WIDE}]{{2,}}|[^\W_{WIDE}]{{4,}}")

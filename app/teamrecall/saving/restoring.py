@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from teamrecall.clock import Clock, from_seconds
 from teamrecall.errors import NotFound
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.loader import MemoryLoader
 from teamrecall.memory.model import Memory
 from teamrecall.memory.trash import Trash, Trashed
 from teamrecall.reading.history import Histories
+from teamrecall.runtime.clock import Clock, from_seconds
 from teamrecall.saving.withholding import without_private_blocks
 from teamrecall.saving.writer import MemoryWriter
 from teamrecall_shared.messages import Message

@@ -3,8 +3,7 @@
 from teamrecall.errors import Forbidden, Invalid
 from teamrecall.index.view import View
 from teamrecall.language.globs import escaped
-from teamrecall.memory.model import Memory, Metadata
-from teamrecall.memory.ties import RULE_ORDER
+from teamrecall.memory.model import RULE_ORDER, Memory, Metadata
 from teamrecall.reading.rules import company_rules, rule_of
 from teamrecall.saving.guards import Keys
 from teamrecall.saving.shapes import Changes

@@ -6,30 +6,28 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
-from teamrecall.clock import Clock
 from teamrecall.errors import EditedMeanwhile, Invalid, NotFound, Unavailable
 from teamrecall.fields import exact_moment, moment
 from teamrecall.index.index import Index
-from teamrecall.index.updater import IndexUpdater
+from teamrecall.index.readiness import Readiness
 from teamrecall.index.view import View
 from teamrecall.language.glossary import Glossary
 from teamrecall.language.markdown.about import headline, summary_of
 from teamrecall.language.models.loading import Models
 from teamrecall.memory.caller import Caller
-from teamrecall.memory.model import APPEND_TIMES, Memory, Metadata
+from teamrecall.memory.model import APPEND_TIMES, MAY_CHANGE, Memory, Metadata
 from teamrecall.memory.sections import Section, as_one_section, comparable, sections
-from teamrecall.memory.ties import MAY_CHANGE
 from teamrecall.metrics.events import Saved
 from teamrecall.metrics.log import EventLog
 from teamrecall.reading.rule_texts import rule_warnings
 from teamrecall.reading.rules import company_rules
 from teamrecall.recall.freshness import current
 from teamrecall.recall.weights import shipped
+from teamrecall.runtime.clock import Clock
 from teamrecall.saving.correcting import says_much_more
 from teamrecall.saving.describe import after_append, section_title, tags_of
 from teamrecall.saving.neighbours import Probe
 from teamrecall.saving.ordering import sections_after, times_with
-from teamrecall.saving.placing import place_for
 from teamrecall.saving.receipts import Receipts
 from teamrecall.saving.relating import Relater
 from teamrecall.saving.replying import Action, Outcome, Save, within_sight
@@ -49,7 +47,7 @@ _ALREADY_THERE = "the same text is already the latest section of this memory"
 class Saver:
     writer: MemoryWriter
     index: Index
-    updater: IndexUpdater
+    readiness: Readiness
     models: Models
     glossary: Callable[[], Glossary]
     receipts: Receipts
@@ -127,11 +125,11 @@ class Saver:
         if request.append_to and not request.project:
             with self.index.view(caller) as view:
                 axes["project"] = view.get(request.append_to).place.project
-        place = place_for(axes, request.visibility == "private", caller)
+        place = caller.place_for(axes, request.visibility == "private")
         caller.require_filing(place)
         expires = moment(self.clock, "expires", request.expires, end_of_day=True)
         title = request.title or headline(request.body)
-        probe = Probe.of(title, request.body, self.updater.embedder, request.questions or (), request.paths or ())
+        probe = Probe.of(title, request.body, self.readiness.embedder, request.questions or (), request.paths or ())
         with self.index.view(caller) as view:
             related = self.relater(view).related(probe, place) if caller.can("read") else []
         written_at = exact_moment(self.clock, "written_at", request.written_at)
@@ -242,7 +240,7 @@ class Saver:
         )
 
     def relater(self, view: View) -> Relater:
-        return Relater(view, self.models, self.glossary(), shipped(), self.updater.embedder, self.clock)
+        return Relater(view, self.models, self.glossary(), shipped(), self.readiness.embedder, self.clock)
 
 
 def _holds_already(writing: Writing, indexed: Metadata, request: SaveRequest) -> bool:

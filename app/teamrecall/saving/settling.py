@@ -5,7 +5,6 @@ The record is in the first memory's frontmatter, so it survives a rebuild and tr
 
 from dataclasses import dataclass
 
-from teamrecall.clock import Clock
 from teamrecall.errors import Conflict, Invalid, NotFound
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Memory, new_id
@@ -13,6 +12,7 @@ from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS, Settlement, rec
 from teamrecall.metrics.flags import Flags
 from teamrecall.recall.corrections import corrections_of
 from teamrecall.recall.freshness import standings
+from teamrecall.runtime.clock import Clock
 from teamrecall.saving.correcting import correction_notice, says_much_more, statements_meant
 from teamrecall.saving.guards import Keys, require_version
 from teamrecall.saving.merges import from_line, merged, unmerged

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from teamrecall.fields import MOST_PATHS, Axes, Body, Globs, Line, MemoryType, Name, Names, Paths, Question, Request
 from teamrecall.language.decoding import decode_upload
-from teamrecall.memory.ties import COMMIT, FINGERPRINT, MOST_QUESTIONS
+from teamrecall.memory.model import COMMIT, FINGERPRINT, MOST_QUESTIONS
 from teamrecall.saving.withholding import require_whole_call, without_private_blocks
 from teamrecall_shared.messages import Message
 from teamrecall_shared.redaction import redact

@@ -19,9 +19,10 @@ from teamrecall.language.models.loading import Models
 from teamrecall.language.scripts import weight
 from teamrecall.language.sentences import shorten
 from teamrecall.language.terms import terms
+from teamrecall.recall.features import cosine_by_words
 from teamrecall.recall.passage_features import NORMATIVE
 from teamrecall.recall.passages import SHORT_NOTE
-from teamrecall.saving.neighbours import Neighbour, Probe, cosine_by_words
+from teamrecall.saving.neighbours import Neighbour, Probe
 
 _TRIED_OF_EACH, _TRIED_IN_ALL = 4, 20  # statements that are embedded, to judge the documents by
 _WORTH_TRYING = 0.1  # the share of the text's words, or of a question's, that such a statement has

@@ -13,22 +13,18 @@
 | a file with `pinned` or `applies_to` | `write`, or else those keys are set aside |
 | whatever makes, changes or overrules a rule with `everywhere` | `admin`, for all projects |
 | `move`, `move_deleted`, `overwrite` | to be the operator: a command on the server, or git sync |
-
-The file is written first and the index second, so a crash leaves only the index behind, and it catches up. Where the
-index cannot be written, the file is put back as it was: a save that could not be found is not acknowledged.
 """
 
-import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from teamrecall.errors import Conflict, EditedMeanwhile, Forbidden, Invalid, TeamrecallError, Unavailable
+from teamrecall.errors import Conflict, EditedMeanwhile, Invalid
+from teamrecall.index.filler import VectorFiller
 from teamrecall.index.index import Index
 from teamrecall.index.sync import sync
-from teamrecall.index.updater import IndexUpdater
 from teamrecall.index.view import View
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.format import rewrite
@@ -36,24 +32,16 @@ from teamrecall.memory.loader import MemoryLoader
 from teamrecall.memory.model import Memory, Metadata, new_id
 from teamrecall.memory.place import Place, slug
 from teamrecall.memory.sections import Section, with_section
-from teamrecall.memory.store import LARGEST_FILE
+from teamrecall.memory.store import LARGEST_FILE, Change
 from teamrecall.memory.trash import Trash, Trashed
 from teamrecall.memory.writable_store import WritableStore
 from teamrecall.reading.versions import Versions
-from teamrecall.saving.guards import Identity, Keys, require_identity, require_version, without_effects
+from teamrecall.saving.file_changes import FileChanges
+from teamrecall.saving.guards import Identity, Keys, require_identity, require_move, require_version, without_effects
 from teamrecall.saving.residue import words_of
 from teamrecall.saving.rule_changes import order_key, require_rule_rights
 from teamrecall.saving.superseding import check_supersedes
 from teamrecall_shared.messages import Message
-
-log = logging.getLogger(__name__)
-
-
-class Change(NamedTuple):
-    path: str
-    content: bytes | None  # None where the file was removed
-    author: str | None
-    message: str
 
 
 class Overwrite(NamedTuple):
@@ -67,7 +55,7 @@ class MemoryWriter:
     store: WritableStore
     loader: MemoryLoader
     index: Index
-    updater: IndexUpdater
+    filler: VectorFiller
     trash: Trash
     versions: Versions
     on_change: Callable[[Change], None] | None = None
@@ -78,7 +66,7 @@ class MemoryWriter:
         with self.store.locked(), self.index.view(caller) as view:
             writing = Writing(self, view, dry_run)
             yield writing
-        self.updater.embed_now(writing.written if embed else [])
+        self.filler.embed_now(writing.written if embed else [])
 
     def exclusive(self) -> AbstractContextManager[None]:
         """The lock alone, so that nothing changes."""
@@ -104,6 +92,7 @@ class Writing:
         self.before_write: Callable[[Memory], None] | None = None  # may raise, and so call the write off
         self._writer = writer
         self._store = writer.store
+        self._files = FileChanges(writer.store, writer.index, writer.versions, writer.on_change)
         self._dry_run = dry_run
 
     def open(self, memory: str | Metadata) -> Memory:
@@ -160,7 +149,7 @@ class Writing:
         self.caller.require_change(memory.place)
         require_version(memory, if_match)
         if place and not place.is_same(memory.place):
-            self._authorise_move(memory, place)
+            require_move(self.view, memory, place)
         return self._change(memory, keys, body, message=message, place=place, base=base)
 
     def move(self, memory: Memory, place: Place, *, message: str) -> Memory:
@@ -191,8 +180,8 @@ class Writing:
                 self.supersede(self.open(successor), older_id)
         self._writer.trash.put(memory.path, rewrite(memory.content, memory.unwritten_keys))
         self._writer.versions.keep(memory, author=None)
-        self._remove(memory, f"Delete {memory.title}")
-        self._keep_version(memory, self.caller.name, "deleted")
+        self._files.remove(memory, f"Delete {memory.title}", self.caller.name)
+        self._files.keep_version(memory, self.caller.name, "deleted")
 
     def restore(self, trashed: Trashed) -> Memory:
         memory = self._writer.loader.parse(trashed.path, trashed.content)
@@ -240,7 +229,7 @@ class Writing:
         try:
             for file in sorted(files, key=lambda file: file.new is not None):  # removals first, to free their paths
                 try:
-                    self._swap(*file)
+                    self._files.swap(*file)
                 except EditedMeanwhile:
                     left_alone.append(file)
         finally:
@@ -251,43 +240,12 @@ class Writing:
         """One of those that `memory/source_files.py` describes."""
         self.caller.require_filing(Place(project))
         if new != old:
-            self._swap(path, old, new)
-            self._announce(Change(path, new, self.caller.name, message))
+            self._files.swap(path, old, new)
+            self._files.announce(Change(path, new, self.caller.name, message))
 
     def remove_drafts(self) -> int:
         self.caller.require_operator()
         return self._store.remove_drafts()
-
-    def _authorise_move(self, memory: Memory, place: Place) -> None:
-        caller = self.caller
-        if (
-            place.private
-            and not memory.place.private
-            and caller.is_authenticated
-            and not caller.is_(memory.place.owner)
-        ):
-            raise Forbidden(
-                Message(
-                    "private_by_owner_only",
-                    "only its owner can make a team memory private; save a private copy instead",
-                )
-            )
-        if place.private != memory.place.private and (memory.supersedes or self.view.successors([memory])):
-            raise Invalid(
-                Message(
-                    "visibility_in_chain",
-                    "visibility: this memory is part of a `supersedes` chain; save a new one instead",
-                )
-            )
-        if place.private != memory.place.private and any(each.statements for each in memory.ties.settlements):
-            raise Invalid(
-                Message(
-                    "visibility_of_correction",
-                    "visibility: this memory corrects another; undo that first, or save a new one instead",
-                )
-            )
-        mover = caller if caller.name else caller.named(place.owner)
-        mover.require_filing(place)
 
     def _change(
         self,
@@ -347,61 +305,5 @@ class Writing:
     def _put(
         self, memory: Memory, before: Memory | None, message: str, author: str | None, action: str | None = None
     ) -> None:
-        """A move changes the file where it is and then renames it, so that a crash leaves it exactly once."""
-        parsed = self._writer.index.prepare(memory, stamp="")
-        old_path, old_content = (before.path, before.content) if before else (memory.path, None)
-        has_moved = old_path != memory.path
-        if before:
-            self._writer.versions.keep(before, author=None)
-        self._swap(old_path, old_content, memory.content)
-        with ExitStack() as undo:
-            undo.callback(self._undo, self._swap, old_path, memory.content, old_content)
-            if has_moved:
-                self._store.rename(old_path, memory.path)
-                undo.callback(self._undo, self._store.rename, memory.path, old_path)
-            self._writer.index.put(replace(parsed, stamp=self._stamp_if_unchanged(memory)), old_path)
-            undo.pop_all()
+        self._files.put(memory, before, message, author, action)
         self.written.append(memory.path)
-        self._announce(Change(memory.path, memory.content, author, message))
-        if has_moved:
-            self._announce(Change(old_path, None, author, message))
-        self._keep_version(memory, author if action else author or memory.place.owner, action)
-
-    def _keep_version(self, memory: Memory, author: str | None, action: str | None) -> None:
-        try:
-            self._writer.versions.keep(memory, author, action)
-        except Unavailable as error:  # the change stands, and the next one keeps this version
-            log.error("a version is not kept: %s", error)
-
-    def _remove(self, memory: Memory, message: str) -> None:
-        self._swap(memory.path, memory.content, None)
-        with ExitStack() as undo:
-            undo.callback(self._undo, self._swap, memory.path, None, memory.content)
-            self._writer.index.remove(memory.path)
-            undo.pop_all()
-        self._announce(Change(memory.path, None, self.caller.name, message))
-
-    def _swap(self, path: str, old: bytes | None, new: bytes | None) -> None:
-        if new is not None:
-            self._store.write(path, new, old)
-        elif old is not None:
-            self._store.remove(path, old)
-
-    @staticmethod
-    def _undo(step: Callable[..., None], *arguments: object) -> None:
-        try:
-            step(*arguments)
-        except TeamrecallError as error:
-            log.error("a refused change stays on disk, and will be indexed later: %s", error)
-
-    def _announce(self, change: Change) -> None:
-        if self._writer.on_change:
-            self._writer.on_change(change)
-
-    def _stamp_if_unchanged(self, memory: Memory) -> str:
-        """Empty where somebody has edited the file since, so that the next scan reads it."""
-        stamp = self._store.stamp(memory.path)
-        try:
-            return stamp if stamp and self._store.content(memory.path) == memory.content else ""
-        except (OSError, Invalid):
-            return ""

@@ -7,7 +7,6 @@ from functools import reduce
 from pathlib import PurePosixPath
 from typing import Any
 
-from teamrecall.clock import Clock
 from teamrecall.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
 from teamrecall.fields import moment
 from teamrecall.index.index import Index
@@ -18,13 +17,12 @@ from teamrecall.memory import header
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.header import flatten
 from teamrecall.memory.loader import MemoryLoader
-from teamrecall.memory.model import RETIRED, Memory, digest
+from teamrecall.memory.model import LOADED_BY, RETIRED, Memory, digest
 from teamrecall.memory.place import SHARED, Place
 from teamrecall.memory.rule_formats import Reach, globs_of
 from teamrecall.memory.sections import Section, sections, with_section
 from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS
-from teamrecall.memory.ties import LOADED_BY
-from teamrecall.saving.placing import place_for
+from teamrecall.runtime.clock import Clock
 from teamrecall.saving.withholding import without_private_blocks
 from teamrecall.saving.writer import MemoryWriter, Writing
 from teamrecall.sources.earlier import ImportState, Renames, earlier_upload, imported_from, is_same_origin
@@ -51,7 +49,7 @@ class Importer:
         request = request.model_copy(update={axis: redact(value)[0] for axis, value in request.axes().items() if value})
         # The writer would refuse each file alone; this refuses the request as a whole.
         caller.require("create")
-        place = place_for(request.axes(), request.visibility == "private", caller)
+        place = caller.place_for(request.axes(), request.visibility == "private")
         caller.require_filing(place)
         items = []
         with self.index.view(caller) as view:
@@ -245,4 +243,4 @@ def _place_of(note: Note, request: ImportRequest, caller: Caller) -> Place:
     private = request.visibility == "private" or note.changes["type"] == "user"
     if private:
         axes["owner"] = caller.name
-    return place_for(axes, private, caller)
+    return caller.place_for(axes, private)

@@ -4,13 +4,13 @@ import json
 import logging
 from dataclasses import dataclass
 
-from teamrecall.clock import Clock
-from teamrecall.database import Database
 from teamrecall.errors import TeamrecallError
 from teamrecall.language.scripts import fold
 from teamrecall.memory.source_files import USED, SourceFiles, Use, Uses, as_file, project_folder
 from teamrecall.metrics.events import Used
 from teamrecall.metrics.reuse import recall_of
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import Database
 from teamrecall.saving.writer import MemoryWriter, Writing
 from teamrecall_shared.redaction import redact
 

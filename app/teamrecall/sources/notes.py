@@ -5,18 +5,16 @@ from datetime import datetime
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from teamrecall.clock import Clock
 from teamrecall.language.globs import globs_in
 from teamrecall.language.markdown.about import opening_blocks
 from teamrecall.memory import header
 from teamrecall.memory.describing import Description
 from teamrecall.memory.format import describe
-from teamrecall.memory.learned import LEARNED
-from teamrecall.memory.model import MAY_SUPERSEDE, RETIRED, TYPES
+from teamrecall.memory.model import LEARNED, LOADED_BY, MAY_CHANGE, MAY_SUPERSEDE, RETIRED, RULE_ORDER, TYPES
 from teamrecall.memory.rule_formats import Reach, reach_of, rule_file_at, unquoted_globs
 from teamrecall.memory.sections import as_one_section
 from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS
-from teamrecall.memory.ties import LOADED_BY, MAY_CHANGE, RULE_ORDER
+from teamrecall.runtime.clock import Clock
 from teamrecall_shared.messages import Message
 from teamrecall_shared.rule_files import rule_file
 

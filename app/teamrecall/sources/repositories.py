@@ -8,7 +8,6 @@ import base64
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from teamrecall.clock import Clock
 from teamrecall.errors import Conflict, Invalid
 from teamrecall.index import embedding
 from teamrecall.index.index import Index
@@ -26,6 +25,7 @@ from teamrecall.memory.source_files import (
     as_file,
     project_folder,
 )
+from teamrecall.runtime.clock import Clock
 from teamrecall.saving.writer import MemoryWriter, Writing
 from teamrecall.sources.importer import Importer
 from teamrecall.sources.live_links import LiveLinks

@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import AwareDatetime, BaseModel, Field
 
 from teamrecall.fields import Line, Name, Paths, Request
+from teamrecall.memory.model import COMMIT
 from teamrecall.memory.source_files import RepositoryHistory, SourceState
-from teamrecall.memory.ties import COMMIT
 from teamrecall.sources.shapes import Imported, SourceFile
 
 MOST_VERSIONS = 10_000

@@ -2,24 +2,30 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import NamedTuple
 
 from sqlalchemy import BigInteger, Cast, Connection, Update, bindparam, cast, delete, func, insert, select, update
 
 from teamrecall.state.tables import Record, days
 
 _BETWEEN = "\x1f"
-_KEY = ("start", "project", "private_to", "phase")
+
+
+class DayKey(NamedTuple):
+    start: float
+    project: str
+    private_to: str
+    phase: str
 
 
 @lru_cache(256)  # building one takes several times as long as running it
 def _increment(names: frozenset[str]) -> Update:
-    statement = update(days).filter_by(**{name: bindparam(f"with_{name}") for name in _KEY})
+    statement = update(days).filter_by(**{name: bindparam(f"with_{name}") for name in DayKey._fields})
     return statement.values({name: days.c[name] + bindparam(f"with_{name}") for name in names})
 
 
-def add(connection: Connection, key: dict[str, Any], counts: Mapping[str, int]) -> None:
-    row = {**key, **counts}
+def add(connection: Connection, key: DayKey, counts: Mapping[str, int]) -> None:
+    row = {**key._asdict(), **counts}
     values = {f"with_{name}": value for name, value in row.items()}
     if not connection.execute(_increment(frozenset(counts)), values).rowcount:
         connection.execute(insert(days), row)

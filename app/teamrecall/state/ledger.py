@@ -1,7 +1,7 @@
 """Counts, each with its moment. `counts` is a JSON object of counter names."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import NamedTuple
 
 from sqlalchemy import Connection, insert, select
 
@@ -10,8 +10,16 @@ from teamrecall.state.tables import Record, ledger
 _ROWS_AT_ONCE = 20_000
 
 
-def add(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
-    connection.execute(insert(ledger), rows)
+class Entry(NamedTuple):
+    at: float
+    project: str
+    private_to: str
+    phase: str
+    counts: str
+
+
+def add(connection: Connection, entries: Sequence[Entry]) -> None:
+    connection.execute(insert(ledger), [entry._asdict() for entry in entries])
 
 
 def between(connection: Connection, since: float, before: float) -> Sequence[Record]:

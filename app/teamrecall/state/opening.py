@@ -5,8 +5,8 @@ from pathlib import Path
 from filelock import FileLock
 from sqlalchemy import Connection, column, select, table
 
-from teamrecall.database import Database, SqliteFile
 from teamrecall.errors import Unavailable
+from teamrecall.runtime.database import Database, SqliteFile
 
 REVISION = "0012"
 

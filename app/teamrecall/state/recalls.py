@@ -1,28 +1,51 @@
 """Every recall: who asked, what they asked, and which memories came back."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import NamedTuple
 
 from sqlalchemy import Connection, and_, insert, select, update
 
+from teamrecall.state.statements import as_record, as_records
 from teamrecall.state.tables import Record, recalls
 
 _ADD = insert(recalls)
 
 
-def add(connection: Connection, **row: Any) -> None:
-    connection.execute(_ADD, row)
+class Recall(NamedTuple):
+    id: str
+    at: float
+    project: str
+    private_to: str
+    phase: str
+    work_unit: str
+    caller: str
+    session: str
+    origin: str
+    style: str
+    moment: str
+    query: str | None
+    topic: str | None
+    hits: str
+    offered: str | None
+    paths: str | None
+    is_gap: bool
+    verdict: str | None = None
+    dismissal: str | None = None
 
 
-def find(connection: Connection, recall_id: str) -> Record | None:
-    return connection.execute(select(recalls).filter_by(id=recall_id)).first()
+def add(connection: Connection, recall: Recall) -> None:
+    connection.execute(_ADD, recall._asdict())
 
 
-def with_ids(connection: Connection, ids: Iterable[str]) -> Sequence[Record]:
-    return connection.execute(select(recalls).where(recalls.c.id.in_(ids))).all()
+def find(connection: Connection, recall_id: str) -> Recall | None:
+    return as_record(Recall, connection.execute(select(recalls).filter_by(id=recall_id)))
 
 
-def earlier_in_session(connection: Connection, recall: Record, most: int) -> Sequence[Record]:
+def with_ids(connection: Connection, ids: Iterable[str]) -> list[Recall]:
+    return as_records(Recall, connection.execute(select(recalls).where(recalls.c.id.in_(ids))))
+
+
+def earlier_in_session(connection: Connection, recall: Recall, most: int) -> list[Recall]:
     """The same caller's, without tries on the dashboard. The latest come first."""
     statement = (
         select(recalls)
@@ -31,21 +54,23 @@ def earlier_in_session(connection: Connection, recall: Record, most: int) -> Seq
         .order_by(recalls.c.at.desc())
         .limit(most)
     )
-    return connection.execute(statement).all()
+    return as_records(Recall, connection.execute(statement))
 
 
-def open_reminder(connection: Connection, caller: str, since: float) -> Record | None:
+def open_reminder(connection: Connection, caller: str, since: float) -> Recall | None:
     """One that no save has followed yet."""
     statement = select(recalls).filter_by(is_gap=False, moment="reminder", caller=caller, verdict=None)
-    return connection.execute(statement.where(recalls.c.at >= since).order_by(recalls.c.at.desc())).first()
+    return as_record(Recall, connection.execute(statement.where(recalls.c.at >= since).order_by(recalls.c.at.desc())))
 
 
 def set_verdict(connection: Connection, recall_id: str, verdict: str) -> None:
     connection.execute(update(recalls).filter_by(id=recall_id).values(verdict=verdict))
 
 
-def latest_gaps(connection: Connection, most: int) -> Sequence[Record]:
-    return connection.execute(select(recalls).filter_by(is_gap=True).order_by(recalls.c.at.desc()).limit(most)).all()
+def latest_gaps(connection: Connection, most: int) -> list[Recall]:
+    return as_records(
+        Recall, connection.execute(select(recalls).filter_by(is_gap=True).order_by(recalls.c.at.desc()).limit(most))
+    )
 
 
 def close_gaps(connection: Connection, ids: Iterable[str], dismissal: str | None = None) -> int:

@@ -1,20 +1,28 @@
 """What became of each save that had an idempotency key."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, select, update
 
-from teamrecall.state.statements import upsert
-from teamrecall.state.tables import Record, receipts
+from teamrecall.state.statements import as_record, as_records, upsert
+from teamrecall.state.tables import receipts
 
 
-def find(connection: Connection, owner: str, key: str) -> Record | None:
-    return connection.execute(select(receipts).filter_by(owner=owner, key=key)).first()
+class Receipt(NamedTuple):
+    owner: str
+    key: str
+    at: float
+    body: str
+    reply: str
+    is_written: bool
 
 
-def put(connection: Connection, owner: str, key: str, **values: Any) -> None:
-    upsert(connection, receipts, {"owner": owner, "key": key}, values)
+def find(connection: Connection, owner: str, key: str) -> Receipt | None:
+    return as_record(Receipt, connection.execute(select(receipts).filter_by(owner=owner, key=key)))
+
+
+def put(connection: Connection, receipt: Receipt) -> None:
+    upsert(connection, receipts, {"owner": receipt.owner, "key": receipt.key}, receipt._asdict())
 
 
 def remove_before(connection: Connection, moment: float) -> None:
@@ -27,5 +35,7 @@ def rename_owner(connection: Connection, old: str, new: str) -> None:
         connection.execute(update(receipts).filter_by(owner=old, key=key).values(owner=new))
 
 
-def mentioning(connection: Connection, memory_id: str) -> Sequence[Record]:
-    return connection.execute(select(receipts).where(receipts.c.reply.contains(memory_id, autoescape=True))).all()
+def mentioning(connection: Connection, memory_id: str) -> list[Receipt]:
+    return as_records(
+        Receipt, connection.execute(select(receipts).where(receipts.c.reply.contains(memory_id, autoescape=True)))
+    )

@@ -1,16 +1,16 @@
 """Memories that a save created, and when each was first reused."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
 
 from teamrecall.state.tables import Record, saves
 
 
-def add(connection: Connection, memory_id: str, **row: Any) -> None:
+def add(connection: Connection, memory_id: str, *, at: float, project: str, private_to: str, session: str) -> None:
     if not connection.scalar(select(saves.c.memory_id).filter_by(memory_id=memory_id)):
-        connection.execute(insert(saves), {"memory_id": memory_id, **row})
+        row = {"memory_id": memory_id, "at": at, "project": project, "private_to": private_to, "session": session}
+        connection.execute(insert(saves), row)
 
 
 def note_reuse(connection: Connection, memory_id: str, at: float, session: str) -> None:

@@ -1,11 +1,11 @@
 """Signed-in browsers, machines and apps, with their access tokens. One that ends is deleted."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple, TypedDict, Unpack
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
 
-from teamrecall.state.tables import Record, access_tokens, sign_ins
+from teamrecall.state.statements import as_record, as_records
+from teamrecall.state.tables import access_tokens, sign_ins
 
 _BY_DIGEST = select(sign_ins).where(sign_ins.c.digest == bindparam("digest"))
 _BY_ACCESS_TOKEN = (
@@ -16,36 +16,75 @@ _BY_ACCESS_TOKEN = (
 _ACCESS_TOKENS_KEPT = 5  # of one sign-in; a request may still be under way with an earlier one
 
 
-def add(connection: Connection, **row: Any) -> None:
-    connection.execute(insert(sign_ins), row)
+class SignIn(NamedTuple):
+    id: str
+    digest: str
+    kind: str
+    person_id: str
+    token_id: int | None
+    label: str
+    scopes: str
+    created: float
+    expires: float
+    client_id: str | None = None
+    request: str | None = None
+    next_secret: str | None = None
+    last_exchange: str | None = None
+    minute_began: float | None = None
+    requests: int | None = None
 
 
-def find(connection: Connection, digest: str) -> Record | None:
-    return connection.execute(_BY_DIGEST, {"digest": digest}).first()
+class AccessToken(NamedTuple):
+    sign_in: SignIn
+    scopes: str
+    expires: float
 
 
-def find_by_access_token(connection: Connection, digest: str) -> Record | None:
-    return connection.execute(_BY_ACCESS_TOKEN, {"digest": digest}).first()
+class _Matching(TypedDict, total=False):
+    id: str
+    digest: str
+    kind: str
+    person_id: str
+    token_id: int | None
 
 
-def of_person(connection: Connection, person_id: str) -> Sequence[Record]:
+def add(connection: Connection, sign_in: SignIn) -> None:
+    connection.execute(insert(sign_ins), sign_in._asdict())
+
+
+def find(connection: Connection, digest: str) -> SignIn | None:
+    return as_record(SignIn, connection.execute(_BY_DIGEST, {"digest": digest}))
+
+
+def find_access_token(connection: Connection, digest: str) -> AccessToken | None:
+    if not (row := connection.execute(_BY_ACCESS_TOKEN, {"digest": digest}).first()):
+        return None
+    values = row._asdict()
+    scopes, expires = values.pop("token_scopes"), values.pop("token_expires")
+    return AccessToken(SignIn(**values), scopes, expires)
+
+
+def of_person(connection: Connection, person_id: str) -> list[SignIn]:
     """The newest first."""
-    return connection.execute(select(sign_ins).filter_by(person_id=person_id).order_by(sign_ins.c.created.desc())).all()
+    return as_records(
+        SignIn, connection.execute(select(sign_ins).filter_by(person_id=person_id).order_by(sign_ins.c.created.desc()))
+    )
 
 
-def list_all(connection: Connection) -> Sequence[Record]:
-    return connection.execute(select(sign_ins)).all()
+def list_all(connection: Connection) -> list[SignIn]:
+    return as_records(SignIn, connection.execute(select(sign_ins)))
 
 
-def change(connection: Connection, sign_in_id: str, **values: Any) -> None:
-    connection.execute(update(sign_ins).filter_by(id=sign_in_id).values(values))
+def renew(connection: Connection, sign_in_id: str, next_secret: str, last_exchange: str | None, expires: float) -> None:
+    statement = update(sign_ins).filter_by(id=sign_in_id)
+    connection.execute(statement.values(next_secret=next_secret, last_exchange=last_exchange, expires=expires))
 
 
 def hand_over(connection: Connection, old: str, new: str) -> None:
     connection.execute(update(sign_ins).filter_by(person_id=old).values(person_id=new))
 
 
-def end(connection: Connection, **matching: Any) -> int:
+def end(connection: Connection, **matching: Unpack[_Matching]) -> int:
     """Returns how many."""
     return _end_where(connection, *(sign_ins.c[name] == value for name, value in matching.items()))
 

@@ -1,10 +1,23 @@
 """Statements that several repositories need."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Table, insert, update
+from sqlalchemy import Connection, Result, Table, insert, update
 
 from teamrecall.state import tables
+
+T = TypeVar("T")
+
+
+def as_records(kind: Callable[..., T], rows: Result[*tuple[Any, ...]]) -> list[T]:
+    """`kind` has a field for each column."""
+    return [kind(**row._asdict()) for row in rows]
+
+
+def as_record(kind: Callable[..., T], rows: Result[*tuple[Any, ...]]) -> T | None:
+    row = rows.first()
+    return kind(**row._asdict()) if row else None
 
 
 def upsert(connection: Connection, table: Table, key: dict[str, Any], values: dict[str, Any]) -> None:

@@ -1,15 +1,25 @@
 """Changes that wait for git, whichever worker or replica made them."""
 
-from collections.abc import Sequence
-from typing import Any
+import os
+from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select
 
-from teamrecall.state.tables import Record, uncommitted
+from teamrecall.memory.store import Change
+from teamrecall.state.statements import as_records
+from teamrecall.state.tables import uncommitted
 
 
-def add(connection: Connection, **row: Any) -> None:
-    connection.execute(insert(uncommitted), row)
+class Uncommitted(NamedTuple):
+    id: int
+    path: bytes
+    content: bytes | None
+    author: str | None
+    message: str
+
+
+def add(connection: Connection, change: Change) -> None:
+    connection.execute(insert(uncommitted), change._asdict() | {"path": os.fsencode(change.path)})
 
 
 def size(connection: Connection) -> tuple[int, int]:
@@ -18,8 +28,8 @@ def size(connection: Connection) -> tuple[int, int]:
     return count, length or 0
 
 
-def list_all(connection: Connection) -> Sequence[Record]:
-    return connection.execute(select(uncommitted).order_by(uncommitted.c.id)).all()
+def list_all(connection: Connection) -> list[Uncommitted]:
+    return as_records(Uncommitted, connection.execute(select(uncommitted).order_by(uncommitted.c.id)))
 
 
 def remove_up_to(connection: Connection, row_id: int) -> None:

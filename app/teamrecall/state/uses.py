@@ -1,19 +1,34 @@
 """Each time that a memory was opened or given feedback."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, func, insert, select
 
+from teamrecall.state.statements import as_records
 from teamrecall.state.tables import Record, uses
 
 
-def add(connection: Connection, **row: Any) -> None:
-    connection.execute(insert(uses), row)
+class Use(NamedTuple):
+    at: float
+    project: str
+    private_to: str
+    memory_id: str
+    kind: str
+    recall_id: str
+    caller: str
+    is_reuse: bool
 
 
-def of_recall(connection: Connection, recall_id: str) -> Sequence[Record]:
-    return connection.execute(select(uses).filter_by(recall_id=recall_id)).all()
+_USES = select(*(uses.c[name] for name in Use._fields))
+
+
+def add(connection: Connection, use: Use) -> None:
+    connection.execute(insert(uses), use._asdict())
+
+
+def of_recall(connection: Connection, recall_id: str) -> list[Use]:
+    return as_records(Use, connection.execute(_USES.filter_by(recall_id=recall_id)))
 
 
 def _reuses_between(statement: Select[*tuple[Any, ...]], since: float, before: float) -> Select[*tuple[Any, ...]]:
@@ -37,9 +52,9 @@ def count_reuses(connection: Connection, memory_id: str) -> int:
     return connection.scalar(select(func.count(uses.c.id)).filter_by(is_reuse=True, memory_id=memory_id)) or 0
 
 
-def latest_reuses(connection: Connection, memory_id: str, most: int) -> Sequence[Record]:
-    statement = select(uses).filter_by(is_reuse=True, memory_id=memory_id)
-    return connection.execute(statement.order_by(uses.c.at.desc()).limit(most)).all()
+def latest_reuses(connection: Connection, memory_id: str, most: int) -> list[Use]:
+    statement = _USES.filter_by(is_reuse=True, memory_id=memory_id)
+    return as_records(Use, connection.execute(statement.order_by(uses.c.at.desc()).limit(most)))
 
 
 def readers_since(connection: Connection, since: float, most: int) -> Sequence[Record]:

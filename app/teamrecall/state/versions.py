@@ -1,27 +1,46 @@
 """The versions of each memory that the server wrote or replaced."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from teamrecall.state.tables import Record, versions
+from teamrecall.state.statements import as_records
+from teamrecall.state.tables import versions
 
-_WITHOUT_CONTENT = [column for column in versions.c if column.name != "content"]
-
-
-def add(connection: Connection, **row: Any) -> None:
-    connection.execute(insert(versions), row)
-
-
-def of_memory(connection: Connection, memory_id: str) -> Sequence[Record]:
-    """The newest first, each with the `size` of its content in place of that."""
-    statement = select(*_WITHOUT_CONTENT, func.length(versions.c.content).label("size"))
-    return connection.execute(statement.where(versions.c.memory_id == memory_id).order_by(versions.c.id.desc())).all()
+_WITHOUT_CONTENT = select(
+    *(column for column in versions.c if column.name != "content"), func.length(versions.c.content).label("size")
+)
 
 
-def in_projects(connection: Connection, projects: Collection[str]) -> Sequence[Record]:
-    return connection.execute(select(*_WITHOUT_CONTENT).where(versions.c.project.in_(projects))).all()
+class KeptVersion(NamedTuple):
+    """Without its content."""
+
+    memory_id: str
+    version: str
+    at: float
+    author: str | None
+    project: str
+    private_to: str
+    path: str
+    action: str | None
+    size: int  # of its content, as stored
+    id: int = 0  # the database gives it
+
+
+def add(connection: Connection, version: KeptVersion, content: bytes) -> None:
+    row = {name: value for name, value in version._asdict().items() if name not in ("id", "size")}
+    connection.execute(insert(versions), row | {"content": content})
+
+
+def of_memory(connection: Connection, memory_id: str) -> list[KeptVersion]:
+    """The newest first."""
+    statement = _WITHOUT_CONTENT.where(versions.c.memory_id == memory_id)
+    return as_records(KeptVersion, connection.execute(statement.order_by(versions.c.id.desc())))
+
+
+def in_projects(connection: Connection, projects: Collection[str]) -> list[KeptVersion]:
+    return as_records(KeptVersion, connection.execute(_WITHOUT_CONTENT.where(versions.c.project.in_(projects))))
 
 
 def content(connection: Connection, row_id: int) -> bytes | None:

@@ -1,20 +1,30 @@
 """Machines that wait for their person to approve a login."""
 
-from typing import Any
+from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select
 
-from teamrecall.state.tables import Record, waiting_logins
+from teamrecall.state.statements import as_record
+from teamrecall.state.tables import waiting_logins
 
 
-def add(connection: Connection, **row: Any) -> None:
-    connection.execute(insert(waiting_logins), row)
+class WaitingLogin(NamedTuple):
+    user_code: str
+    digest: str
+    next_secret: str
+    label: str
+    expires: float
 
 
-def find(connection: Connection, now: float, **matching: str) -> Record | None:
-    return connection.execute(
-        select(waiting_logins).filter_by(**matching).where(waiting_logins.c.expires > now)
-    ).first()
+def add(connection: Connection, login: WaitingLogin) -> None:
+    connection.execute(insert(waiting_logins), login._asdict())
+
+
+def find(connection: Connection, now: float, **matching: str) -> WaitingLogin | None:
+    return as_record(
+        WaitingLogin,
+        connection.execute(select(waiting_logins).filter_by(**matching).where(waiting_logins.c.expires > now)),
+    )
 
 
 def count(connection: Connection) -> int:

@@ -16,9 +16,9 @@ from teamrecall.memory.disk import files_of_store
 from teamrecall.memory.git import Repository
 from teamrecall.memory.model import digest
 from teamrecall.memory.trash import FolderTrash
-from teamrecall.postgres import Postgres, continue_numbering, transaction
 from teamrecall.replicas.mirror import require_storable
 from teamrecall.replicas.opening import open_tables
+from teamrecall.runtime.postgres import Postgres, continue_numbering, transaction
 from teamrecall.services import Services
 from teamrecall.state import documents, meta, tables, trash, vectors
 from teamrecall.state.documents import UNFINISHED

@@ -1,1 +1,1 @@
-"""Keeping the store in order: gaps, review, renaming, repair and the hourly chores."""
+"""Keeping a server in order: its health, renaming, repair and the hourly chores."""

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 
-from teamrecall.clock import Clock
-from teamrecall.database import Database
-from teamrecall.index.updater import IndexUpdater
-from teamrecall.jobs import Job
+from teamrecall.index.readiness import Readiness
 from teamrecall.metrics.ledger import sum_days_anew
 from teamrecall.reading.versions import KEPT_FOR
+from teamrecall.review.questions import Questions
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import Database
+from teamrecall.runtime.jobs import Job
 from teamrecall.state import dismissals, meta, recalls, receipts, sign_ins, versions
-from teamrecall.upkeep.questions import Questions
 
 _HOUR = 3600
 _RECEIPTS_KEPT = timedelta(days=180)
@@ -23,7 +23,7 @@ _WHILE_INDEXING = 30  # seconds until the next look
 class Chores:
     state: Database
     questions: Questions
-    updater: IndexUpdater
+    readiness: Readiness
     clock: Clock
     query_days: int
 
@@ -42,7 +42,7 @@ class Chores:
             if meta.get(connection, "zone") != str(self.clock.zone):
                 sum_days_anew(connection, self.clock)
                 meta.put(connection, "zone", str(self.clock.zone))
-        if not self.updater.is_settled:
+        if not self.readiness.is_settled:
             return _WHILE_INDEXING
         self.questions.ask_again()
         return _HOUR

@@ -5,13 +5,20 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from teamrecall.database import Database
 from teamrecall.errors import Unavailable
 from teamrecall.index.index import Index
-from teamrecall.jobs import Job
+from teamrecall.index.readiness import Meaning, Readiness
+from teamrecall.language.models.loading import Models
 from teamrecall.memory.store import DocumentStore
+from teamrecall.replicas.workers import Stage, Worker
+from teamrecall.runtime.database import Database
+from teamrecall.runtime.jobs import Job
 from teamrecall.state import meta
+
+if TYPE_CHECKING:  # it needs psycopg
+    from teamrecall.replicas.replica import Replica
 
 _JOB_PREFIX = "failing job: "
 _LEAST_FREE = 1_000_000  # bytes
@@ -30,6 +37,10 @@ class Monitor:
     index: Index
     store: DocumentStore
     data_dir: Path
+    models: Models
+    readiness: Readiness
+    worker: Worker | None
+    replica: "Replica | None"
     jobs: Sequence[Job] = ()
 
     def start(self, jobs: Sequence[Job]) -> None:
@@ -45,6 +56,21 @@ class Monitor:
     def stop(self) -> None:
         for job in reversed(self.jobs):
             job.stop()
+
+    def health(self) -> tuple[Meaning, list[str]]:
+        """The state of search by meaning, and the problems. Raises Unavailable where requests should go elsewhere."""
+        if self.replica:
+            self.replica.require_ready()
+        problems = self.problems()
+        if not (self.readiness.words_ready and self._all_reached("answering")):
+            raise Unavailable(f"the store is still being indexed ({self.readiness.progress}); try again shortly")
+        meaning = self.readiness.meaning
+        if meaning == "ready" and (self.models.loading or not self._all_reached("settled")):
+            meaning = "catching_up"
+        return meaning, problems
+
+    def _all_reached(self, stage: Stage) -> bool:
+        return not self.worker or self.worker.all_reached(stage)
 
     def problems(self) -> list[str]:
         """For /healthz, which needs no token, so without causes: they may name a file or a remote.

@@ -6,10 +6,10 @@ from teamrecall.access.gate import Gate
 from teamrecall.access.names import Names
 from teamrecall.access.people import find_person
 from teamrecall.access.secrets import digest
-from teamrecall.database import Database
 from teamrecall.errors import Conflict, Forbidden, NotFound, Unauthorized
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.place import tidy
+from teamrecall.runtime.database import Database
 from teamrecall.state import people, tokens
 from teamrecall.upkeep.moving import Mover
 from teamrecall_shared.messages import Message

@@ -8,8 +8,6 @@ from sqlalchemy import Connection
 
 from teamrecall.access.people import rename_person
 from teamrecall.access.rights import rename_project
-from teamrecall.clock import Clock
-from teamrecall.database import Database
 from teamrecall.errors import Invalid, NotFound
 from teamrecall.index.index import Index
 from teamrecall.language.scripts import fold
@@ -17,6 +15,8 @@ from teamrecall.memory.caller import OPERATOR
 from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import SHARED, Place, tidy
 from teamrecall.metrics.ledger import sum_days_anew
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import Database
 from teamrecall.saving.writer import MemoryWriter
 from teamrecall.state import aliases, flags, people, receipts, tokens
 from teamrecall.state.statements import rename_everywhere

@@ -8,10 +8,10 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from teamrecall.database import execute, fetch, fetch_value
 from teamrecall.index.chunks import QUESTION, Chunk
 from teamrecall.index.sqlite.schema import IN_LIST, listed, metadata_from
 from teamrecall.memory.model import Metadata, Problem
+from teamrecall.runtime.database import execute, fetch, fetch_value
 from teamrecall_shared.messages import restored
 
 ByKey = dict[int, Metadata]

@@ -6,7 +6,6 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from teamrecall.database import execute, fetch, fetch_value
 from teamrecall.index.chunks import Chunk, ParsedFile, Part
 from teamrecall.index.sqlite import vectors
 from teamrecall.index.sqlite.schema import (
@@ -23,6 +22,7 @@ from teamrecall.language.scripts import fold, is_japanese
 from teamrecall.memory.model import Memory, derived_id, digest
 from teamrecall.memory.place import Place
 from teamrecall.memory.sections import comparable
+from teamrecall.runtime.database import execute, fetch, fetch_value
 from teamrecall_shared.messages import stored
 from teamrecall_shared.text import iso
 

@@ -3,23 +3,25 @@
 import json
 import secrets
 from collections.abc import Iterable
+from dataclasses import fields
 from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Connection
 
-from teamrecall.clock import from_seconds
-from teamrecall.database import execute, fetch_value
 from teamrecall.language import terms
 from teamrecall.language.markdown.lineage import Lineage
-from teamrecall.memory.model import Metadata
+from teamrecall.memory.model import Metadata, Ties
 from teamrecall.memory.place import AXES, Place
-from teamrecall.memory.ties import Ties
+from teamrecall.runtime.clock import from_seconds
+from teamrecall.runtime.database import execute, fetch_value
 
-VERSION = f"10 {terms.VERSION}"
+VERSION = f"11 {terms.VERSION}"
 SEPARATOR = "\x1f"
 COMMIT_TYPE = "commit"  # in the column `type`, for a commit's lesson
 IN_LIST = "IN (SELECT value FROM json_each(?))"
+_STORED_FIELDS = [each.name for each in fields(Metadata) if each.name not in ("id", "path")]
+_MOMENTS = ("created", "updated", "verified", "expires")
 _TOKENIZER = "ascii tokenchars '" + terms.JOINERS.replace("'", "''") + "'"
 
 TABLES = f"""
@@ -99,55 +101,18 @@ def place_column(place: Place) -> str:
 
 
 def metadata_column(metadata: Metadata) -> str:
-    moments = [
-        moment and moment.timestamp()
-        for moment in (metadata.created, metadata.updated, metadata.verified, metadata.expires)
-    ]
-    place = [*(getattr(metadata.place, axis) for axis in AXES), metadata.place.private]
-    facts = [
-        metadata.title,
-        metadata.summary,
-        metadata.tags,
-        metadata.type,
-        metadata.supersedes,
-        metadata.version,
-        metadata.size,
-        metadata.appends,
-        place,
-        moments,
-        metadata.lineage,
-        metadata.ties,
-        metadata.kind,
-        metadata.origin,
-        metadata.text_version,
-    ]
-    return json.dumps(facts, ensure_ascii=False)
+    """A JSON object with the names of Metadata's fields. The id and the path have columns of their own."""
+    facts = {name: getattr(metadata, name) for name in _STORED_FIELDS}
+    facts |= {name: facts[name] and facts[name].timestamp() for name in _MOMENTS}
+    facts["place"] = {name: getattr(metadata.place, name) for name in (*AXES, "private")}
+    facts["lineage"] = {name: value for name, value in metadata.lineage._asdict().items() if value}
+    facts["ties"] = metadata.ties._asdict()
+    return json.dumps(facts, ensure_ascii=False, separators=(",", ":"))
 
 
 @lru_cache(10_000)  # the same memories come up again and again
 def metadata_from(memory_id: str, path: str, column: str) -> Metadata:
-    title, summary, tags, memory_type, supersedes, version, size, appends, *rest = json.loads(column)
-    place, moments, lineage, ties, kind, origin, text_version = rest
-    created, updated, verified, expires = moments
-    return Metadata(
-        id=memory_id,
-        path=path,
-        title=title,
-        summary=summary,
-        tags=tags,
-        type=memory_type,
-        place=Place(*place),
-        created=from_seconds(created),
-        updated=from_seconds(updated),
-        verified=None if verified is None else from_seconds(verified),
-        expires=None if expires is None else from_seconds(expires),
-        supersedes=supersedes,
-        version=version,
-        text_version=text_version,
-        size=size,
-        appends=appends,
-        lineage=Lineage(*lineage),
-        ties=Ties(*ties),
-        kind=kind,
-        origin=origin,
-    )
+    facts = json.loads(column)
+    facts |= {name: from_seconds(facts[name]) for name in _MOMENTS if facts[name] is not None}
+    facts |= {"place": Place(**facts["place"]), "lineage": Lineage(**facts["lineage"]), "ties": Ties(**facts["ties"])}
+    return Metadata(id=memory_id, path=path, **facts)

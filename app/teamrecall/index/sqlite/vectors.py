@@ -8,9 +8,9 @@ import sqlite_vec
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from teamrecall.database import execute, fetch, fetch_value
 from teamrecall.index.sqlite.schema import IN_LIST, get_meta, listed, note_changes, set_meta, start_epoch
 from teamrecall.language.models.interfaces import Floats
+from teamrecall.runtime.database import execute, fetch, fetch_value
 
 
 def load_extension(connection: Any) -> None:

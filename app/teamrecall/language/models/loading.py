@@ -18,9 +18,9 @@ from filelock import FileLock
 
 from teamrecall.config import DEFAULT_EMBEDDER, NO_MODEL, Settings
 from teamrecall.errors import ModelUnavailable
-from teamrecall.jobs import Job
 from teamrecall.language.models.downloading import locate
 from teamrecall.language.models.interfaces import PROGRESS_MARK, TRY_AGAIN, Embedder, Floats, Reranker
+from teamrecall.runtime.jobs import Job
 
 log = logging.getLogger(__name__)
 _CONVERSION = 4  # raise it when convert.py's output changes

@@ -18,9 +18,9 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from teamrecall.environment import usable_cpus
 from teamrecall.language.models.interfaces import PAIR_TOKENS, QUERY_TOKENS, Floats
 from teamrecall.language.models.vocabulary import Vocabulary
+from teamrecall.runtime.environment import usable_cpus
 
 
 def _give_way() -> None:

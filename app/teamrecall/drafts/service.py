@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from teamrecall.clock import Clock
-from teamrecall.database import Database
 from teamrecall.drafts.shapes import Draft, Inbox, ProposedCorrection, Shared, Sharing, TakenBack
 from teamrecall.errors import Conflict, Invalid, NotFound
 from teamrecall.index.view import View
@@ -13,7 +11,7 @@ from teamrecall.language.markdown.about import headline
 from teamrecall.language.scripts import fold
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.header import flatten, is_true
-from teamrecall.memory.learned import (
+from teamrecall.memory.model import (
     AUTOMATIC,
     DRAFT,
     DRAFT_KEYS,
@@ -24,8 +22,11 @@ from teamrecall.memory.learned import (
     REPEATS,
     SAID_BY,
     SHARED_BY_HAND,
+    Memory,
+    Metadata,
 )
-from teamrecall.memory.model import Memory, Metadata
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import Database
 from teamrecall.saving.editing import Editor
 from teamrecall.saving.neighbours import Probe
 from teamrecall.saving.service import Saver
@@ -40,7 +41,7 @@ _LISTED = 20
 
 
 @dataclass
-class Inboxes:
+class Drafts:
     writer: MemoryWriter
     saver: Saver
     editor: Editor
@@ -167,7 +168,7 @@ class Inboxes:
 
     def probe_of(self, body: str, questions: Sequence[str], paths: Sequence[str]) -> Probe:
         """Without its title, whose words a model chose freely."""
-        return Probe.of(headline(body), body, self.saver.updater.embedder, questions, paths)
+        return Probe.of(headline(body), body, self.saver.readiness.embedder, questions, paths)
 
     def _open(self, view: View, memory_id: str) -> Memory:
         _require_an_owner(view.caller)

@@ -10,15 +10,12 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from teamrecall.clock import Clock
-from teamrecall.database import Database
 from teamrecall.index import look_alikes
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.index import Index
 from teamrecall.index.problems import Finding, unreadable
-from teamrecall.index.updater import IndexUpdater
+from teamrecall.index.readiness import Readiness
 from teamrecall.index.view import View
-from teamrecall.jobs import Job
 from teamrecall.language.disagreement import differences
 from teamrecall.language.models.loading import Models
 from teamrecall.memory.caller import Caller
@@ -29,8 +26,11 @@ from teamrecall.metrics.log import EventLog
 from teamrecall.recall.corrections import Correction
 from teamrecall.recall.freshness import current
 from teamrecall.recall.later import are_settled, is_unsettled
+from teamrecall.review.documents import corrected_documents, revised_imports
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import Database
+from teamrecall.runtime.jobs import Job
 from teamrecall.state import deliveries, disagreements, flags
-from teamrecall.upkeep.documents import corrected_documents, revised_imports
 
 _OFTEN = 3  # deliveries
 _LATELY = timedelta(days=90)
@@ -79,7 +79,7 @@ class Reviewer:
     events: EventLog
     flags: Flags
     index: Index
-    updater: IndexUpdater
+    readiness: Readiness
     models: Models
     clock: Clock
     stale_days: int
@@ -90,7 +90,7 @@ class Reviewer:
         """It takes a quarter of a core at most, and nothing until somebody has opened the inbox."""
 
         def step() -> float:
-            is_wanted = self.updater.meaning == "ready" and look_alikes.has_begun(self.index)
+            is_wanted = self.readiness.meaning == "ready" and look_alikes.has_begun(self.index)
             return _RESTING if is_wanted and look_alikes.compare_some(self.index, self.models, _COMPARING) else _IDLE
 
         return Job("comparing", step, only_if=only_if)
@@ -100,7 +100,7 @@ class Reviewer:
         caller.require("read")
         self.events.flush()
         now = self.clock.now()
-        waiting = self.updater.embedder and look_alikes.waiting(self.index)
+        waiting = self.readiness.embedder and look_alikes.waiting(self.index)
         if waiting and (waiting <= _FEW_CHANGES or not look_alikes.has_begun(self.index)):
             waiting = look_alikes.compare_some(self.index, self.models, _COMPARING)
         with self.state.read() as connection:

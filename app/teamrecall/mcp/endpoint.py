@@ -27,7 +27,7 @@ def _calls_a_writing_tool(body: bytes) -> bool:
         return False
 
 
-class McpDoor:
+class McpEndpoint:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._running: asyncio.Task[None] | None = None

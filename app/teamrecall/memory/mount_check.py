@@ -18,7 +18,7 @@ class StoreMissing(Unavailable):
         )
 
 
-class Presence:
+class MountCheck:
     """Any folder with something in it is accepted, so a fresh clone works. Only a bare one must be the known one."""
 
     def __init__(self, root: Path, record: Path) -> None:

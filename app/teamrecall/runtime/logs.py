@@ -5,7 +5,7 @@ import logging
 import sys
 import traceback
 
-from teamrecall.clock import from_seconds
+from teamrecall.runtime.clock import from_seconds
 from teamrecall_shared.text import iso
 
 

@@ -23,6 +23,11 @@ class Stopped(Exception):
     """Leaves a long step early, because the server is stopping."""
 
 
+def leave_if_set(stopping: threading.Event) -> None:
+    if stopping.is_set():
+        raise Stopped
+
+
 class Job:
     def __init__(
         self,

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from teamrecall.clock import Clock
 from teamrecall.index.view import View
 from teamrecall.memory.model import Metadata
 from teamrecall.recall.corrections import Correction, corrections_of
 from teamrecall.recall.freshness import current
+from teamrecall.runtime.clock import Clock
 
 
 def _imports_among(view: View, kind: str) -> list[tuple[str, Metadata]]:

@@ -4,8 +4,6 @@ import json
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from teamrecall.clock import Clock
-from teamrecall.database import Database
 from teamrecall.index.index import Index
 from teamrecall.index.view import View
 from teamrecall.memory.aliases import Aliases
@@ -15,6 +13,8 @@ from teamrecall.metrics.ledger import Account
 from teamrecall.recall.freshness import standings
 from teamrecall.recall.service import Recaller
 from teamrecall.recall.shapes import RecallRequest
+from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.database import Database
 from teamrecall.state import aliases, questions
 from teamrecall_shared.redaction import redact
 
@@ -42,15 +42,17 @@ class Questions:
             wanted = view.get(memory_id)
             in_top3 = self._is_found(view, request, wanted)
         account = Account.of(wanted.place)
-        question = {
-            "query": request.query,
-            "memory_id": wanted.id,
-            "filters": json.dumps({"project": request.project}),
-            "project": account.project,
-            "private_to": account.private_to,
-        }
+        question = questions.Question(
+            query=request.query,
+            memory_id=wanted.id,
+            filters=json.dumps({"project": request.project}),
+            project=account.project,
+            private_to=account.private_to,
+            asked=self.clock.now().timestamp(),
+            in_top3=in_top3,
+        )
         with self.state.write() as connection:
-            questions.put(connection, question, asked=self.clock.now().timestamp(), in_top3=in_top3)
+            questions.put(connection, question)
 
     def listed(self, caller: Caller) -> list[Question]:
         """Those that are missed come first."""

@@ -11,8 +11,6 @@ from functools import lru_cache
 import numpy as np
 from cachetools import LRUCache
 
-from teamrecall.clock import from_seconds
-from teamrecall.database import Database
 from teamrecall.errors import NotFound
 from teamrecall.index.index import Index
 from teamrecall.language.disagreement import names_swapped
@@ -26,8 +24,10 @@ from teamrecall.memory.place import Place
 from teamrecall.metrics.log import EventLog
 from teamrecall.recall.service import Recaller
 from teamrecall.recall.shapes import RecallRequest
+from teamrecall.runtime.clock import from_seconds
+from teamrecall.runtime.database import Database
 from teamrecall.state import recalls
-from teamrecall.state.tables import Record
+from teamrecall.state.recalls import Recall
 from teamrecall_shared.text import iso
 
 _LATEST = 2000
@@ -81,7 +81,7 @@ class Gaps:
                 for row in recalls.latest_gaps(connection, _LATEST)
                 if caller.may_see(row.project, row.private_to) and (not wanted or row.project in wanted)
             ]
-        asked = [query for query, _ in Counter(row.query for row in rows).most_common()]
+        asked = [query for query, _ in Counter(row.query for row in rows if row.query is not None).most_common()]
         with self._caches:
             leader = _leaders(asked, self._cosines(asked[:_MOST_EMBEDDED]))
             deadline, answered = time.monotonic() + _SECONDS_FOR_A_STEP, set[str]()
@@ -147,9 +147,11 @@ class Gaps:
                 raise NotFound("no gap was dismissed with this id")
 
 
-def _grouped(rows: Sequence[Record], leader: dict[str, str]) -> list[Gap]:
+def _grouped(rows: Sequence[Recall], leader: dict[str, str]) -> list[Gap]:
     found: dict[str, Gap] = {}
     for row in rows:
+        if row.query is None:
+            continue
         gap = found.setdefault(leader[row.query], Gap(from_seconds(row.at)))
         gap.queries[row.query] += 1
         gap.by_project.setdefault(row.project, []).append(row.id)
