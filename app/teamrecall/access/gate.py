@@ -1,6 +1,8 @@
-"""Turns what a request carries into a Caller. It asks the database every time, so that a revocation holds at once."""
+"""Turns what a request carries into a Caller. Any change in the database is seen, so a revocation holds at once."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -25,6 +27,7 @@ HOW_TO_GET_ONE = "run `teamrecall-server token create NAME` on the server"
 ENDED = "this sign-in has ended; run `teamrecall login`, or connect the app again"
 BROWSER, MACHINE, APP = "browser", "machine", "app"  # the kinds of sign-in
 _MARKER = "tokens-required"
+_MOST_RECENT = 1000  # callers
 
 
 @dataclass
@@ -35,6 +38,7 @@ class Gate:
     rate: RateLimit
     admission: Admission | None  # where the company has a provider
     _seen_closed: bool = False
+    _recent: dict[str, tuple[object, Caller]] = field(default_factory=dict)
 
     def is_closed(self) -> bool:
         """True with a provider, and from the first token on. A marker in the store says so even if state.db is lost."""
@@ -47,33 +51,55 @@ class Gate:
         """The caller on an open server, and None once it is closed."""
         if self._seen_closed or self.admission:
             return None
-        with self.state.read() as connection:
-            if has_marker(self.store_root, _MARKER) or tokens.exist(connection) or people.exist(connection):
-                self._seen_closed = True
-                return None
+
+        def read(connection: Connection) -> Caller:
+            if tokens.exist(connection) or people.exist(connection):
+                raise Unauthorized("this server is closed")
             return anonymous(aliases=Aliases(aliases.load(connection)))
+
+        with suppress(Unauthorized):
+            if not has_marker(self.store_root, _MARKER):
+                return self._unless_recent("", read)
+        self._seen_closed = True
+        return None
 
     def by_bearer(self, secret: str, *, admits_apps: bool = False) -> Caller:
         if not secret.startswith(ACCESS):
             return self.by_token(secret)
-        with self.state.read() as connection:
+
+        def read(connection: Connection) -> Caller:
             token = sign_ins.find_access_token(connection, digest(secret))
             if not token or token.expires < self._now():
                 raise Unauthorized(ENDED)
             if token.sign_in.kind == APP and not admits_apps:
                 raise Unauthorized("an app's token is for /mcp alone")
-            caller = self.behind(connection, token.sign_in, token.scopes)
-        return self._counted(caller)
+            return self.behind(connection, token.sign_in, token.scopes)
+
+        return self._counted(self._unless_recent(f"access {admits_apps} {digest(secret)}", read))
 
     def by_token(self, token: str) -> Caller:
         if not token:
             how = "run `teamrecall login`; for a job," if self.admission else "to get a token,"
             raise Unauthorized(f"this server needs `Authorization: Bearer TOKEN`; {how} {HOW_TO_GET_ONE}")
-        with self.state.read() as connection:
+
+        def read(connection: Connection) -> Caller:
             row = self._usable(connection, tokens.find(connection, digest(token)))
             rights = Rights.stored_as(row.scopes, row.projects)
-            caller = _caller(connection, row.owner, Credential(row.id), rights, row.notebook)
-        return self._counted(caller)
+            return _caller(connection, row.owner, Credential(row.id), rights, row.notebook)
+
+        return self._counted(self._unless_recent(f"token {digest(token)}", read))
+
+    def _unless_recent(self, key: str, read: Callable[[Connection], Caller]) -> Caller:
+        """A caller that was admitted stays so for the rest of that second, unless the database changes."""
+        state = (self.state.change_counter(), int(self._now()))
+        if (recent := self._recent.get(key)) and recent[0] == state and state[0] is not None:
+            return recent[1]
+        with self.state.read() as connection:
+            caller = read(connection)
+        if len(self._recent) >= _MOST_RECENT:
+            self._recent.clear()
+        self._recent[key] = state, caller
+        return caller
 
     def by_cookie(self, cookie: str) -> Caller:
         with self.state.read() as connection:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -39,16 +39,9 @@ class IndexedBlock(NamedTuple):
         return {"number": self.number, "terms": self.terms, **named}
 
     @classmethod
-    def from_stored(
-        cls,
-        number: int,
-        terms: str,
-        text: str = "",
-        headings: Sequence[str] = (),
-        lead_in: Sequence[str] = (),
-        **rest: Any,
-    ) -> "IndexedBlock":
-        return cls(number, Block(text=text, plain="", headings=tuple(headings), lead_in=tuple(lead_in), **rest), terms)
+    def from_stored(cls, number: int, terms: str, text: str = "", **rest: Any) -> "IndexedBlock":
+        named: dict[str, Any] = {name: tuple(its) if isinstance(its, list) else its for name, its in rest.items()}
+        return cls(number, Block(text=text, plain="", **named), terms)
 
 
 @dataclass(frozen=True)

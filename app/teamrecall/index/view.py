@@ -164,6 +164,10 @@ class View:
                 found[old.id] = new if self.caller.sees(new.place) else found.get(old.id)
         return found
 
+    def superseding(self, memories: Iterable[Metadata]) -> list[Metadata]:
+        """All that come after these by `supersedes`, at any remove, in one query."""
+        return list(self._visible(queries.superseding(self._connection, (each.id for each in memories))).values())
+
     def amendments(self, memory: Metadata) -> list[Metadata]:
         """Those that replace a part of it."""
         pairs = self._stated_pairs([memory], "amends", "amended_by")

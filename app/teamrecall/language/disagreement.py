@@ -97,6 +97,11 @@ class _Claim(NamedTuple):
 
 
 @lru_cache(8192)
+def _topic_of_name(word: str) -> frozenset[str]:
+    return frozenset(topic_of(word)) - _FILLER
+
+
+@lru_cache(8192)
 def _claim(sentence: str) -> _Claim:
     text = unicodedata.normalize("NFKC", sentence)
     if _NUMBER.search(bare := without_paths(text)):  # then a path says where the number is, and is not the value
@@ -119,7 +124,7 @@ def _claim(sentence: str) -> _Claim:
         chosen[1] or chosen[2] for chosen in _CHOSEN.finditer(text) if not (chosen[1] or "").endswith(("ed", "ing"))
     ]
     subject = _SUBJECT.match(text)
-    names = {word.lower(): topic for word in words if len(word) > 1 and (topic := frozenset(topic_of(word)) - _FILLER)}
+    names = {word.lower(): topic for word in words if len(word) > 1 and (topic := _topic_of_name(word))}
     said = [term for term in topic_of(text) if term not in _FILLER]
     return _Claim(
         topic=frozenset(said),

@@ -63,7 +63,7 @@ def kind_of(origin: str, title: str, status: str, memory_type: str | None, body:
 
 
 def _is_ticked_off(body: str, is_plan: bool) -> bool:
-    boxes = _TASK.findall(body)
+    boxes = _TASK.findall(body) if "[x]" in body or "[X]" in body else []
     if len(boxes) < _FEWEST_TICKS or " " in boxes:
         return False
     return is_plan or len(boxes) >= _SHARE_OF_A_TASK_LIST * sum(1 for line in body.split("\n") if line.strip())

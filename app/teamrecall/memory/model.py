@@ -94,6 +94,8 @@ class Ties(NamedTuple):
         return read_settlements(self.settlement_lines, self.verdict_records)
 
     def has_verdict(self, verdict: str, other_id: str) -> bool:
+        if not (self.settlement_lines or self.verdict_records):  # most have none, and a recall asks of every pair
+            return False
         return any((each.verdict, each.other_id) == (verdict, other_id) for each in self.settlements)
 
 

@@ -19,29 +19,44 @@ class Standing(NamedTuple):
     successor: Metadata | None = None  # the end of its chain, where the caller may see it
 
 
-def standings(view: View, memories: list[Metadata]) -> dict[str, Standing]:
-    """By id. In a cycle, which only an edit on disk can make, the newest counts as current."""
-    successors = view.successors(memories)
-    looked_up = {memory.id for memory in memories}
-    ends: dict[str, Metadata | None] = {}  # of each chain that was followed; None where the caller may not see it
-    for memory in memories:
+class Chains:
+    """Follows memories to the ends of their chains of successors, and remembers the way. For one request."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._next: dict[str, Metadata | None] = {}  # by id; itself at the end, and None where the caller sees no more
+        self._ends: dict[str, Metadata | None] = {}
+
+    def standings(self, memories: list[Metadata]) -> dict[str, Standing]:
+        """By id. In a cycle, which only an edit on disk can make, the newest counts as current."""
+        self._look_up(memories)
+        ends = {memory.id: self._end_of(memory) for memory in memories}
+        return {name: Standing() if end and end.id == name else Standing(True, end) for name, end in ends.items()}
+
+    def _look_up(self, memories: list[Metadata]) -> None:
+        if unknown := [memory for memory in memories if memory.id not in self._next]:
+            successors = self._view.successors(unknown)
+            self._next |= {memory.id: successors.get(memory.id, memory) for memory in unknown}
+
+    def _end_of(self, memory: Metadata) -> Metadata | None:
         chain: dict[str, Metadata] = {}
         link: Metadata | None = memory
-        while link and link.id not in ends and link.id not in chain:
+        while link and link.id not in self._ends and link.id not in chain:
             chain[link.id] = link
-            if link.id not in looked_up:
-                successors |= view.successors([link])
-            link = successors.get(link.id, link)
+            if link.id not in self._next:
+                self._look_up([link, *self._view.superseding([link])])
+            link = self._next[link.id]
         if link and link.id in chain:  # the chain ends in a cycle, or in a memory that is its own successor
             cycle = list(chain.values())[list(chain).index(link.id) :]
             end: Metadata | None = max(cycle, key=lambda each: (each.updated, each.id))
         else:
-            end = ends[link.id] if link else None
-        ends |= dict.fromkeys(chain, end)
-    return {
-        memory.id: Standing() if (end := ends[memory.id]) and end.id == memory.id else Standing(True, end)
-        for memory in memories
-    }
+            end = self._ends[link.id] if link else None
+        self._ends |= dict.fromkeys(chain, end)
+        return end
+
+
+def standings(view: View, memories: list[Metadata]) -> dict[str, Standing]:
+    return Chains(view).standings(memories)
 
 
 def current(view: View, memories: list[Metadata], now: datetime) -> list[Metadata]:

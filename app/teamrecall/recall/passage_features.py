@@ -136,11 +136,21 @@ def _chunk_features(matched: Sequence[ChunkMatch]) -> dict[int, dict[str, float]
 
 
 def _own_features(block: Block, subquery: SubQuery) -> dict[str, float]:
+    is_open = subquery.asks_what_is_left and (
+        block.task == "open" or (not block.task and any(map(_UNFINISHED.search, block.headings[-1:] + block.lead_in)))
+    )
+    return _features_for_any_query(block) | {
+        "reason_asked_for": subquery.asks_why and bool(_REASON.search(block.text)),
+        "figure_asked_for": subquery.asks_how_much and bool(_FIGURE.search(block.text)),
+        "option": bool(block.option) and not subquery.asks_for_options,
+        "open_task_asked_for": is_open,
+    }
+
+
+@lru_cache(2000)
+def _features_for_any_query(block: Block) -> dict[str, float]:
     text = block.text
     is_outcome, is_background, is_appendix = _kind_of_heading(block.headings[-2:], block.lead_in[:1])
-    is_open = block.task == "open" or (
-        not block.task and any(map(_UNFINISHED.search, block.headings[-1:] + block.lead_in))
-    )
     return {
         "length": math.log(weight(text)),
         "code": block.kind == "code",
@@ -154,10 +164,6 @@ def _own_features(block: Block, subquery: SubQuery) -> dict[str, float]:
         "under_background": is_background,
         "under_appendix": is_appendix,
         "normative": block.is_prose and bool(NORMATIVE.search(text)),
-        "reason_asked_for": subquery.asks_why and bool(_REASON.search(text)),
-        "figure_asked_for": subquery.asks_how_much and bool(_FIGURE.search(text)),
-        "option": bool(block.option) and not subquery.asks_for_options,
-        "open_task_asked_for": subquery.asks_what_is_left and is_open,
     }
 
 

@@ -10,7 +10,7 @@ from teamrecall.language.markdown.statements import bare
 from teamrecall.language.models.interfaces import Reranker
 from teamrecall.language.terms import tickets
 from teamrecall.memory.model import MOST_QUESTIONS, Metadata
-from teamrecall.recall.freshness import Standing, standings
+from teamrecall.recall.freshness import Chains, Standing
 from teamrecall.recall.other_versions import other_version
 from teamrecall.recall.score import Candidate
 from teamrecall.recall.weights import Weights
@@ -88,10 +88,11 @@ def shortlist(
     """Dropped entries stay in the list, with their reason. Neither they nor near-copies take up room."""
     entries: dict[str, Entry] = {}
     distinct: list[Entry] = []
+    chains = Chains(view)
     while candidates and len(distinct) < size:
         room = size - len(distinct)
         batch, candidates = candidates[:room], candidates[room:]
-        for entry in _entries(view, batch):
+        for entry in _entries(view, chains, batch):
             if heir := entries.get(entry.memory.id):  # now it is found itself, and keeps the better score
                 entries[entry.memory.id] = replace(heir, terms=entry.terms)
                 continue
@@ -112,11 +113,11 @@ def shortlist(
     return list(entries.values())
 
 
-def _entries(view: View, candidates: Sequence[Candidate]) -> list[Entry]:
+def _entries(view: View, chains: Chains, candidates: Sequence[Candidate]) -> list[Entry]:
     memories = view.with_keys(candidate.key for candidate in candidates)
     chunks = view.chunks(candidate.best_chunks[0] for candidate in candidates)
     chunks = {key: chunk for key, chunk in chunks.items() if chunk.section != QUESTION}
-    standing = standings(view, list(memories.values()))
+    standing = chains.standings(list(memories.values()))
     return [
         Entry(candidate, memory, chunk, frozenset(chunk.terms.split()), standing[memory.id])
         for candidate in candidates

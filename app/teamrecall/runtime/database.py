@@ -58,6 +58,10 @@ class Database(Protocol):
         """A transaction. Writers take turns, so what one has read stays true until it commits."""
         ...
 
+    def change_counter(self) -> int | None:
+        """Differs after any process's commit. None where asking would cost as much as reading."""
+        ...
+
     def retry_writing(self) -> None: ...
 
     def forget_deleted(self) -> None: ...
@@ -84,6 +88,9 @@ class SqliteFile:
         self.damaged = False
         self.cannot_write = False  # since the latest write failed
         self._writing = threading.RLock()  # SQLite's own waiting is by sleeping, which is slow and unfair
+        self._connect = connect
+        self._watcher: Any = None  # a connection that never writes, since its own commits would not count
+        self._watching = threading.Lock()
         self._engine = create_engine(
             "sqlite://",
             module=driver(),
@@ -123,6 +130,11 @@ class SqliteFile:
                 raise
             self.cannot_write = False
 
+    def change_counter(self) -> int:
+        with self._faults(), self._watching:
+            self._watcher = self._watcher or self._connect()
+            return int(self._watcher.execute("PRAGMA data_version").fetchall()[0][0])
+
     def retry_writing(self) -> None:
         """After a failed write, finds out whether the disk takes one again. Raises Unavailable if not."""
         if self.cannot_write:
@@ -154,3 +166,7 @@ class SqliteFile:
 
     def close(self) -> None:
         self._engine.dispose()
+        with self._watching:
+            if self._watcher:
+                self._watcher.close()
+            self._watcher = None

@@ -237,6 +237,9 @@ class Postgres:
         with faults():
             connection.exec_driver_sql("SELECT 1")
 
+    def change_counter(self) -> None:
+        return None
+
     def retry_writing(self) -> None:
         """Its disk is not this machine's."""
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -82,7 +83,7 @@ class Wanted(NamedTuple):
         )
 
 
-@dataclass
+@dataclass(eq=False)
 class Neighbour:
     metadata: Metadata
     by_text: Match
@@ -90,6 +91,11 @@ class Neighbour:
     overall: float  # its mean cosine with all of the probe's passages
     passages: list[Chunk]  # those that matched, the best first
     wanted: list[Wanted]  # of the probe's passages, and then of its questions
+
+
+@lru_cache(64)  # a save searches up to three times with each text
+def _terms_of(text: str) -> list[str]:
+    return [term for term in terms(text) if not term.isdigit()]
 
 
 def _weights(evidence: Evidence) -> Floats:
@@ -124,7 +130,7 @@ def neighbours(
     wanted = []
     texts = [*(passage.embedded for passage in probe.passages), *probe.questions]
     for text, vector in zip(texts, probe.vectors, strict=True):
-        asked = concepts([term for term in terms(text) if not term.isdigit()], glossary)[:_PROBED_TERMS]
+        asked = concepts(_terms_of(text), glossary)[:_PROBED_TERMS]
         evidence = view.search(scope, asked, vector, preferred)
         found.append(_matches(evidence, models))
         wanted.append(Wanted(asked, _weights(evidence).tolist()))

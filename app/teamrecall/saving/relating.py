@@ -9,6 +9,7 @@ from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.view import View
 from teamrecall.language.disagreement import Difference, differences, is_plain, may_be_two_subjects
 from teamrecall.language.glossary import Glossary
+from teamrecall.language.markdown.statements import Statement
 from teamrecall.language.models.interfaces import Embedder
 from teamrecall.language.models.loading import Models
 from teamrecall.language.sentences import shorten
@@ -20,7 +21,7 @@ from teamrecall.recall.weights import Weights, log_odds, probability, weighted_s
 from teamrecall.runtime.clock import Clock
 from teamrecall.saving.neighbours import Neighbour, Probe, neighbours
 from teamrecall.saving.pair_features import append_features, related_features, statements_of
-from teamrecall.saving.stakes import Stake, Stakes, is_document
+from teamrecall.saving.stakes import Stake, Stakes, claims_of, is_document
 
 _MOST_DIFFERENCES = 5
 _WORTH_COMPARING = 0.7  # log-odds; a neighbour this far short is still shown if a statement differs
@@ -112,7 +113,7 @@ class Relater:
         judged.sort(key=lambda each: (not each.differs, -each.margin))
         candidates: dict[str, Candidate] = {}
         for each in judged[:_MOST_CANDIDATES]:
-            if candidate := self._candidate(each, stakes.of(each.neighbour, of_documents)):
+            if candidate := self._candidate(each, self._likely(each, stakes, of_documents)):
                 candidates.setdefault(candidate.metadata.id, candidate)
         return list(candidates.values())
 
@@ -142,10 +143,15 @@ class Relater:
         }
         return _Judged(neighbour, margin, "; ".join(reason for reason, holds in reasons.items() if holds), differs)
 
-    def _candidate(self, judged: _Judged, stakes: list[Stake]) -> Candidate | None:
+    def _likely(self, judged: _Judged, stakes: Stakes, known: list[Stake]) -> list[Statement]:
+        """The statements at stake, the likeliest first. The embedder is spared where there is nothing to choose."""
+        if len(claims := claims_of(judged.neighbour)) == 1:
+            return claims
+        ranked = sorted(stakes.of(judged.neighbour, known), key=lambda each: -self._margin_of(each))
+        return [each.statement for at, each in enumerate(ranked) if at == 0 or self._margin_of(each) >= 0]
+
+    def _candidate(self, judged: _Judged, likely: list[Statement]) -> Candidate | None:
         memory = judged.neighbour.metadata
-        ranked = sorted(stakes, key=lambda each: -self._margin_of(each))
-        likely = [each.statement for at, each in enumerate(ranked) if at == 0 or self._margin_of(each) >= 0]
         texts = [*(each.theirs for each in judged.differs[:1]), *(each.text for each in likely)] or [memory.summary]
         corrections = corrections_of(self.view, memory, self.clock)
         if overruled := corrections.due(corrections.marked(texts[0])):  # then the question is about its correction

@@ -161,7 +161,7 @@ class Saver:
         request, view = save.request, writing.view
         for memory in current(view, view.ending_with(save.place, request.body), self.clock.now()):
             unlinked = [older for older in request.supersedes or () if older not in memory.supersedes]
-            if save.expires != memory.expires or memory.id in unlinked or not _holds_already(writing, memory, request):
+            if save.expires != memory.expires or memory.id in unlinked or not _still_holds(writing, memory, request):
                 continue
             if not unlinked:
                 return Outcome("duplicate", memory, _ALREADY_THERE)
@@ -172,9 +172,9 @@ class Saver:
     def _append_as_asked(self, writing: Writing, save: Save, target: Metadata) -> Outcome:
         if not current(writing.view, [target], self.clock.now()):
             raise Invalid(f"append_to: {target.id} is superseded or expired, so recall would hide this; save it anew")
-        if _holds_already(writing, target, save.request):
+        if _holds_already(memory := writing.open(target), save.request):
             return Outcome("duplicate", target, _ALREADY_THERE)
-        return self._append(writing, save, target, "`append_to` named this memory")
+        return self._append(writing, save, memory, "`append_to` named this memory")
 
     def _append_to_like(self, writing: Writing, save: Save) -> Outcome | None:
         insist = save.request.mode == "append"
@@ -182,12 +182,11 @@ class Saver:
             is_later = save.written_at and target.created > save.written_at
             if not (target.expires or is_later or target.id in company_rules(writing.view)):
                 with suppress(NotFound):  # deleted on disk a moment ago
-                    return self._append(writing, save, target, f"{reason}, in the same place")
+                    return self._append(writing, save, writing.open(target), f"{reason}, in the same place")
         return None
 
-    def _append(self, writing: Writing, save: Save, target: Metadata, reason: str) -> Outcome:
+    def _append(self, writing: Writing, save: Save, memory: Memory, reason: str) -> Outcome:
         request, caller = save.request, writing.caller
-        memory = writing.open(target)
         author = caller.name if caller.is_authenticated and not request.owner else None
         author = author or save.place.owner
         written_at = save.written_at or self.clock.now()
@@ -243,12 +242,15 @@ class Saver:
         return Relater(view, self.models, self.glossary(), shipped(), self.readiness.embedder, self.clock)
 
 
-def _holds_already(writing: Writing, indexed: Metadata, request: SaveRequest) -> bool:
-    """Whether the text is the memory's latest section. With mode=create, the same text may be about another thing."""
+def _still_holds(writing: Writing, indexed: Metadata, request: SaveRequest) -> bool:
     try:
-        memory = writing.open(indexed)
-    except NotFound:
+        return _holds_already(writing.open(indexed), request)
+    except NotFound:  # deleted on disk a moment ago
         return False
+
+
+def _holds_already(memory: Memory, request: SaveRequest) -> bool:
+    """Whether the text is the memory's latest section. With mode=create, the same text may be about another thing."""
     if comparable(sections(memory.body)[-1].text) != comparable(request.body):
         return False
     if request.everywhere and not memory.ties.everywhere:

@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -99,6 +100,11 @@ class Stakes:
         return [(float(row[0]), float(row[1:].max())) for row in self.models.calibrated(vectors[1:] @ ours.T)]
 
 
+def claims_of(neighbour: Neighbour) -> list[Statement]:
+    return [each.statement for each in _by_words(neighbour)]
+
+
+@lru_cache(16)  # a save asks several times for each of its neighbours
 def _by_words(neighbour: Neighbour) -> list[_Worded]:
     """The statements of its matched chunks, those with the most of the probe's words first."""
 

@@ -9,12 +9,11 @@ from functools import partial
 from pathlib import Path
 from unicodedata import normalize
 
-from teamrecall_client import context, drift, home, locations, queue
+from teamrecall_client import context, home, locations, queue
 from teamrecall_client.errors import Refused
 from teamrecall_client.hooks import compaction, learning, tool_events, watching
 from teamrecall_client.hooks.background import in_background
 from teamrecall_client.hooks.hearing import conversation_of
-from teamrecall_client.hooks.open_files import touched_in
 from teamrecall_client.hooks.transcript import read_transcript
 from teamrecall_client.hooks.turn import Turn
 from teamrecall_client.hooks.typed import typed
@@ -46,7 +45,10 @@ def _is_news(turn: Turn, reply: Any) -> bool:
     if not turn.conversation.add_shown(reply.get("told") or whole):
         return False
     turn.conversation.once(f"recall {reply.get('recall_id')}")  # so that its feedback finds this conversation
-    drift.check_hits(reply, turn.workspace, turn.axes["project"], _GIT_SECONDS)
+    if any(hit.get("paths") for hit in reply["hits"]):
+        from teamrecall_client import drift  # slow to import, and most replies have no need of it
+
+        drift.check_hits(reply, turn.workspace, turn.axes["project"], _GIT_SECONDS)
     return True
 
 
@@ -156,6 +158,8 @@ def at_prompt(turn: Turn) -> str:
 
 def _this_file(turn: Turn, in_transcript: Iterable[str]) -> list[str]:
     """The one that is open in the person's editor, or else the one that the agent touched last."""
+    from teamrecall_client.hooks.open_files import touched_in  # slow to import, and seldom needed
+
     in_editor = map(turn.in_repository, _IN_THE_EDITOR.findall(turn.event["prompt"]))
     touched = touched_in(turn.conversation.folder, turn.workspace)
     paths = filter(None, [*in_editor, *touched, *map(turn.in_repository, reversed(list(in_transcript)))])

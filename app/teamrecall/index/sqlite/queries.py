@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Connection
@@ -43,16 +44,28 @@ def labelled(connection: Connection, kind: str, values: Iterable[str]) -> ByKey:
     return _memories(connection, condition, kind, listed(values))
 
 
+def superseding(connection: Connection, ids: Iterable[str]) -> ByKey:
+    """Those that supersede one of these, at any remove."""
+    later = """
+        WITH RECURSIVE later (key, id) AS (
+            SELECT 0, value FROM json_each(?) UNION SELECT memories.key, memories.id FROM later
+            JOIN labels ON kind = 'supersedes' AND value = later.id JOIN memories ON memories.key = memory
+        ) SELECT key FROM later"""
+    return _memories(connection, f"key IN ({later})", listed(ids))
+
+
 def labelled_from(connection: Connection, kind: str, least: str) -> ByKey:
     return _memories(connection, "key IN (SELECT memory FROM labels WHERE kind = ? AND value >= ?)", kind, least)
 
 
+@lru_cache(1000)  # the same ones come up again and again, and a Chunk keeps its blocks once they are parsed
+def _chunk_from(text: str, lead: str, terms: str, blocks: str, section: int, day: str | None, author: str) -> Chunk:
+    return Chunk(text, lead, terms, blocks, section, date.fromisoformat(day) if day else None, author)
+
+
 def _chunks(connection: Connection, condition: str, *values: Any) -> dict[int, Chunk]:
     query = f"SELECT id, text, lead, {_OWN_TERMS}, blocks, section, day, author FROM chunks WHERE {condition}"
-    return {
-        chunk: Chunk(text, lead, terms, blocks, section, day and date.fromisoformat(day), author)
-        for chunk, text, lead, terms, blocks, section, day, author in fetch(connection, query, *values)
-    }
+    return {chunk: _chunk_from(*rest) for chunk, *rest in fetch(connection, query, *values)}
 
 
 def chunks(connection: Connection, ids: Iterable[int]) -> dict[int, Chunk]:

@@ -11,12 +11,12 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime
+from cachetools import LRUCache
 
 from teamrecall.language.models.interfaces import PAIR_TOKENS, QUERY_TOKENS, Floats
 from teamrecall.language.models.vocabulary import Vocabulary
@@ -29,6 +29,7 @@ def _give_way() -> None:
 
 
 _SLOWER_FUSIONS = ["SkipLayerNormFusion"]  # on a CPU it takes several times as long as the two steps apart
+_RECENT_PASSAGES = 1000
 _CORES = usable_cpus()
 _REQUESTS = ThreadPoolExecutor(_CORES, "model")
 _BULK = ThreadPoolExecutor(_CORES, "model-bulk", initializer=_give_way)
@@ -68,8 +69,9 @@ class OnnxEmbedder:
         self._wide_session = _session(folder, min(cores, 4)) if cores > 1 else None
         self._wide_in_use = threading.Lock()
         self._crowded_until = 0.0
-        # A save embeds its text to look for neighbours, and then again to index it.
-        self._lone_passage = lru_cache(64)(lambda text: self._hurry(self._passage_tokens(text)))
+        # A save embeds its text to look for neighbours and again to index it, and the same statements come up often.
+        self._recent: LRUCache[str, Floats] = LRUCache(_RECENT_PASSAGES)
+        self._recent_lock = threading.Lock()
         self.signature = signature
         self.dimensions: int = self._facts["dimensions"]
 
@@ -77,10 +79,19 @@ class OnnxEmbedder:
         return _unit(self._hurry(self._network.tokens(self._facts["query"] + text, min(QUERY_TOKENS, self._room))))
 
     def passages(self, texts: Sequence[str], *, bulk: bool = False) -> Floats:
-        if len(texts) == 1 and not bulk:
-            return _unit(self._lone_passage(texts[0])[np.newaxis])
-        rows = (_BULK if bulk else _REQUESTS).map(lambda text: self._network.run(self._passage_tokens(text)), texts)
-        return _unit(np.stack(list(rows)))
+        if bulk:
+            return _unit(np.stack(list(_BULK.map(self._passage, texts))))
+        with self._recent_lock:
+            known = {text: self._recent[text] for text in texts if text in self._recent}
+        new = [text for text in dict.fromkeys(texts) if text not in known]
+        made = [self._hurry(self._passage_tokens(new[0]))] if len(new) == 1 else _REQUESTS.map(self._passage, new)
+        known.update(zip(new, made, strict=True))
+        with self._recent_lock:
+            self._recent.update(known)
+        return _unit(np.stack([known[text] for text in texts]))
+
+    def _passage(self, text: str) -> Floats:
+        return self._network.run(self._passage_tokens(text))
 
     def _passage_tokens(self, text: str) -> list[int]:
         return self._network.tokens(self._facts["passage"] + text, self._room)
