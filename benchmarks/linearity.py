@@ -7,24 +7,38 @@ from contextlib import suppress
 
 from benchmarks.running import report
 from teamrecall.dashboard.markdown import to_html
+from teamrecall.dashboard.marking import differing
 from teamrecall.errors import TeamrecallError
 from teamrecall.fields import LARGEST_BODY, LONGEST_QUERY
+from teamrecall.hooks.hearing import hear
 from teamrecall.index.chunks import ParsedFile
+from teamrecall.language import error_messages
 from teamrecall.language.dates import named_period
 from teamrecall.language.decoding import decode
 from teamrecall.language.disagreement import differences
 from teamrecall.language.globs import Globs
-from teamrecall.language.markdown.blocks import statements
+from teamrecall.language.markdown.blocks import blocks, statements
+from teamrecall.language.markdown.statements import holding, statements_in
 from teamrecall.language.paths import cited_paths
 from teamrecall.memory.format import parse, rewrite
 from teamrecall.memory.header import LARGEST_HEADER
 from teamrecall.memory.sections import as_one_section, comparable
+from teamrecall.memory.three_way import merge_bodies
 from teamrecall.recall.query import subqueries
+from teamrecall.recall.shapes import Conversation
 from teamrecall.runtime.clock import Clock
 from teamrecall.saving.describe import tags_of
+from teamrecall.saving.withholding import without_private_blocks
 from teamrecall.sources.notes import read_note
 from teamrecall_client.context import quoted
+from teamrecall_client.errors import ClientError
 from teamrecall_client.hooks.failures import telling_lines
+from teamrecall_client.hooks.shell import files_in, only_shows, patched_files
+from teamrecall_client.hooks.typed import attached, typed
+from teamrecall_client.learning.evidence import proposals_in
+from teamrecall_client.repository.citations import Citations
+from teamrecall_client.repository.commits import LONGEST_MESSAGE, Commit
+from teamrecall_client.repository.lessons import lesson_in
 from teamrecall_notebook.brief import rough_words
 from teamrecall_notebook.notebook import NotebookError
 from teamrecall_notebook.seen import same_key
@@ -55,6 +69,9 @@ SHAPES = [
     ("Status: superseded by ", "ADR-1, ", "!"),
     ("| a | b |\n|---|---|\n", "| c | d |\n", ""),
     ("-----BEGIN PRIVATE KEY-----", " ", "!"),
+    ("", "<private>", "!"),
+    ("", "<ide_selection>", "!"),
+    ("", '{"memories": [', "!"),
     ("curl ", "-u ", "!"),
     ("## 2026-01-01 · ", "a · ", "\n"),
     ("", "## 2026-01-01 · a\n", ""),
@@ -93,6 +110,33 @@ def _notebook(text: str) -> None:
         read(text)
 
 
+def _prompt(text: str) -> None:
+    attached(typed(text))
+    hear(text[:LONGEST_QUERY], "shop", Conversation(last_words=text[-240:]))
+
+
+def _tool_call(text: str) -> None:
+    files_in(text, "/")
+    only_shows(text)
+    patched_files(text)
+    error_messages.Message(text[:300]).held_by(text[:LONGEST_QUERY])
+
+
+def _commit(text: str) -> None:
+    lesson_in(Commit("0" * 40, False, "sample", 0, 0, f"fix: {text}", {"a.py": "a.py"}, 1, {}))
+    Citations(["docs/adr/0001-a.md"]).cited_in(text)
+
+
+def _correction(text: str) -> None:
+    holding(text[:200], list(statements_in(blocks(text))))
+    without_private_blocks(text)
+
+
+def _merge(text: str) -> None:
+    merge_bodies(text, f"Ours.\n{text}", f"{text}\nTheirs.")
+    differing(text, text[::-1])
+
+
 ENTRY_POINTS: dict[str, tuple[Callable[[str], object], int]] = {
     "save": (_save, LARGEST_BODY),
     "file": (_file, LARGEST_BODY),
@@ -100,6 +144,12 @@ ENTRY_POINTS: dict[str, tuple[Callable[[str], object], int]] = {
     "frontmatter": (_frontmatter, LARGEST_HEADER - 100),
     "query": (_query, LONGEST_QUERY),
     "client": (_notebook, LARGEST_BODY),
+    "prompt": (_prompt, LARGEST_BODY),
+    "tool": (_tool_call, LARGEST_BODY),
+    "commit": (_commit, LONGEST_MESSAGE),
+    "draft": (proposals_in, LARGEST_BODY),
+    "correction": (_correction, LARGEST_BODY),
+    "merge": (_merge, LARGEST_BODY),
 }
 
 
@@ -108,7 +158,7 @@ def _seconds(read: Callable[[str], object], shape: tuple[str, str, str], size: i
     text = start + unit * (size // len(unit.encode()) - turn - 30) + end  # another text each turn, so no cache answers
     gc.collect()
     began = time.process_time()
-    with suppress(TeamrecallError, NotebookError):  # a refusal counts as an answer
+    with suppress(TeamrecallError, NotebookError, ClientError):  # a refusal counts as an answer
         read(text)
     return time.process_time() - began
 

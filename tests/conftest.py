@@ -8,6 +8,8 @@ from teamrecall.language.models.loading import Models, load_embedder, load_reran
 from tests.postgres import Cluster
 from tests.support import Person, Server, Team
 
+OTHER_PROGRAMS = {"server", "running", "person", "cluster", "browser", "running_provider"}  # fixtures that start one
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
 
@@ -26,6 +28,21 @@ def models():
 def cluster():
     with Cluster() as cluster:
         yield cluster
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Leave out what starts other programs, or is marked slow.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        config.hook.pytest_deselected(items=list(filter(_is_slow, items)))
+        items[:] = [item for item in items if not _is_slow(item)]
+
+
+def _is_slow(item):
+    is_on_postgresql = hasattr(item, "callspec") and item.callspec.params.get("storage") == "postgresql"
+    return is_on_postgresql or item.get_closest_marker("slow") or OTHER_PROGRAMS.intersection(item.fixturenames)
 
 
 def pytest_generate_tests(metafunc):

@@ -1,5 +1,6 @@
 """The docs and the packages, as a newcomer meets them."""
 
+import os
 import re
 import subprocess
 import sys
@@ -10,9 +11,10 @@ import pytest
 from teamrecall.cli import app
 from teamrecall.config import Settings
 from teamrecall_client.cli import parser
-from tests.support import ROOT, Server
+from tests.support import BIN, ROOT, Server
 
 PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]
+ID = re.compile(r"[0-9A-Z]{12}")
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 
 
@@ -20,13 +22,38 @@ def test_the_readmes_examples_run_as_printed(tmp_path, models):
     with Server(tmp_path, meaning=True, memories_dir=tmp_path / "memories") as server:
         subprocess.run(["cp", "-r", ROOT / "memories/sample", server.store], check=True)
         server.start()
-        examples = re.findall(r"^\$ (.+)\n(.+)", MANUAL, re.MULTILINE)
+        readmes = "\n".join(page.read_text() for page in ROOT.glob("README*.md"))
+        examples = re.findall(r"^\$ (.+)\n(.+)", readmes, re.MULTILINE)
         assert len(examples) == 4
         for command, printed in examples:
             command = command.replace("localhost:8000", f"--noproxy '*' {server.url}")
             output = subprocess.run(command, shell=True, capture_output=True, text=True).stdout
             assert re.fullmatch(".*".join(map(re.escape, printed.split("…"))), output), output
         assert server.run("doctor") == "No problems."
+
+
+def test_the_walkthrough_runs_as_printed(tmp_path, models, person):
+    blocks = re.findall(r"(?s)```console\n(.*?)```", (ROOT / "docs/walkthrough.md").read_text())
+    steps = re.findall(r"(?m)^\$ (.+)\n((?:(?!\$ ).*\n)*)", "".join(blocks))
+    assert len(steps) == 14
+    ids = {}  # the real one for each that the page prints
+    with Server(tmp_path / "server", meaning=True) as server:
+        env = server.start().env | person(url=server.url).env | {"PATH": f"{BIN}:{os.environ['PATH']}"}
+        env |= {"TMPDIR": str(tmp_path), "GIT_AUTHOR_NAME": "sample", "GIT_COMMITTER_NAME": "sample", "EMAIL": "a@b.c"}
+        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        with subprocess.Popen(["bash"], cwd=server.folder, env=env, **options) as shell:
+            for command, printed in steps:
+                command = ID.sub(lambda found: ids[found[0]], command)
+                print(f"{{ {command}; }} </dev/null; echo STATUS $?", file=shell.stdin, flush=True)
+                output = ""
+                while not (line := shell.stdout.readline()).startswith("STATUS"):
+                    assert line, output
+                    output += line
+                pattern = ID.sub(lambda found: ids.get(found[0], f"({ID.pattern})"), re.escape(printed))
+                pattern = pattern.replace(re.escape("2026-12-30"), r"[\d-]{10}").replace("…", ".*")
+                found = re.fullmatch(pattern, output, re.DOTALL)
+                assert found and line == "STATUS 0\n", output
+                ids |= zip([each for each in ID.findall(printed) if each not in ids], found.groups(), strict=True)
 
 
 def test_every_setting_and_command_is_documented():
@@ -50,4 +77,5 @@ def test_the_wheel_saves_and_recalls_outside_the_checkout(tmp_path):
         saved = server.start().save("障害の連絡は当番へ。")
         assert server.ids("outage") == [saved["id"]]
         assert "<svg" in server.get("/dashboard")
+        assert "受信箱" in server.call("GET", "/dashboard", headers={"Accept-Language": "ja"})
     assert (tmp_path / "installed/teamrecall_notebook/starter/rule.md").exists()

@@ -52,8 +52,6 @@ def print_answer(event: Event, words: list[str]) -> None:
     if hasattr(signal, "setitimer"):
         signal.signal(signal.SIGALRM, give_up)
         signal.setitimer(signal.ITIMER_REAL, _DEADLINE)
-    # Its import is slow, and fits into the waits for git.
-    threading.Thread(target=__import__, args=("http.client",), daemon=True).start()
     if output := _in_its_shape(event, words, *_answer(event, _agent_of(event, words))):
         print(json.dumps(output), flush=True)
 

@@ -11,7 +11,7 @@ from teamrecall_shared.redaction import redact
 
 MOST_COMMITS = 20_000  # the latest
 _AT_ONCE = 500
-_LONGEST_MESSAGE = 20_000  # characters that are read
+LONGEST_MESSAGE = 20_000  # characters that are read
 _MOST_COMPARED = 300  # added and deleted files of one commit, among which git looks for renames with changes
 _ADDRESS = re.compile(
     r"<?(?<![\w.+\[\]-])[\w.+\[\]-]{1,100}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,8}\.[A-Za-z]{2,24}(?![A-Za-z\d])>?"
@@ -63,7 +63,7 @@ def commits_of(tree: Tree, progress: Callable[[int, int], None]) -> Iterator[Com
 def _described(tree: Tree, names: list[str]) -> Iterator[list[str]]:
     words = ("rev-list", "--stdin", "--no-walk=unsorted", "--encoding=UTF-8", "--format=%H%n%aN%n%at%n%ct%n%B%x00")
     for record in tree.git(*words, feed="\n".join(names) + "\n").split(b"\0")[:-1]:
-        text = record.lstrip(b"\n").decode(errors="replace")[:_LONGEST_MESSAGE].replace("\r\n", "\n")
+        text = record.lstrip(b"\n").decode(errors="replace")[:LONGEST_MESSAGE].replace("\r\n", "\n")
         yield text.split("\n", 5)[1:]
 
 
