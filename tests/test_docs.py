@@ -53,7 +53,8 @@ def test_the_walkthrough_runs_as_printed(tmp_path, models, person):
                 pattern = pattern.replace(re.escape("2026-12-30"), r"[\d-]{10}").replace("…", ".*")
                 found = re.fullmatch(pattern, output, re.DOTALL)
                 assert found and line == "STATUS 0\n", output
-                ids |= zip([each for each in ID.findall(printed) if each not in ids], found.groups(), strict=True)
+                new = [each for each in ID.findall(printed) if each not in ids]
+                ids.update(zip(new, found.groups(), strict=True))
 
 
 def test_every_setting_and_command_is_documented():
