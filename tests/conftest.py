@@ -46,7 +46,7 @@ def _is_slow(item):
 
 
 def pytest_generate_tests(metafunc):
-    """Whatever uses `team` or `plain` runs on both stores, unless it is about the folder itself."""
+    """Whatever uses `team` or `plain` runs on both stores, unless it is marked `files_only`."""
     if "storage" in metafunc.fixturenames:
         files_only = metafunc.definition.get_closest_marker("files_only")
         metafunc.parametrize("storage", ["files"] if files_only else ["files", "postgresql"], indirect=True)

@@ -6,7 +6,11 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.support import ROOT, sample_set
+
+pytestmark = pytest.mark.slow
 
 SAMPLES = ROOT / "app/teamrecall/sample_set"
 

@@ -18,6 +18,7 @@ ID = re.compile(r"[0-9A-Z]{12}")
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 
 
+@pytest.mark.slow
 def test_the_readmes_examples_run_as_printed(tmp_path, models):
     with Server(tmp_path, meaning=True, memories_dir=tmp_path / "memories") as server:
         subprocess.run(["cp", "-r", ROOT / "memories/sample", server.store], check=True)
@@ -70,6 +71,7 @@ def test_links_lead_somewhere(page):
     assert [to for to in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text()) if not (page.parent / to).exists()] == []
 
 
+@pytest.mark.slow
 def test_the_wheel_saves_and_recalls_outside_the_checkout(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "installed")

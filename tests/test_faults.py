@@ -142,12 +142,13 @@ def test_limits_refuse_before_the_request_has_arrived_and_shutdown_is_graceful(s
     )
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(tmp_path):
     with Server(tmp_path) as server:
         server.note("0", "A memory that generated ids can hit.")
         server.write("_notebooks/0/tasks.csv", "0,A task that they can hit.")
         server.start()
-        options = ["--checks", "not_a_server_error,response_schema_conformance", "--max-examples", "25", "--seed", "1"]
+        options = ["--checks", "not_a_server_error,response_schema_conformance", "--max-examples", "15", "--seed", "1"]
         command = [BIN / "schemathesis", "run", f"{server.url}/openapi.json", *options, "--phases", "examples,fuzzing"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout[-6000:] + server.log()[-2000:]

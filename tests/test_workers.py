@@ -11,6 +11,8 @@ import pytest
 
 from tests.support import Server, eventually, git
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def workers(tmp_path, storage):

@@ -35,7 +35,6 @@ _OPTIONS: dict[str, Any] = {
     "ws": "none",
 }
 _SWITCH_SECONDS = 0.001  # a recall gives up the GIL often, and must get it back soon from a rebuild
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # more than a request makes, and frees by itself
 _HUNG_SECONDS = 15  # until a worker that does not answer its parent is replaced; also one that died while being asked
 
 
@@ -74,7 +73,6 @@ def worker_app() -> FastAPI:
 
 def _tune_interpreter() -> None:
     gc.freeze()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sys.setswitchinterval(_SWITCH_SECONDS)
 
 

@@ -205,6 +205,7 @@ LINES = st.lists(st.builds(str.format, SHAPES, KEYS, VALUES), max_size=5).map("\
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(header=LINES, body=LINES)
+@pytest.mark.slow
 def test_what_is_written_parses_to_what_was_authorised(plain, header, body):
     if not (plain.store / "notes/THEIRS.md").exists():
         plain.note("THEIRS", "Theirs.", project="blog", owner="sato")

@@ -2,6 +2,8 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from zoneinfo import ZoneInfo
 
+import pytest
+
 from teamrecall.index import embedding
 from teamrecall.index.index import Index
 from teamrecall.memory.file_store import FileStore
@@ -25,6 +27,7 @@ def test_reindex_counts_by_content_and_doctor_explains(server):
     assert server.run("doctor", "--fix").endswith("No problems.")
 
 
+@pytest.mark.slow
 def test_an_interrupted_reindex_resumes(tmp_path, models):
     with Server(tmp_path, meaning=True, timezone="UTC") as server:
         for number in range(200):

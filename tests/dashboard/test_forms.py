@@ -94,6 +94,7 @@ def test_a_rules_form_keeps_what_a_colleague_added(plain):
 
 @pytest.mark.files_only
 @pytest.mark.parametrize("seed", range(20))
+@pytest.mark.slow
 def test_no_line_is_lost_unless_somebody_deleted_it(plain, seed):
     """Three people edit while agents append late, merge others in and restore. Each line is a word of its own."""
     chance, fresh = random.Random(seed), (f"line{number}x" for number in itertools.count())

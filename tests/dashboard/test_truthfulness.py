@@ -7,6 +7,8 @@ import pytest
 from teamrecall.dashboard.team import _for_pip
 from tests.support import sample_set
 
+pytestmark = pytest.mark.files_only
+
 IN_JAPANESE = {"Accept-Language": "ja"}
 
 

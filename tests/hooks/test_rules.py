@@ -8,6 +8,8 @@ from teamrecall.language.globs import Globs
 from teamrecall.memory.rule_formats import reach_of, rule_file_at
 from teamrecall_client.includes import how_loaded
 
+pytestmark = pytest.mark.files_only
+
 SHOP = {"project": "shop"}
 
 

@@ -9,6 +9,8 @@ from teamrecall.language.models.loading import fingerprint, load_embedder, stret
 from teamrecall.language.models.vocabulary import Vocabulary, save
 from tests.support import sample_set
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def own_model(tmp_path_factory):

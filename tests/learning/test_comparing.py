@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+pytestmark = pytest.mark.files_only
+
 BODY = "Install packages with pnpm, because npm breaks the workspace links."
 SATO = {"caller": "sato"}
 

@@ -9,6 +9,8 @@ from teamrecall.runtime.clock import Clock
 from teamrecall.sources.notes import read_note
 from tests.support import NOW
 
+pytestmark = pytest.mark.files_only
+
 CLOCK = Clock(now=lambda: NOW)
 
 

@@ -151,6 +151,7 @@ def test_a_token_can_be_limited_to_one_notebook(book, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_seen_list_drops_its_oldest_keys_rather_than_outgrow_its_limit(book):
     for batch in range(7):
         book.post(f"{AT}/seen", keys=[f"{batch}-{number}-" + "x" * 7000 for number in range(400)])

@@ -55,6 +55,7 @@ def clone(tmp_path):
     return lambda name: git(tmp_path, "clone", "--single-branch", "remote.git", name) or tmp_path / name
 
 
+@pytest.mark.slow
 def test_35_days_of_briefings_in_fresh_clones_with_one_crash(clone, smtp):
     job = [sys.executable, Path(__file__).with_name("briefing_job.py")]
     for day in range(35):

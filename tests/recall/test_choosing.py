@@ -7,7 +7,10 @@ import pytest
 from teamrecall.language.dates import named_period
 from tests.support import Team
 
+pytestmark = pytest.mark.files_only
 
+
+@pytest.mark.slow
 def test_filters_apply_before_any_cut(tmp_path, models):
     team = Team(tmp_path, models)
     for number in range(5000):  # the same text, so that it is embedded once

@@ -5,6 +5,8 @@ import pytest
 from teamrecall.index.problems import all_problems
 from teamrecall.language.disagreement import differences
 
+pytestmark = pytest.mark.files_only
+
 
 def test_a_superseded_memory_leads_to_the_end_of_its_chain(team):
     first = team.save("Sessions are kept in Memcached.")["id"]

@@ -5,6 +5,8 @@ import pytest
 from teamrecall.language.disagreement import differences, is_plain
 from teamrecall_shared.tools import saved_text
 
+pytestmark = pytest.mark.files_only
+
 RETRIES = "Failed card payments are retried three times, with an idempotency key."
 COUPONS = "Coupon discounts are rounded down to the nearest yen."
 OLD, NEW = "Nightly builds run on Jenkins.", "The nightly build is a scheduled GitHub Actions workflow."

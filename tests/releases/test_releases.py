@@ -25,6 +25,7 @@ def unpack(release, folder):
 
 
 @pytest.mark.parametrize("source", ["folders", "backup"])
+@pytest.mark.slow
 def test_stored_data_opens_whole(release, source, tmp_path):
     expected = pinned(release, "expected")
     admin, limited, revoked = (expected["tokens"][name] for name in ("admin", "limited", "revoked"))

@@ -12,6 +12,8 @@ from teamrecall.saving.writer import Writing
 from teamrecall.upkeep.repair import examine
 from tests.support import Team, eventually, git
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def clones(tmp_path):

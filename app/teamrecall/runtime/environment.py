@@ -1,10 +1,13 @@
-"""What this process may use, and what our libraries must be told before they are imported."""
+"""What this process may use, and what must be set before our libraries are imported."""
 
+import atexit
+import gc
 import math
 import os
 from pathlib import Path
 
 _NO_TELEMETRY = ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_UPDATE_CHECK")
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # more than a request makes, and frees by itself
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
 
 
@@ -35,3 +38,9 @@ def prepare_libraries() -> None:
     cpus = str(usable_cpus())
     for name in _THREAD_COUNTS:
         os.environ.setdefault(name, cpus)
+
+
+def collect_garbage_seldom() -> None:
+    """Our imports build many objects that live for good. Searching those would take a third of a command's time."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
