@@ -13,6 +13,7 @@ from teamrecall_shared.messages import Message, in_field
 from teamrecall_shared.text import with_plain_line_ends
 
 LARGEST_BODY = 1_000_000  # bytes of UTF-8
+LONGEST_QUESTION = 300
 LONGEST_QUERY = 20_000  # characters
 MOST_PATHS, MOST_GLOBS = 20, 50
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\x85\u2028\u2029\ufeff]")
@@ -48,7 +49,7 @@ Name = Annotated[str, Field(max_length=200), AfterValidator(_name)]
 Mark = Annotated[str, Field(max_length=400)]  # of what was shown: an id, however long, and its version
 Line = Annotated[str, Field(max_length=2000), AfterValidator(_one_line)]
 Names = Annotated[list[Name], Field(max_length=100)]
-Question = Annotated[str, Field(max_length=300), AfterValidator(_one_line), AfterValidator(_not_blank)]
+Question = Annotated[str, Field(max_length=LONGEST_QUESTION), AfterValidator(_one_line), AfterValidator(_not_blank)]
 Paths = Annotated[
     list[Annotated[Name, AfterValidator(_not_blank), AfterValidator(_path)]], Field(max_length=MOST_PATHS)
 ]

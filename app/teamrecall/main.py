@@ -171,7 +171,7 @@ def wire(
         groups=Groups(state),
         sign_ins=sign_ins,
         grants=grants,
-        machines=Machines(state, grants, clock),
+        machines=Machines(state, gate, grants, clock),
         joiner=Joiner(state, gate, mover, names),
         company=company,
         metrics=metrics,

@@ -15,9 +15,9 @@ from teamrecall_client.commands import connected, filing, given
 from teamrecall_client.errors import ClientError, Refused
 from teamrecall_client.local_notes import Item, LocalNotes, in_batches
 from teamrecall_client.place import Workspace
+from teamrecall_shared.import_limits import MOST_GONE, MOST_RETIRED
 
 ACTIONS = ("created", "updated", "unchanged", "skipped", "failed")
-_MOST_GONE, _RETIRED_AT_ONCE = 1000, 100  # the server's limits
 _OF_ANY_FILE = ("source", "content", "modified")
 _MOST_NAMED = 20  # created or updated files, outside a dry run
 
@@ -55,10 +55,8 @@ def _import(client: Client, top: Path, path: str, options: Namespace) -> tuple[I
     missing = {*gone, *withheld} - renamed
     deleted = [each["source"] for each in earlier if each["source"] in missing and not each["is_retired"]]
     if options.retire:
-        for start in range(0, len(deleted), _RETIRED_AT_ONCE):
-            items += client.call("POST", "/import", retire=deleted[start : start + _RETIRED_AT_ONCE], **settings)[
-                "items"
-            ]
+        for start in range(0, len(deleted), MOST_RETIRED):
+            items += client.call("POST", "/import", retire=deleted[start : start + MOST_RETIRED], **settings)["items"]
     now_known = [] if options.dry_run else _known(client, sources.name_of(top), settings)
     warnings = [
         f"{each['source']}: superseded by {', '.join(each['unlinked'])}, which is not in the store"
@@ -94,7 +92,7 @@ def _send(client: Client, sources: LocalNotes, gone: list[str], settings: Item) 
     items: list[Item] = []
     for batch in in_batches(sources.as_sent()):
         renamed = {item.get("renamed_from") for item in items}
-        candidates = [source for source in gone if source not in renamed][:_MOST_GONE]
+        candidates = [source for source in gone if source not in renamed][:MOST_GONE]
         send = partial(client.call, "POST", "/import", gone=candidates or None, **settings)
         try:
             items += send(files=batch)["items"]

@@ -45,3 +45,8 @@ def test_a_backup_of_a_running_server_restores_elsewhere(server, tmp_path):
         other.run("restore", str(archive))
         other.start().get("/memories", status=401)
         assert other.ids("pelicans", token=token) == [saved["id"]]
+
+
+def test_a_command_leaves_its_changes_in_the_file_itself(server):
+    server.run("token", "create", "sato")
+    assert not (server.data / "state.db-wal").exists()

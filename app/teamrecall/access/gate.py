@@ -1,4 +1,4 @@
-"""Turns what a request carries into a Caller. Any change in the database is seen, so a revocation holds at once."""
+"""Turns what a request carries into a Caller. A revocation holds at once, and an expiry within a second."""
 
 from collections.abc import Callable
 from contextlib import suppress

@@ -51,6 +51,7 @@ class Grants:
     def consent(self, caller: Caller, client_id: str, label: str, scopes: Collection[str], request: str) -> str:
         """Returns the app's code, which `request` binds to its redirect and its PKCE challenge."""
         caller.require("read")
+        scopes = [scope for scope in scopes if scope == "read" or caller.can("create")]
         code, now = new_code(), self.clock.now().timestamp()
         with self.state.write() as connection:
             person_id, token_id = origin_of(connection, caller, now)

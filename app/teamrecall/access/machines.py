@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from secrets import choice
 
-from teamrecall.access.gate import MACHINE
+from teamrecall.access.gate import MACHINE, Gate
 from teamrecall.access.grants import CODE_SECONDS, Grants, Issued, grant_digest, new_code
 from teamrecall.access.secrets import CODE, digest
 from teamrecall.access.sign_ins import add_sign_in, as_label, new_sign_in_id, origin_of
-from teamrecall.errors import NotFound, RateLimited, Unauthorized
+from teamrecall.errors import Conflict, NotFound, RateLimited, Unauthorized
 from teamrecall.language.scripts import fold
 from teamrecall.memory.caller import SCOPES, Caller
 from teamrecall.runtime.clock import Clock
@@ -34,11 +34,14 @@ def _as_code(typed: str) -> str:
 @dataclass
 class Machines:
     state: Database
+    gate: Gate
     grants: Grants
     clock: Clock
 
     def begin(self, label: str) -> tuple[str, str]:
         """The code that the person sees, and the secret that the machine keeps."""
+        if not self.gate.is_closed():
+            raise Conflict(Message("server_is_open", "this server is open, so there is nothing to sign in to"))
         user_code, secret = _as_code("".join(choice(_LETTERS) for _ in range(2 * _HALF))), new_code()
         now = self.clock.now().timestamp()
         with self.state.write() as connection:

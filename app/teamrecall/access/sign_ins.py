@@ -55,7 +55,10 @@ class SignIns:
 
     def start_with_token(self, caller: Caller, label: str, cookie: str | None = None) -> str:
         """Returns the cookie. With the same `cookie` twice, it starts one."""
-        caller.require("read")
+        if not caller.can("read"):
+            raise Forbidden(
+                Message("token_cannot_read", "that token may only add memories; sign in with one that may read")
+            )
         with self.state.write() as connection:
             if cookie and sign_ins.find(connection, digest(cookie)):
                 return cookie

@@ -100,6 +100,10 @@ class Tokens:
                 raise Conflict(Message("form_out_of_date", "this form is out of date; reload the page"))
         return token
 
+    def create_first(self, owner: str, token: str) -> str:
+        """The one that closes an open server is an administrator's, or else nobody could make the second."""
+        return self.create(owner, ["admin"], issued_by=owner.strip(), token=token)
+
     def _require_person(self, connection: Connection, name: str, now: float) -> None:
         if (current := Aliases(aliases.load(connection)).current("owner", name)) != name:
             raise Invalid(

@@ -6,8 +6,6 @@ from pydantic import BaseModel, Field
 from teamrecall.access.grants import ACCESS_SECONDS
 from teamrecall.access.machines import WAITING_SECONDS
 from teamrecall.api.context import Using, Who
-from teamrecall.errors import Conflict
-from teamrecall_shared.messages import Message
 
 router = APIRouter(include_in_schema=False)
 APPROVAL_PAGE = "/dashboard/machine"
@@ -25,8 +23,6 @@ class Exchange(BaseModel):
 @router.post("/login/start")
 def start(machine: Machine, services: Using) -> dict[str, object]:
     """Without a public address, the client completes `page` with the one that it used."""
-    if not services.gate.is_closed():
-        raise Conflict(Message("server_is_open", "this server is open, so there is nothing to sign in to"))
     user_code, secret = services.machines.begin(machine.label)
     page = services.settings.public_url + APPROVAL_PAGE
     return {"user_code": user_code, "secret": secret, "page": page, "expires_in": WAITING_SECONDS}

@@ -76,8 +76,7 @@ def watch_list(project: Name, services: Using, who: Who, caller: Name | None = N
 @router.get("/stats")
 def stats(request: Annotated[StatsRequest, Query()], services: Using, caller: Who) -> Stats:
     """Whether memories are found and reused. Tries on the dashboard are left out."""
-    services.events.wait_for_others()
-    return services.metrics.stats(request, caller.named(request.caller))
+    return services.metrics.exact_stats(request, caller.named(request.caller))
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
@@ -87,6 +86,5 @@ def metrics(services: Using, caller: Who) -> PlainTextResponse:
 
     from teamrecall.api.prometheus import Snapshot
 
-    services.events.wait_for_others()
     snapshot = Snapshot(*services.metrics.counters(caller), services.readiness.meaning == "ready")
     return PlainTextResponse(generate_latest(snapshot), media_type=CONTENT_TYPE_LATEST)

@@ -34,7 +34,7 @@ def consent(form: Form, services: Using, caller: Who) -> Response:
     )
     if form["do"] == "refuse":
         return RedirectResponse(app.answer(issuer, error="access_denied"), 303)
-    scopes = [scope for scope in app.scopes if scope == "read" or (caller.can("create") and not form["read_only"])]
+    scopes = [scope for scope in app.scopes if scope == "read" or not form["read_only"]]
     label = f"{app.destination} · {app.client_name}" if app.client_name else app.destination
     code = services.grants.consent(caller, app.client_id, label, scopes, app.model_dump_json())
     return RedirectResponse(app.answer(issuer, code=code), 303)

@@ -52,10 +52,6 @@ def _start(request: Request, services: Services, token: str, reply: Response) ->
         caller = services.gate.by_token(token)
     except Unauthorized:
         raise Unauthorized(Message("token_unusable", "that token is unknown, expired or revoked")) from None
-    if not caller.can("read"):
-        raise Forbidden(
-            Message("token_cannot_read", "that token may only add memories; sign in with one that may read")
-        )
     return with_cookie(reply, request, services.sign_ins.start_with_token(caller, browser_of(request)))
 
 

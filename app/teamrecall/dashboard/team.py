@@ -80,7 +80,7 @@ def create(request: Request, form: Typed, services: Using, caller: Who) -> Respo
     was_known = not is_repeat and services.names.is_somebodys(form["owner"])
     try:
         if is_first or is_repeat:
-            token = services.tokens.create(form["owner"], ["admin"], issued_by=form["owner"].strip(), token=token)
+            token = services.tokens.create_first(form["owner"], token)
         else:
             token = services.tokens.create(
                 form["owner"],

@@ -25,6 +25,7 @@ from teamrecall.dashboard.forms import (
 from teamrecall.dashboard.markdown import preview_of
 from teamrecall.dashboard.page import go, memory_url, render, url
 from teamrecall.errors import Forbidden, Invalid
+from teamrecall.fields import LONGEST_QUESTION
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import UPLOADS, digest, new_id
 from teamrecall.memory.place import AXES, SHARED, Place
@@ -36,7 +37,6 @@ from teamrecall.sources.shapes import ImportRequest, SourceFile
 from teamrecall_shared.messages import Message
 
 router = APIRouter()
-_LONGEST_QUESTION = 300
 _FROM_A_LINK = (*AXES, "pinned", "gap", "question", "back")
 
 
@@ -62,7 +62,7 @@ def new_page(request: Request, services: Using, caller: Who) -> Response:
     caller.require("create")
     typed = Fields({name: request.query_params.get(name, "") for name in _FROM_A_LINK}, nonce=new_id())
     if gap := services.gaps.with_recall(typed["gap"], caller):
-        typed["question"] = " ".join(gap.question.split())[:_LONGEST_QUESTION]
+        typed["question"] = " ".join(gap.question.split())[:LONGEST_QUESTION]
         key = typed["project"] or min(gap.projects, default="")
         typed["project"] = services.reader.spellings("project", caller).get(key, key)
     return _form_page(request, "new", typed)

@@ -16,7 +16,7 @@ from teamrecall.recall.freshness import current
 from teamrecall.recall.link_features import chance_by_files, judged_by_files
 from teamrecall.recall.links import Links
 from teamrecall.recall.marks import ids_in, is_told_whole, mark_of, naming_of
-from teamrecall.recall.weights import Weights, log_odds, probability
+from teamrecall.recall.weights import SUREST, Weights, log_odds, probability
 
 MOST_FOR_A_TASK = 5  # notes from one prompt to the next; an agent that is told of more reads none
 _MOST_FOR_A_FILE = 2  # offers; the next file may tell more
@@ -24,7 +24,6 @@ _MOST_NAMING, _LOOKED_AT = 3, 50  # notes that name the file
 _FEW_FILES = 5  # a long note that cites more is about none of them in particular
 _FEW_FILES_OF_A_LESSON = 4
 _FEW_LESSONS = 2  # of a file; where it has more, only the prompt can tell which of them matters
-_SUREST = 0.999
 
 
 def tell_of_files(teller: Teller, links: Links, weights: Weights) -> None:
@@ -49,7 +48,7 @@ def tell_of_files(teller: Teller, links: Links, weights: Weights) -> None:
 
     def chance(memory_id: str, before: float) -> float:
         penalty = weights.sharpness * dismissed.get(memory_id, 0)
-        return probability(log_odds(min(before, _SUREST)) + penalty) if penalty else before
+        return probability(log_odds(min(before, SUREST)) + penalty) if penalty else before
 
     bars = Bars.of("file", weights.history_voices)
     stated = {name: chance(name, its) for name, its in _chances_of_naming(naming, weights).items()}

@@ -24,9 +24,7 @@ from teamrecall.recall.selection import Selection, opponent_of
 from teamrecall.recall.service import Answer
 from teamrecall.recall.shapes import Conversation, RecallRequest
 from teamrecall.recall.shortlist import Entry
-from teamrecall.recall.weights import log_odds
-
-_SUREST = 0.999  # a chance has log-odds only below 1
+from teamrecall.recall.weights import SUREST, log_odds
 
 
 def answer_prompt(pipeline: Pipeline, replier: Replier, meaning: Meaning) -> Answer:
@@ -127,8 +125,7 @@ def _with_opponents(quoted: list[Entry], others: list[Entry], replier: Replier) 
 def _ranked(entries: list[Entry], chances: dict[Entry, float], selection: Selection, offered: set[str]) -> Ranked:
     """As a recall's last stage takes it, with the chances for confidence."""
     answers = {
-        entry.memory.id: log_odds(min(chances[entry], _SUREST)) if chances.get(entry) else -math.inf
-        for entry in entries
+        entry.memory.id: log_odds(min(chances[entry], SUREST)) if chances.get(entry) else -math.inf for entry in entries
     }
     dropped = {
         entry.memory.id: entry.dropped

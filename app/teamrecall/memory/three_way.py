@@ -1,7 +1,9 @@
 """Merges two edits of one memory: its sections by what they are, wherever they stand, and each one's lines."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Sequence
 from difflib import SequenceMatcher
+from itertools import chain
 from typing import NamedTuple
 
 from teamrecall.memory.sections import Section, heading_of, sections
@@ -82,33 +84,45 @@ def _likeness(one: Section, other: Section) -> float:
 def _named(base: Sequence[Section], side: Sequence[Section]) -> dict[_Name, Section]:
     """One side's sections in their order. A day's appends by one author share a heading, and a merge gives an opening
     one, so the text counts too. The surest matches are made first."""
-    tests: list[Callable[[Section, Section], bool]] = [
-        lambda old, new: old == new,
-        lambda old, new: old.text == new.text,
-        lambda old, new: heading_of(old) == heading_of(new) and _likeness(old, new) > 0,
-        lambda old, new: _likeness(old, new) >= _SAME_SECTION,
-        lambda old, new: heading_of(old) == heading_of(new),
+    # Two sections match if they have the same key, and pass the test.
+    steps: list[tuple[Callable[[Section], Hashable], Callable[[Section, Section], bool]]] = [
+        (lambda each: each, lambda *_: True),
+        (lambda each: each.text, lambda *_: True),
+        (heading_of, lambda old, new: _likeness(old, new) > 0),
+        (lambda _: None, lambda old, new: _likeness(old, new) >= _SAME_SECTION),
+        (heading_of, lambda *_: True),
     ]
     numbers: dict[int, int] = {}  # the base's, by the side's
-    for test in tests:
-        unmatched = sorted(set(range(len(base))) - set(numbers.values()))
-        for number in unmatched:
-            alike = (at for at, new in enumerate(side) if at not in numbers and test(base[number], new))
-            if (at := next(alike, None)) is not None:
-                numbers[at] = number
-    return {numbers.get(at, (new, side[:at].count(new))): new for at, new in enumerate(side)}
+    for key, test in steps:
+        free: dict[Hashable, deque[int]] = defaultdict(deque)
+        for at, new in enumerate(side):
+            if at not in numbers:
+                free[key(new)].append(at)
+        for number in sorted(set(range(len(base))) - set(numbers.values())):
+            alike = free[key(base[number])]
+            if (match := next((at for at in alike if test(base[number], side[at])), None)) is not None:
+                numbers[match] = number
+                alike.remove(match)
+    named: dict[_Name, Section] = {}
+    copies: Counter[Section] = Counter()
+    for at, new in enumerate(side):
+        named[numbers.get(at, (new, copies[new]))] = new
+        copies[new] += 1
+    return named
 
 
 def _in_order(mine: Sequence[_Name], theirs: Sequence[_Name]) -> list[_Name]:
     """In their order, unless I changed it. What only the other side has follows what it followed there."""
     kept = [name for name in mine if isinstance(name, int)]
-    order, other = (list(theirs), mine) if kept == sorted(kept) else (list(mine), theirs)
-    position = 0
+    order, other = (theirs, mine) if kept == sorted(kept) else (mine, theirs)
+    runs = {name: [name] for name in order}  # each with what follows it
+    run = opening = list[_Name]()
     for name in other:
-        if name not in order:
-            order.insert(position, name)
-        position = order.index(name) + 1
-    return order
+        if name in runs:
+            run = runs[name]
+        else:
+            run.append(name)
+    return [*opening, *chain.from_iterable(runs.values())]
 
 
 def _written(section: Section | None) -> str:

@@ -130,8 +130,14 @@ class Metrics:
 
         return learning(connection, view, window.scope, window.visible, *period, reused_keys)
 
+    def exact_stats(self, request: StatsRequest, caller: Caller) -> Stats:
+        """With all that other workers and replicas have answered by now. A page would not be worth that wait."""
+        self.events.wait_for_others()
+        return self.stats(request, caller)
+
     def counters(self, caller: Caller) -> tuple[Counter[str], int]:
         """Every counter since the start, and the number of memories."""
+        self.events.wait_for_others()
         scope, visible, since, before = self._window(StatsRequest(), caller)
         with self.index.view(caller) as view, self.state.read() as connection:
             return totals(connection, self.clock, visible, since, before), view.count(scope)

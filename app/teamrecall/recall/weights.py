@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 FILE = Path(__file__).with_name("weights.toml")
+SUREST = 0.999  # a chance has log-odds only below 1
 Table = Mapping[str, float]
 
 

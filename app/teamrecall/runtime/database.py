@@ -2,13 +2,14 @@
 
 import importlib
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
-from sqlalchemy import Connection, QueuePool, create_engine
+from sqlalchemy import Connection, Engine, QueuePool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from teamrecall.errors import Unavailable
@@ -89,7 +90,7 @@ class SqliteFile:
         self.cannot_write = False  # since the latest write failed
         self._writing = threading.RLock()  # SQLite's own waiting is by sleeping, which is slow and unfair
         self._connect = connect
-        self._watcher: Any = None  # a connection that never writes, since its own commits would not count
+        self._watchers: list[Any] = []  # at most one connection. It never writes, since its own commits would not count
         self._watching = threading.Lock()
         self._engine = create_engine(
             "sqlite://",
@@ -100,6 +101,8 @@ class SqliteFile:
             max_overflow=-1,
             pool_use_lifo=True,  # the connection used last has the warmest cache
         )
+        # Also at exit. Closing moves the write-ahead log into the file, so that a copy of the file alone is whole.
+        weakref.finalize(self, _close, self._engine, self._watchers, self._watching)
 
     @contextmanager
     def _faults(self) -> Iterator[None]:
@@ -132,8 +135,9 @@ class SqliteFile:
 
     def change_counter(self) -> int:
         with self._faults(), self._watching:
-            self._watcher = self._watcher or self._connect()
-            return int(self._watcher.execute("PRAGMA data_version").fetchall()[0][0])
+            if not self._watchers:
+                self._watchers.append(self._connect())
+            return int(self._watchers[0].execute("PRAGMA data_version").fetchall()[0][0])
 
     def retry_writing(self) -> None:
         """After a failed write, finds out whether the disk takes one again. Raises Unavailable if not."""
@@ -165,8 +169,11 @@ class SqliteFile:
             connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
 
     def close(self) -> None:
-        self._engine.dispose()
-        with self._watching:
-            if self._watcher:
-                self._watcher.close()
-            self._watcher = None
+        _close(self._engine, self._watchers, self._watching)
+
+
+def _close(engine: Engine, watchers: list[Any], watching: AbstractContextManager[bool]) -> None:
+    engine.dispose()
+    with watching:
+        while watchers:
+            watchers.pop().close()

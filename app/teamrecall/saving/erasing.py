@@ -1,6 +1,6 @@
 """Erases for good: a memory's earlier versions, or its copies in the trash, and every trace of their wording.
 
-docs/operations.md lists what must remain. A new table that holds people's text needs a line here.
+docs/operations.md lists the copies that remain. A new table that holds people's text needs a line here.
 """
 
 from collections.abc import Sequence

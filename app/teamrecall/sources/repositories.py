@@ -41,12 +41,12 @@ from teamrecall.sources.sync_shapes import (
     Step,
     Wanted,
 )
+from teamrecall_shared.import_limits import MOST_GONE, MOST_RETIRED
 from teamrecall_shared.redaction import redact
 from teamrecall_shared.repository_paths import COMMITS
 from teamrecall_shared.text import iso
 
 _MESSAGE = "Sync a repository"
-_MOST_GONE, _RETIRED_AT_ONCE = 1000, 100  # an import's limits
 _MOST_NAMES, _MOST_EARLIER = 10, 20
 _SHORT_COMMIT = 8
 _OVERTAKEN = "another sync of this repository has begun meanwhile; look at the source again"
@@ -111,7 +111,7 @@ class Repositories:
         if unknown := next((file.source for file in files if file.source not in source.versions), None):
             raise Invalid(f"{unknown[:80]!r} was not among the `versions` when this sync began")
         gone = [key for key, version in source.versions.items() if version == GONE and not key.startswith(COMMITS)]
-        items = self._import(request, source, caller, files=request.files, gone=gone[:_MOST_GONE])
+        items = self._import(request, source, caller, files=request.files, gone=gone[:MOST_GONE])
         items += self._import(request, source, caller, files=files[len(request.files) :])
         # What is skipped now, perhaps as private, may have been taken in before.
         self._retire(request, source, [item.source for item in items if item.action == "skipped"], caller)
@@ -200,7 +200,7 @@ class Repositories:
             memories = view.labelled("source", *(f"{source.prefix}/{key}" for key in keys))
         held = {memory.origin for memory in memories if not memory.place.private}
         keys = [key for key in keys if f"{source.prefix}/{key}" in held]
-        batches = (keys[start : start + _RETIRED_AT_ONCE] for start in range(0, len(keys), _RETIRED_AT_ONCE))
+        batches = (keys[start : start + MOST_RETIRED] for start in range(0, len(keys), MOST_RETIRED))
         return [item for batch in batches for item in self._import(request, source, caller, retire=batch)]
 
 

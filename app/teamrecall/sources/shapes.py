@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, SkipValidation
 
 from teamrecall.fields import Axes, Line, Name, Request
+from teamrecall_shared.import_limits import MOST_GONE, MOST_RETIRED
 
 
 class SourceFile(Request):
@@ -26,8 +27,12 @@ class ImportRequest(Axes):
     files: list[SourceFile] = Field(default=[], max_length=100)
     replacements: list[Replacement] = Field(default=[], max_length=100, description="Ids, from earlier replies.")
     under: Line | None = Field(default=None, description="Lists what was imported from this source, or below it.")
-    gone: list[Line] = Field(default=[], max_length=1000, description="Sources that may have been renamed to `files`.")
-    retire: list[Line] = Field(default=[], max_length=100, description="Deleted sources, whose memories are to expire.")
+    gone: list[Line] = Field(
+        default=[], max_length=MOST_GONE, description="Sources that may have been renamed to `files`."
+    )
+    retire: list[Line] = Field(
+        default=[], max_length=MOST_RETIRED, description="Deleted sources, whose memories are to expire."
+    )
     personal: bool = Field(default=True, description="false where a teammate's same `source` is the same file.")
     visibility: Literal["team", "private"] = "team"
     dry_run: bool = False

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
+from teamrecall_client.hooks.tool_events import both_ends
 from teamrecall_shared.complaints import complains
 from teamrecall_shared.redaction import redact
 
-_READ_AT_EACH_END = 6000  # characters
 _FROM_EACH_END = 3  # lines; a compiler's first error tells most, and a traceback's last
 _LONGEST_LINE = 300
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
@@ -25,9 +25,7 @@ _TIME = re.compile(r"^Output: |^[\[\d:/.,TZ\] +-]{8,}")
 
 def telling_lines(output: str) -> str:
     """Secrets are replaced before anything is picked or shortened, so that none is cut off from its label."""
-    if len(output) > 2 * _READ_AT_EACH_END:
-        head, tail = output[:_READ_AT_EACH_END].rpartition("\n")[0], output[-_READ_AT_EACH_END:].partition("\n")[2]
-        output = f"{head}\n{tail}"
+    output = both_ends(output)
     lines = [_TIME.sub("", line.strip()) for line in redact(_COLOUR.sub("", output))[0].splitlines()]
     lines = [line[:_LONGEST_LINE] for line in lines if not _SAYS_NOTHING.match(line[:_LONGEST_LINE])]
     complaints = list(dict.fromkeys(line for line in lines if complains(line) or _MAY_COMPLAIN.search(line)))

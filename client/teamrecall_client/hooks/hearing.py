@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from teamrecall_client.hooks.typed import attached
+from teamrecall_shared.repository_paths import is_short_enough
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +18,6 @@ _LAST_WORDS = 240  # characters that are sent
 _READ_FOR_SECRETS = 8000  # characters; a secret that began before the cut must be recognised too
 _COMPARED = 100_000  # characters of the earlier conversation, the latest
 _MOST_WORDS, _MOST_DOCUMENTS = 300, 100
-_LONGEST_PATH = 200  # bytes
 _DOCUMENTS = (".md", ".mdc", ".mdx", ".markdown")
 _WORD = re.compile(r"[a-z][a-z0-9_]{1,39}|[\u30a1-\u30fc]{2,20}|[\u4e00-\u9fff]{1,20}")
 
@@ -37,7 +37,7 @@ def _said_before(now: str, earlier: str) -> list[str]:
 
 
 def _document(path: str, in_repository: Callable[[str], str | None]) -> str | None:
-    if not path.lower().endswith(_DOCUMENTS) or len(path.encode(errors="replace")) > _LONGEST_PATH:
+    if not path.lower().endswith(_DOCUMENTS) or not is_short_enough(path):
         return None
     return path if path.startswith("*/") else in_repository(path)
 

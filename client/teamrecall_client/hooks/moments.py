@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import time
 from functools import partial
@@ -18,6 +17,7 @@ from teamrecall_client.hooks.transcript import read_transcript
 from teamrecall_client.hooks.turn import Turn
 from teamrecall_client.hooks.typed import typed
 from teamrecall_client.place import git_lines
+from teamrecall_shared.repository_paths import is_short_enough
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 _GIT_SECONDS = 0.25
 _HALF_A_QUERY = 9000  # characters
-_LONGEST_PATH = 200  # bytes
 _MOST_FILES = 20  # of one tool call
 _SYNC_AGAIN = 3600  # seconds
 _THIS_FILE = re.compile(r"(?i)\bthis (?:file|code|module)\b|この(?:ファイル|コード)")
@@ -66,9 +65,7 @@ def at_start(turn: Turn) -> str:
         return ""
     try:
         inside = turn.workspace.relative(Path(turn.event.get("cwd") or ".") / locations.REPOSITORY_FILE) or ""
-        reply = turn.tell_server(
-            paths=[inside] if "/" in inside and len(os.fsencode(inside)) <= _LONGEST_PATH else None
-        )
+        reply = turn.tell_server(paths=[inside] if "/" in inside and is_short_enough(inside) else None)
     except Refused as refusal:
         if refusal.status != 404:
             raise
@@ -163,7 +160,7 @@ def _this_file(turn: Turn, in_transcript: Iterable[str]) -> list[str]:
     in_editor = map(turn.in_repository, _IN_THE_EDITOR.findall(turn.event["prompt"]))
     touched = touched_in(turn.conversation.folder, turn.workspace)
     paths = filter(None, [*in_editor, *touched, *map(turn.in_repository, reversed(list(in_transcript)))])
-    return [path for path in paths if len(path.encode(errors="replace")) <= _LONGEST_PATH][:1]
+    return [path for path in paths if is_short_enough(path)][:1]
 
 
 def _renew_watch_list(turn: Turn, anchor: str) -> None:
@@ -183,7 +180,7 @@ def at_file(turn: Turn) -> str:
         _renew_watch_list(turn, anchor)
     paths = []
     for file in (Path(file) for file in turn.files if watching.is_watched(turn.event, file, anchor)):
-        if (path := turn.workspace.relative(file)) and len(path.encode(errors="replace")) <= _LONGEST_PATH:
+        if (path := turn.workspace.relative(file)) and is_short_enough(path):
             paths.append((normalize("NFC", path), file.parent.resolve() / file.name))
     if not (paths := paths[:_MOST_FILES]):
         return ""

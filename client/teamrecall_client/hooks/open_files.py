@@ -11,17 +11,17 @@ from teamrecall_client.checkout import Checkout
 from teamrecall_client.hooks.watching import TOUCHED
 from teamrecall_client.place import Workspace
 from teamrecall_shared.git import GitError
+from teamrecall_shared.repository_paths import is_short_enough
 
 _MOST, _LOOKED_AT = 5, 30
 _LATELY, _GIT_SECONDS = 900, 3  # seconds
-_LONGEST_PATH = 200  # bytes
 
 
 def touched_in(conversation: Path, workspace: Workspace) -> list[str]:
     """From the repository's root, the latest first."""
     lines = locations.text_of(str(conversation), TOUCHED).splitlines()[-_LOOKED_AT:]
     paths = dict.fromkeys(workspace.relative(Path(line)) for line in reversed(lines))
-    return [path for path in paths if path and len(path.encode(errors="replace")) <= _LONGEST_PATH]
+    return [path for path in paths if path and is_short_enough(path)]
 
 
 def open_files(workspace: Workspace, recall_id: str | None) -> list[str] | None:

@@ -112,6 +112,7 @@ def files_in(command: str, folder: str) -> list[str]:
     """As paths from `folder`, where the command starts. One that is not there must look like a file."""
     files: list[str] = []
     outside: list[str] = []  # the folders to which subshells return
+    is_passed_on = "xargs" in command[:_LONGEST]
     for words, redirected in _commands(command):
         if words == ["("]:
             outside.append(folder)
@@ -122,9 +123,7 @@ def files_in(command: str, folder: str) -> list[str]:
         elif _program(words).startswith(_INTERPRETERS) and {"-", "-c", "-e"} & {*words, "-" * (len(words) == 1)}:
             quoted = (os.path.join(folder, name) for name in re.findall(_QUOTED_NAME, command[:_LONGEST]))
             files += filter(os.path.isfile, quoted)
-        for name in (
-            each for word in [*_operands(words, "xargs" in command), *redirected] for each in _spelled_out(word)
-        ):
+        for name in (each for word in [*_operands(words, is_passed_on), *redirected] for each in _spelled_out(word)):
             path = os.path.join(folder, name)
             if "*" in name:
                 from glob import iglob

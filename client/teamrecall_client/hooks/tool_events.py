@@ -55,6 +55,13 @@ def _complains(line: str) -> bool:
     return not is_well and complains(line) and not any(f" {each}" in f" {line}" for each in _ALL_WELL)
 
 
+def both_ends(output: str) -> str:
+    """Of a long output, by whole lines, so that no secret is cut off from its label."""
+    if len(output) <= 2 * _READ_AT_EACH_END:
+        return output
+    return output[:_READ_AT_EACH_END].rpartition("\n")[0] + "\n" + output[-_READ_AT_EACH_END:].partition("\n")[2]
+
+
 def failure_of(event: Event) -> str:
     """A failed command's output. Where a pipe hides the exit status or the agent gives none, its complaints."""
     if event.get("tool_name") not in _SHELLS or event.get("is_interrupt"):
@@ -64,8 +71,7 @@ def failure_of(event: Event) -> str:
     result = event.get("tool_response") or event.get("tool_result") or ""
     parts = ("stdout", "stderr", "llmContent", "text_result_for_llm")
     text = "\n".join(str(result.get(name) or "") for name in parts) if isinstance(result, dict) else str(result)
-    if len(text) > 2 * _READ_AT_EACH_END:  # by whole lines, so that no secret is cut off from its label
-        text = text[:_READ_AT_EACH_END].rpartition("\n")[0] + "\n" + text[-_READ_AT_EACH_END:].partition("\n")[2]
+    text = both_ends(text)
     small = text.lower()
     status = small.rpartition("exit code")[2].lstrip(": ")[:1] if "exit code" in small else ""
     if status.isdecimal() and status != "0":

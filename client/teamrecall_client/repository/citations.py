@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from urllib.parse import unquote
 
+from teamrecall_shared.repository_paths import LONGEST_PATH
+
 _MOST_NAMESAKES = 3
 _TELLING_NAME = 16  # characters from which a name without its suffix is no ordinary phrase
 _DECISIONS = re.compile(r"(?<![a-z])(?:adrs?|decisions?|decision.?records?|architecture)(?![a-z])|決定")
@@ -18,7 +20,7 @@ _NUMBERED = re.compile(
 )
 _SUFFIX = re.compile(r"\.(?:md[xc]?|markdown)(?![a-z0-9])")
 _WITHIN_A_NAME = re.compile(r"[a-z0-9_.-]")
-_MOST_NAMED, _LONGEST_PATH = 50, 200  # in one message
+_MOST_NAMED = 50  # in one message
 _FILE = re.compile(r"[^\s`'\"()\[\]<>,;:、。「」（）*]{4,300}")
 
 
@@ -67,7 +69,7 @@ class Citations:
 
     def _name_before(self, text: str, end: int) -> str:
         """The longest. It may hold spaces, and in Japanese it has none around it."""
-        starts = (at for at in range(max(0, end - _LONGEST_PATH), end) if text[at:end] in self._by_name)
+        starts = (at for at in range(max(0, end - LONGEST_PATH), end) if text[at:end] in self._by_name)
         return next((text[at:end] for at in starts if not _WITHIN_A_NAME.match(text[at - 1 : at])), "")
 
     def _meant_by(self, name: str) -> set[str]:

@@ -17,7 +17,7 @@ from teamrecall_client.repository.lessons import is_revert, lesson_in
 from teamrecall_client.repository.parts import Parts
 from teamrecall_client.repository.survival import surviving_files
 from teamrecall_client.repository.tree import Tree
-from teamrecall_shared.repository_paths import COMMITS, folders_of
+from teamrecall_shared.repository_paths import COMMITS, folders_of, is_short_enough
 from teamrecall_shared.rule_files import rule_file
 from teamrecall_shared.text import iso, truncate
 
@@ -28,7 +28,7 @@ _MOST_LINKED, _ROOM_FOR_LINKS = 3000, 1_000_000  # commits, and bytes
 _FEW_FILES, _MOST_FILES = 8, 60  # a larger commit weighs less, and only so many of its files are kept
 _MOST_CITED, _MOST_CHANGED = 20, 5  # a commit that changes more documents is tidying up
 _MOST_RENAMES = 2000
-_LONGEST_SUBJECT, _LONGEST_PATH, _LONGEST_NAME = 200, 200, 60
+_LONGEST_SUBJECT, _LONGEST_NAME = 200, 60
 _GENERATED = re.compile(r"(?:\.lock|-lock\.(?:json|yaml)|\.sum|\.snap|\.min\.js)$")
 
 
@@ -57,7 +57,7 @@ class History:
     def _may_be_named(self, path: str) -> bool:
         if path not in self._is_code:
             is_ours = self._parts.project_of(path) == self._project and path not in self._parts.excluded
-            is_plain = len(path.encode()) <= _LONGEST_PATH and path.isprintable() and fit_to_send(path) == path
+            is_plain = is_short_enough(path) and path.isprintable() and fit_to_send(path) == path
             self._is_code[path] = is_ours and is_plain and path not in self._linkable and not _GENERATED.search(path)
         return self._is_code[path]
 

@@ -24,9 +24,9 @@ _TRIVIAL = re.compile(
     rf"(?i){_PREFIX}(?:docs?|style|fixup|squash|wip|bump|merge)\b"
     r"|\b(?:typos?|spelling|lint(?:er|ing)?|formatting|whitespace|review (?:comments?|feedback))\b|誤字|タイポ|指摘"
 )
-_NAMED_CAUSE = re.compile(r"(?i)root.?cause|^\W*cause\b|\bcaused by\b|原因", re.MULTILINE)
+_NAMED_CAUSE = re.compile(r"(?i)root.?cause|^[^\w\n]*cause\b|\bcaused by\b|原因", re.MULTILINE)
 _LABELLED_CAUSE = re.compile(
-    r"(?im)^\W*(?:(?:the )?(?:root )?cause(?: was| is|\W*:|\W*$)|(?:根本)?原因(?:\W*[:：]|は|\W*$))"
+    r"(?im)^[^\w\n]*(?:(?:the )?(?:root )?cause(?: was| is|\W*:|\W*$)|(?:根本)?原因(?:\W*[:：]|は|\W*$))"
 )
 _CAUSE = re.compile(
     r"(?i)\b(?:because|due to|caus(?:e[sd]?|ing)|turn(?:ed|s) out|otherwise|culprit|led to|leads to"

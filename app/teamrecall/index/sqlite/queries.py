@@ -45,11 +45,11 @@ def labelled(connection: Connection, kind: str, values: Iterable[str]) -> ByKey:
 
 
 def superseding(connection: Connection, ids: Iterable[str]) -> ByKey:
-    """Those that supersede one of these, at any remove."""
+    """Those that supersede one of these, at any remove. Without CROSS, SQLite scans all links at each step."""
     later = """
         WITH RECURSIVE later (key, id) AS (
             SELECT 0, value FROM json_each(?) UNION SELECT memories.key, memories.id FROM later
-            JOIN labels ON kind = 'supersedes' AND value = later.id JOIN memories ON memories.key = memory
+            CROSS JOIN labels ON kind = 'supersedes' AND value = later.id CROSS JOIN memories ON memories.key = memory
         ) SELECT key FROM later"""
     return _memories(connection, f"key IN ({later})", listed(ids))
 
