@@ -29,6 +29,7 @@ def test_the_readmes_examples_run_as_printed(tmp_path, models):
         for command, printed in examples:
             command = command.replace("localhost:8000", f"--noproxy '*' {server.url}")
             output = subprocess.run(command, shell=True, capture_output=True, text=True).stdout
+            assert '"weak":true' not in output
             assert re.fullmatch(".*".join(map(re.escape, printed.split("…"))), output), output
         assert server.run("doctor") == "No problems."
 

@@ -51,7 +51,8 @@ def _check_server(client: Client, facts: dict[str, Any], axes: dict[str, str | N
     except ClientError as error:
         facts[link] = f"rejected: {error}" if link == "token" else str(error)
         source = "`teamrecall login`" if client.is_logged_in else home.source_of("token")
-        return [f"{link}: {error} (the URL is from {facts['set_by']}, the token from {source})"]
+        token = f"the token from {source}" if client.token or client.is_logged_in else "and no token is set"
+        return [f"{link}: {error} (the URL is from {facts['set_by']}, {token})"]
     broken = [f"server: {problem}" for problem in health.get("problems", ())]
     if who["owner"]:
         axes["owner"], facts["token"] = who["owner"], f"{who['owner']}'s, for {', '.join(who['scopes'])}"

@@ -86,3 +86,28 @@ def test_the_count_is_true_and_the_next_item_takes_the_place_of_a_decided_one(pl
     form = plain.form("/dashboard/inbox?at=7", sato)
     assert shown(plain.call("POST", "/dashboard/act", sato, data=form)) == ("24", "8 of 24")
     assert shown(plain.get("/dashboard/inbox", kato)) == ("5", "1 of 5")
+
+
+def test_an_edit_of_a_draft_is_neither_shared_by_enter_nor_dropped_unasked(page, site):
+    site.post("/drafts", conversation="typing", memories=[{"body": "Lint with ruff.", "quote": "use ruff"}])
+    follow(page, "Inbox")
+    page.get_by_label("Title").fill("Half a titl")
+    page.get_by_label("Title").press("Enter")
+    with page.expect_event("dialog") as asked:
+        page.once("dialog", lambda dialog: dialog.dismiss())
+        page.get_by_role("link", name="Overview").click(no_wait_after=True)
+    assert asked.value.type == "beforeunload"
+    expect(page.get_by_label("Title")).to_have_value("Half a titl")
+    press(page, "Discard")
+
+
+def test_what_was_typed_into_a_draft_outlives_discarding_it(plain):
+    token = plain.token("sato")
+    plain.post("/drafts", token, conversation="c", memories=[{"body": "Install with pnpm.", "quote": "use pnpm"}])
+    form = plain.form("/dashboard/drafts", token) | {"body": "Install with pnpm 9."}
+    plain.call("POST", "/dashboard/drafts", token, data=form | {"do": "discard"})
+    late = form | {"do": "share", "body": "Typed in another tab."}
+    assert "Typed in another tab." in plain.call("POST", "/dashboard/drafts", token, status=404, data=late)
+    undo = {"form_key": form["form_key"], "action": "undone", "of": "discarded", "id": form["id"]}
+    plain.call("POST", "/dashboard/act", token, data=undo)
+    assert [draft["body"] for draft in plain.get("/drafts", token)["items"]] == ["Install with pnpm 9."]

@@ -51,7 +51,7 @@ def test_one_statement_is_corrected_marked_in_place_and_undone(page, site):
     page.goto(f"/dashboard/memory/{old}")
     expect(page.locator(".prose ins")).to_contain_text("300 dpi")
     expect(page.locator(".prose del")).to_have_text("Labels print at 200 dpi.")
-    press(page.locator("aside"), "Undo")
+    press(page.locator("aside"), "Remove this correction")
     expect(page.locator(".prose del")).to_have_count(0)
 
 

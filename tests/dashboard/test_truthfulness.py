@@ -142,3 +142,25 @@ def test_the_connect_lines_work_or_say_what_to_set(plain):
         "/srv/x": "file:///srv/x",
     }.items():
         assert _for_pip(source) == f"git+{url}#subdirectory=client"
+
+
+def test_a_disagreement_shows_on_both_pages_and_in_the_readers_language_until_it_is_settled(plain):
+    three, five = (plain.save(f"The mailer retries {n} times.", owner=f"owner{n}")["id"] for n in (3, 5))
+    plain.services.events.flush()
+    assert all("nobody has settled" in plain.get(f"/dashboard/memory/{each}") for each in (three, five))
+    assert "Disagrees with" in plain.get("/dashboard/search", q="mailer retries")
+    in_japanese = plain.call("GET", "/dashboard/search?q=mailer+retries", headers={"Accept-Language": "ja"})
+    assert "Disagrees with" not in in_japanese
+    plain.post("/settle", memory_id=five, other_id=three, verdict="both_hold")
+    assert "nobody has settled" not in plain.get(f"/dashboard/memory/{three}")
+
+
+def test_a_search_for_an_id_does_not_deny_the_memory(plain):
+    page = plain.get("/dashboard/search", q=plain.save("The VPN needs a hardware key.")["id"])
+    assert "The VPN needs a hardware key" in page and "Nothing answers this" not in page
+
+
+def test_a_memorys_page_names_the_line_that_cannot_be_read(plain):
+    plain.write("shop/a.md", "---\nid: broken\ntitle: [oops\n---\nText.")
+    plain.settle()
+    assert "of its file cannot be read" in plain.get("/dashboard/memory/broken")

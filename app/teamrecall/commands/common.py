@@ -50,6 +50,9 @@ def open_gate() -> "Gate":
     from teamrecall.storage import open_state_alone
 
     settings = read_settings()
+    if not (settings.database_url or (settings.data_dir / "state.db").exists()):
+        advice = "if your server keeps its data elsewhere, run this in its folder or set TEAMRECALL_DATA_DIR"
+        print(f"Starting a new database in {settings.data_dir}; {advice}.", file=sys.stderr)
     admission, clock, state = Admission.of(settings), Clock(settings.zone()), open_state_alone(settings)
     return Gate(state, settings.store_dir, clock, RateLimit(state, clock, settings.requests_per_minute), admission)
 

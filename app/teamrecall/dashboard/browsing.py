@@ -81,6 +81,7 @@ def memory_page(request: Request, memory_id: str, services: Using, caller: Who) 
         memory=memory,
         stored=stored,
         warnings=warnings,  # without corrections, which are in place
+        opponents=services.reviewer.disagreeing_with(memory.id, caller),
         is_old=memory.age_days > services.settings.stale_days,
         document=document_of(request, memory, corrections),
         may_change=caller.may_change(stored.place),

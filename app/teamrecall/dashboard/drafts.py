@@ -29,7 +29,7 @@ def decide(request: Request, form: Typed, services: Using, caller: Who) -> Respo
             taken = services.drafts.take_back(None, caller)
             return go(back, "not taken back" if not taken.ids else "partly taken back" if taken.kept else "taken back")
         if form["do"] == "discard":
-            services.drafts.discard(form["id"], caller)
+            services.drafts.discard(form["id"], caller, form["body"])
             return go(back, "discarded", form["id"])
         ticked = {name: bool(form[name]) for name in ("pinned", "corrects")}
         sharing = Sharing.model_validate(

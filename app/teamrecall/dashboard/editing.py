@@ -117,13 +117,15 @@ def _form_page(request: Request, memory_id: str, typed: Fields, status: int = 20
 
 
 @router.get("/edit/{memory_id:path}")
-def edit_page(request: Request, memory_id: str, services: Using, caller: Who, base: str = "") -> Response:
+def edit_page(
+    request: Request, memory_id: str, services: Using, caller: Who, base: str = "", back: str = ""
+) -> Response:
     memory = services.reader.open(memory_id, caller)
     caller.require_change(memory.place)
     if not base:
         services.histories.versions.keep(memory, author=None)  # it may have been edited on disk, and be so again
         if "text/html" in request.headers.get("accept", ""):  # a browser restores typed text by the address
-            return go(memory_url(memory_id, "edit", base=memory.version))
+            return go(memory_url(memory_id, "edit", base=memory.version, back=back))
         base = memory.version
     try:
         typed = _as_typed(memory if base == memory.version else services.histories.open(memory_id, base, caller))
@@ -133,6 +135,7 @@ def edit_page(request: Request, memory_id: str, services: Using, caller: Who, ba
         typed["base"] = _BASE.dump_json(dict.fromkeys(typed, _UNKNOWN)).decode()
     if not caller.is_(memory.place.owner):
         del typed["visibility"]  # which is the owner's to choose
+    typed["back"] = back
     projects = services.reader.values_of("project", caller)
     return _form_page(request, memory_id, typed, projects=projects, is_behind=base != memory.version)
 
@@ -150,7 +153,7 @@ def edit(request: Request, memory_id: str, form: Typed, services: Using, caller:
                 continue
             break
         if isinstance(outcome, str):
-            return go(memory_url(memory_id), outcome)
+            return go((outcome == "saved" and form["back"]) or memory_url(memory_id), outcome)
         return _form_page(request, memory_id, form, 409, questions=outcome)
     problem = _GONE if isinstance(refused, NotFound) else refused
     return _form_page(request, memory_id, form, refused.status, problem=problem)

@@ -55,11 +55,12 @@ def search_page(request: Request, asked: Annotated[Search, Query()], services: U
         recall = RecallRequest.model_validate(
             {"query": asked.q, "explain": True, "origin": "person"} | filters | options
         )
-        reply, wanted = services.recaller.recall(recall, caller), frozenset(terms(asked.q))
-        dropped = [row for row in reply.explain or () if row.id not in {hit.id for hit in reply.hits}]
         words = words_for(request)
+        reply, wanted = services.recaller.recall(recall, caller, words=words), frozenset(terms(asked.q))
+        dropped = [row for row in reply.explain or () if row.id not in {hit.id for hit in reply.hits}]
         shown |= {
             "reply": reply,
+            "with_that_id": services.browser.described([asked.q.strip()], caller).get(asked.q.strip()),
             "why": {row.id: row for row in reply.explain or ()},
             "dropped": dropped,
             "others": services.browser.described((row.id for row in dropped), caller) if asked.more else {},

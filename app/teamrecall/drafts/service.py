@@ -98,8 +98,10 @@ class Drafts:
                 shared.warnings.append(f"it is shared, but {verdict.other_id} is not corrected: {refusal}")
         return shared
 
-    def discard(self, memory_id: str, caller: Caller) -> None:
-        """Into the trash."""
+    def discard(self, memory_id: str, caller: Caller, edited_body: str = "") -> None:
+        """Into the trash. An edit goes with it, so that undoing brings that back too."""
+        if edited_body.strip() and edited_body.strip() != self.described(memory_id, caller).body:
+            self.editor.edit(memory_id, Changes(body=edited_body), None, caller)
         with self.writer.writing(caller) as writing:
             writing.delete(self._open(writing.view, memory_id))
         self.record(memory_id, "discarded")

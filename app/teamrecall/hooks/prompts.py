@@ -72,6 +72,10 @@ def answer_found(found: Found, pipeline: Pipeline, replier: Replier, meaning: Me
     passages_of = {each.id: passages(matched[each.id]) if each.id in matched else [] for each in offered}
 
     reply = replier.reply(found.at_home, _ranked(entries, chances, selection, set(passages_of)), meaning, None)
+    # A correction that was quoted whole needs no offer.
+    said = {(each.id, each.text) for hit in reply.hits for each in hit.corrections if each.text in reply.text}
+    offered = [each for each in offered if not any(name == each.id and len(text) >= each.size for name, text in said)]
+    passages_of = {each.id: passages_of[each.id] for each in offered}
     reply.offers = [
         offer_of(each, next((its.passage.block for its in passages_of[each.id]), None), replier.corrections_of(each))
         for each in offered

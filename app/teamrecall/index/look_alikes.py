@@ -79,3 +79,9 @@ def all_found(index: Index) -> list[LookAlike]:
     """Ids only. A `View` decides which of them a caller may see."""
     with index.database.read() as connection:
         return [LookAlike(*row) for row in queries.look_alikes(connection)]
+
+
+def found_for(index: Index, memory_id: str) -> list[LookAlike]:
+    """The same, for one memory."""
+    with index.database.read() as connection:
+        return [LookAlike(*row) for row in queries.look_alikes_of(connection, memory_id)]

@@ -73,11 +73,13 @@ class Replier:
     weights: Weights
     clock: Clock
     stale_days: int
+    words: Words | None = None
 
     def reply(self, retrieved: Retrieved, ranked: Ranked, meaning: Meaning, reranker: Reranker | None) -> RecallReply:
         """With a reranker, it also reads the hits' best chunks."""
         request, selection, recall_id = self.request, ranked.selection, new_id()
-        words = words_in(retrieved.matches[0].subquery.japanese if retrieved.matches else is_japanese(request.query))
+        in_japanese = retrieved.matches[0].subquery.japanese if retrieved.matches else is_japanese(request.query)
+        words = self.words or words_in(in_japanese)
         shown = [entry for entry in selection.hits if is_told_whole(entry.memory, request.shown)]
         hits = [entry for entry in selection.hits if entry not in shown]
         corrections = {entry: self.corrections_of(entry.memory) for entry in hits}

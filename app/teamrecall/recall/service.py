@@ -26,6 +26,7 @@ from teamrecall.recall.reply import Replier
 from teamrecall.recall.scheduler import Scheduler
 from teamrecall.recall.shapes import RecallReply, RecallRequest
 from teamrecall.recall.weights import shipped
+from teamrecall.recall.wording import Words
 from teamrecall.runtime.clock import Clock
 
 _LOGGED_OF_A_QUERY = 4000  # characters; more than is kept, so that a secret at the cut is still recognised
@@ -63,17 +64,24 @@ class Recaller:
     links: LinkStore
     answer_prompt: Callable[[Pipeline, Replier, Meaning], Answer]  # for a hook, which asks nothing
 
-    def recall(self, request: RecallRequest, caller: Caller, *, logged: bool = True) -> RecallReply:
-        return self.submit(request, caller, logged=logged).result()
+    def recall(
+        self, request: RecallRequest, caller: Caller, *, logged: bool = True, words: Words | None = None
+    ) -> RecallReply:
+        """`words` gives the language of its warnings, which otherwise is the query's."""
+        return self.submit(request, caller, logged=logged, words=words).result()
 
-    def submit(self, request: RecallRequest, caller: Caller, *, logged: bool = True) -> Future[RecallReply]:
-        work = partial(self._recall, request, caller, logged, time.perf_counter())
+    def submit(
+        self, request: RecallRequest, caller: Caller, *, logged: bool = True, words: Words | None = None
+    ) -> Future[RecallReply]:
+        work = partial(self._recall, request, caller, logged, time.perf_counter(), words)
         return self.scheduler.take(work, slow=request.depth == "deep")
 
-    def _recall(self, request: RecallRequest, caller: Caller, logged: bool, began: float) -> RecallReply:
+    def _recall(
+        self, request: RecallRequest, caller: Caller, logged: bool, began: float, words: Words | None
+    ) -> RecallReply:
         caller.require("read")
         with self.index.view(caller) as view:
-            reply, hits, was_answered, offered = self._answer(view, request)
+            reply, hits, was_answered, offered = self._answer(view, request, words)
             project = request.project or (request.near.project if request.near else None)
             is_private = logged and gives_away_private(view, project, hits)
         if logged:
@@ -102,7 +110,7 @@ class Recaller:
             )
         return reply
 
-    def _answer(self, view: View, request: RecallRequest) -> Answer:
+    def _answer(self, view: View, request: RecallRequest, words: Words | None) -> Answer:
         meaning = self.readiness.meaning
         pipeline = Pipeline(
             self.models,
@@ -115,7 +123,7 @@ class Recaller:
             self.links,
         )
         answer = self.answer_prompt if request.origin == "hook" else answer_question
-        return answer(pipeline, Replier(view, request, shipped(), self.clock, self.stale_days), meaning)
+        return answer(pipeline, Replier(view, request, shipped(), self.clock, self.stale_days, words), meaning)
 
     @contextmanager
     def _reranking(self, insist: bool) -> Iterator[Reranker | None]:

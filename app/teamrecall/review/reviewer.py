@@ -36,6 +36,7 @@ _OFTEN = 3  # deliveries
 _LATELY = timedelta(days=90)
 _LOOKED_AT = 1000  # rows of state.db
 MOST = 200  # in each list
+_MOST_NAMED = 5  # on a memory's page
 _AT_ONCE = 40  # pairs that are looked up together
 _FEW_CHANGES = 500  # so few are compared while a person waits; more are left to the job
 _MOST_CHUNKS = 200
@@ -160,6 +161,16 @@ class Reviewer:
             is_comparing=bool(waiting),
             is_cut=any(len(each) >= MOST for each in lists),
         )
+
+    def disagreeing_with(self, memory_id: str, caller: Caller) -> list[Metadata]:
+        """Those with which the inbox has it waiting."""
+        with self.state.read() as connection:
+            rows = disagreements.of_memory(connection, memory_id)
+        suspected = [_Suspected(row.ours, row.theirs, "", row.sentences) for row in rows]
+        suspected += [_Suspected(*each) for each in look_alikes.found_for(self.index, memory_id)]
+        with self.index.view(caller) as view:
+            pairs = self._still_open(view, [each for each in suspected if each.sentences], self._still_disagree, set())
+            return [pair.older if pair.newer.id == memory_id else pair.newer for pair in islice(pairs, _MOST_NAMED)]
 
     def _still_disagree(self, view: View, _: _Suspected, pair: Pair) -> bool:
         said = pair.sentences or ("", "")

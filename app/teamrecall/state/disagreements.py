@@ -23,6 +23,11 @@ def latest(connection: Connection, most: int) -> Sequence[Record]:
     return connection.execute(select(disagreements).order_by(disagreements.c.at.desc()).limit(most)).all()
 
 
+def of_memory(connection: Connection, memory_id: str) -> Sequence[Record]:
+    is_either = (disagreements.c.ours == memory_id) | (disagreements.c.theirs == memory_id)
+    return connection.execute(select(disagreements).where(is_either)).all()
+
+
 def remove_of(connection: Connection, memory_id: str) -> None:
     connection.execute(
         delete(disagreements).where((disagreements.c.ours == memory_id) | (disagreements.c.theirs == memory_id))

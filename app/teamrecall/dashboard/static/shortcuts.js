@@ -22,6 +22,15 @@ if (address.searchParams.has('done')) {
   history.replaceState(null, '', address);
 }
 
+// Moving on in the inbox would drop an edit of a draft.
+const draft = document.getElementById('draft')?.closest('form');
+if (draft) {
+  let isEdited = false;
+  draft.addEventListener('input', () => { isEdited = true; });
+  draft.addEventListener('submit', () => { isEdited = false; });
+  addEventListener('beforeunload', event => { if (isEdited) event.preventDefault(); });
+}
+
 const preview = document.getElementById('preview');
 if (preview) {
   const PAUSE = 250; // ms

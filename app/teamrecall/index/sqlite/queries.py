@@ -238,5 +238,10 @@ def count_changes_after(connection: Connection, number: int) -> int:
     return int(fetch_value(connection, "SELECT count(*) FROM changes WHERE number > ?", number))
 
 
+def look_alikes_of(connection: Connection, memory_id: str) -> list[tuple[str, str, str, str | None]]:
+    query = "SELECT ours, theirs, versions, sentences FROM look_alikes WHERE ours = ?1 OR theirs = ?1"
+    return fetch(connection, query, memory_id)
+
+
 def look_alikes(connection: Connection) -> list[tuple[str, str, str, str | None]]:
     return fetch(connection, "SELECT ours, theirs, versions, sentences FROM look_alikes")
