@@ -15,7 +15,7 @@ from teamrecall.language.models.interfaces import Floats
 from teamrecall.recall.query import SubQuery
 
 SYNONYM = 0.9  # of the term itself
-UNRELATED_COSINE, _COSINE_OF_ALL_WORDS = 0.5, 0.9
+UNRELATED_COSINE, _COSINE_OF_ALL_WORDS = 0.5, 0.8
 _LENDERS = 2
 _LOAN_WHOLE_WITHIN, _LOAN_GONE_AT = 0.03, 0.13  # cosine behind the lenders
 
