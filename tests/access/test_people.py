@@ -54,7 +54,9 @@ def test_the_commands_and_a_name_that_was_somebodys(server):
         return process.communicate()[1]
 
     server.note("mine", "Mine.", "_private/shop/dev/kato/01-inbox")
-    assert create("sato", "--label", "laptop") == ""
+    [notice] = create("sato", "--label", "laptop").splitlines()
+    assert notice.startswith("Starting a new database")
+    assert create("ueda") == ""
     assert "was here before" in create("Sato") and "was here before" in create("kato")
     assert "laptop" in server.run("token", "list")
     server.run("person", "remove", "sato")
