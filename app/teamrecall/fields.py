@@ -103,3 +103,7 @@ def exact_moment(clock: Clock, field: str, written: str | None) -> datetime | No
     whole = moment(clock, field, written)
     fraction = re.search(r":\d\d(\.\d{1,6})", written or "")
     return whole + timedelta(seconds=float(fraction[1])) if whole and fraction else whole
+
+
+def listed_in(typed: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, re.split("[,、，]", typed)))))

@@ -1,6 +1,5 @@
 """Reads a posted form, and checks that it came from one of our pages."""
 
-import re
 from typing import Annotated
 from urllib.parse import parse_qsl
 
@@ -74,7 +73,3 @@ def require_usable_globs(typed: list[str]) -> None:
     """The API takes them with a warning, but a person is still at the form and can mend them."""
     for problem in Globs(tuple(typed)).problems():
         raise Invalid(problem)
-
-
-def listed_in(typed: str) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(str.strip, re.split("[,、，]", typed)))))

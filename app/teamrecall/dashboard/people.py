@@ -4,9 +4,10 @@ from fastapi import APIRouter, Request, Response
 
 from teamrecall.access.rights import EVERYONE
 from teamrecall.api.context import Using, Who
-from teamrecall.dashboard.forms import Form, listed_in
+from teamrecall.dashboard.forms import Form
 from teamrecall.dashboard.page import go, render, url
 from teamrecall.errors import Invalid
+from teamrecall.fields import listed_in
 from teamrecall_shared.messages import Message
 
 router = APIRouter()

@@ -12,11 +12,11 @@ from teamrecall.access.tokens import may_revoke
 from teamrecall.api.context import Using, Who
 from teamrecall.api.cookies import cookie_of, is_secure, take_as_sent, with_cookie
 from teamrecall.config import is_loopback
-from teamrecall.dashboard.forms import STALE, Fields, Form, Typed, is_fresh, listed_in
+from teamrecall.dashboard.forms import STALE, Fields, Form, Typed, is_fresh
 from teamrecall.dashboard.page import go, render, url
 from teamrecall.dashboard.signing_in import browser_of
 from teamrecall.errors import Forbidden, Invalid
-from teamrecall.fields import moment
+from teamrecall.fields import listed_in, moment
 from teamrecall.memory.caller import Caller
 from teamrecall.runtime.clock import from_seconds
 from teamrecall.services import Services

@@ -18,14 +18,13 @@ from teamrecall.dashboard.forms import (
     as_refusal,
     is_fresh,
     lines_in,
-    listed_in,
     require_own_page,
     require_usable_globs,
 )
 from teamrecall.dashboard.markdown import preview_of
 from teamrecall.dashboard.page import go, memory_url, render, url
 from teamrecall.errors import Forbidden, Invalid
-from teamrecall.fields import LONGEST_QUESTION
+from teamrecall.fields import LONGEST_QUESTION, listed_in
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import UPLOADS, digest, new_id
 from teamrecall.memory.place import AXES, SHARED, Place
