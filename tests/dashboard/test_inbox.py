@@ -54,6 +54,28 @@ def test_each_kind_is_decided_and_undone_by_keyboard(page, site):
     assert site.get(f"/memories/{site.ids('pnpm')[0]}")["visibility"] == "team"
 
 
+def test_a_reported_memory_is_deleted_by_keyboard(page, site):
+    wrong = site.save("The canteen takes only cash.", project="canteen")["id"]
+    site.post("/feedback", memory_id=wrong, verdict="outdated")
+    page.goto("/dashboard/inbox?section=reports&project=canteen")
+    page.keyboard.press("d")
+    expect(page.locator("h1")).to_have_text("Delete this memory?")
+    decide(page, "y", "Moved to the trash.")
+    assert site.get("/memories", project="canteen")["items"] == []
+
+
+def test_cancel_leads_back_to_where_one_came_from_and_never_away(page, site):
+    memory_id = site.save("The lift is serviced in May.")["id"]
+    for form, target in [
+        ("new?gap=closed", "/dashboard/gaps"),
+        ("new?back=/dashboard/inbox", "/dashboard/inbox"),
+        (f"edit/{memory_id}?back=/dashboard/inbox", "/dashboard/inbox"),
+        ("new?back=javascript:alert(1)", "/dashboard"),
+    ]:
+        page.goto(f"/dashboard/{form}")
+        expect(page.get_by_role("link", name="Cancel")).to_have_attribute("href", target)
+
+
 def test_a_report_is_settled_without_scripts(browser, site):
     site.save("Staging is wiped every Monday morning.", project="stage")
     wrong = site.save("Nobody may touch the test servers.", project="stage")["id"]

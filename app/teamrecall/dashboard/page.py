@@ -54,6 +54,7 @@ def _templates(language: str) -> Environment:
         language=language,
         url=url,
         memory_url=memory_url,
+        own_page=own_page,
         phases=USUAL_PHASES,
     )
     templates.filters.update(
