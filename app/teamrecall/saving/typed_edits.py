@@ -14,8 +14,8 @@ from teamrecall.saving.editing import Editor
 from teamrecall.saving.shapes import Changes
 from teamrecall_shared.redaction import redact
 
-Fields = dict[str, str]
-Outcome = Literal["saved", "combined", "unchanged", "redacted", "summary"]
+Texts = dict[str, str]  # by the name of their field
+EditResult = Literal["saved", "combined", "unchanged", "redacted", "summary"]
 UNKNOWN = "\0"  # as a field of the base
 _TRIES = 5  # where others keep writing between the merge and the save
 
@@ -26,7 +26,7 @@ class Question(NamedTuple):
     clash: Clash
 
 
-def as_typed(memory: Memory) -> Fields:
+def as_typed(memory: Memory) -> Texts:
     place = {axis: memory.place.axes()[axis] or "" for axis in ("project", "work_unit", "phase")}
     place["visibility"] = "private" if memory.place.private else "team"
     return {
@@ -46,7 +46,7 @@ def _merged_line(base: str, mine: str, theirs: str) -> list[str | Clash]:
     return [theirs] if mine in (base, theirs) else [mine] if theirs == base else [Clash(mine, theirs)]
 
 
-def _merge(base: Fields, mine: Fields, theirs: Fields, answers: Fields) -> tuple[Fields, list[Question]]:
+def _merge(base: Texts, mine: Texts, theirs: Texts, answers: Texts) -> tuple[Texts, list[Question]]:
     merged = {"tags": _merged_tags(base["tags"], mine["tags"], theirs["tags"])}
     questions: list[Question] = []
     for field in [field for field in theirs if field != "tags"]:
@@ -69,7 +69,9 @@ def _has_stale_summary(summary: str, body: str, changed: set[str]) -> bool:
     return "body" in changed and "summary" not in changed and bool(summary) and not is_derived and summary not in body
 
 
-def save_typed(editor: Editor, memory_id: str, base: Fields, given: Fields, caller: Caller) -> Outcome | list[Question]:
+def save_typed(
+    editor: Editor, memory_id: str, base: Texts, given: Texts, caller: Caller
+) -> EditResult | list[Question]:
     """What came of it, or else what to ask. `given` holds the typed fields, and the answers to earlier questions."""
     for _ in range(_TRIES - 1):
         with suppress(Changed, EditedMeanwhile):
@@ -78,8 +80,8 @@ def save_typed(editor: Editor, memory_id: str, base: Fields, given: Fields, call
 
 
 def _merge_and_save(
-    editor: Editor, memory_id: str, base: Fields, given: Fields, caller: Caller
-) -> Outcome | list[Question]:
+    editor: Editor, memory_id: str, base: Texts, given: Texts, caller: Caller
+) -> EditResult | list[Question]:
     memory = editor.reader.open(memory_id, caller)
     theirs = as_typed(memory)
     base = theirs | base | {field: text for field, text in theirs.items() if field not in given}
