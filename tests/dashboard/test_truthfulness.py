@@ -164,3 +164,46 @@ def test_a_memorys_page_names_the_line_that_cannot_be_read(plain):
     plain.write("shop/a.md", "---\nid: broken\ntitle: [oops\n---\nText.")
     plain.settle()
     assert "of its file cannot be read" in plain.get("/dashboard/memory/broken")
+
+
+def test_a_broken_file_is_one_item_in_the_inbox_and_its_upload_says_so(plain):
+    broken = "---\ntags: [a,\n  b\nkey: 1\nkey: 2\n---\nText."
+    plain.write("shop/a.md", broken)
+    plain.settle()
+    inbox = plain.get("/dashboard/inbox")
+    assert "1 item waits" in inbox and "Line 2 of" in inbox and "Line 5 of" in inbox
+    form = {"form_key": plain.form("/dashboard/new")["form_key"]}
+    uploaded = plain.call("POST", "/dashboard/upload", data=form, files={"files": ("b.md", broken)})
+    assert "line 2: not valid YAML" in uploaded and "line 5: `key` is given twice" in uploaded
+
+
+@pytest.mark.parametrize(("name", "shown"), [("kato", "kato"), ("", "somebody not signed in")])
+def test_without_sign_in_a_change_is_not_credited_to_the_owner(plain, name, shown):
+    three, five = (plain.save(f"The mailer retries {n} times.", owner=f"owner{n}")["id"] for n in (3, 5))
+    assert (
+        '<input type="hidden" name="owner" value="kato">' in plain.get("/dashboard/inbox", owner=name, whose="all")
+    ) == bool(name)
+    plain.wait(minutes=1)
+    posted(plain, "act", action="merged", id=five, other=three, owner=name)
+    assert [each["author"] for each in plain.get(f"/memories/{five}/history")["items"]] == [name, "owner5"]
+    assert shown in plain.get(f"/dashboard/history/{five}")
+
+
+def test_a_projects_home_marks_what_is_disputed_or_reported(plain):
+    three, five = (
+        plain.save(f"The mailer retries {n} times.", owner=f"owner{n}", project="shop", type="decision")["id"]
+        for n in (3, 5)
+    )
+    plain.post("/feedback", memory_id=plain.save("The VPN needs a key.", project="shop")["id"], verdict="outdated")
+    home = plain.get("/dashboard/project", name="shop")
+    assert (home.count("In disagreement"), home.count("Reported as outdated")) == (2, 1)
+    plain.post("/settle", memory_id=five, other_id=three, verdict="both_hold")
+    assert "In disagreement" not in plain.get("/dashboard/project", name="shop")
+
+
+@pytest.mark.parametrize("page", ["search?q=mailer+retries", "project?name=shop", "browse", "changes"])
+def test_a_correction_is_labelled_in_the_readers_language(plain, page):
+    old, new = (plain.save(f"The mailer retries {n} times.", project="shop", mode="create")["id"] for n in (3, 5))
+    plain.post("/settle", memory_id=new, other_id=old, verdict="corrects", statement="The mailer retries 3 times.")
+    shown = plain.call("GET", f"/dashboard/{page}", headers=IN_JAPANESE)
+    assert "訂正" in shown and "orrected by" not in shown and "Correction (" not in shown

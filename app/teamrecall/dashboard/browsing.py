@@ -1,6 +1,5 @@
 """Browse, What changed, and a memory's page."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -27,7 +26,9 @@ class BrowseRequest(ListRequest):
 
 @router.get("/browse")
 def browse(request: Request, asked: Annotated[BrowseRequest, Query()], services: Using, caller: Who) -> Response:
-    listing = services.reader.page(asked.model_copy(update={"limit": _PAGE_SIZE, "caller": None}), caller)
+    listing = services.reader.page(
+        asked.model_copy(update={"limit": _PAGE_SIZE, "caller": None}), caller, words_for(request)
+    )
     most = {axis: _MOST_EXPANDED if axis == asked.expand else _MOST_VALUES + 1 for axis in AXES}
     total, axes = services.browser.facets(asked, most, caller)
     chosen = {axis: value for axis, value in (asked.axes() | {"type": asked.type}).items() if value}
@@ -57,7 +58,7 @@ def changes_page(
     return render(
         request,
         "changes",
-        changes=services.catching_up.changes(asked, caller),
+        changes=services.catching_up.changes(asked, caller, words_for(request)),
         project=project,
         owner=owner,
         days=days,
@@ -71,8 +72,8 @@ def memory_page(request: Request, memory_id: str, services: Using, caller: Who) 
     stored = services.reader.open(memory_id, caller)
     memory = services.reader.detail(stored, caller, words_for(request))
     reuse_count, reuses = services.metrics.reuses_of(memory.id, caller)
-    neighbours = services.browser.neighbours(stored, caller)
-    corrections = replace(neighbours.corrections, words=words_for(request))
+    neighbours = services.browser.neighbours(stored, caller, words_for(request))
+    corrections = neighbours.corrections
     coded = {warning: warning for warning in services.reader.rule_warnings(stored, caller, words_for(request))}
     warnings = [coded.get(each, each) for each in memory.warnings if each not in corrections.warnings()]
     return render(

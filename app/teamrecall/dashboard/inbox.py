@@ -49,7 +49,7 @@ def inbox_page(
         "item": item,
         "draft": services.drafts.described(item.key, caller) if item and item.kind == "draft" else None,
         "asked": asked,
-        "owner": caller.name or "",
+        "acting_as": caller.name or "",
         "address": address,
         "here": address(at if item else None),
         "decided": address(item=asked.item, at=asked.at),  # where Undo leads

@@ -85,6 +85,7 @@ def render(request: Request, template: str, status: int = 200, **values: Any) ->
         "clock": services.clock,
         "is_sample": bool(services.sample_reader),
         "q": "",
+        "acting_as": "",  # the name that somebody gave in the inbox, on a server where nobody signs in
         "spelled": partial(_spelled, cache(lambda axis: services.reader.spellings(axis, who))),
     }
     if isinstance(values.get("problem"), Exception):

@@ -60,10 +60,10 @@ def search_page(request: Request, asked: Annotated[Search, Query()], services: U
         dropped = [row for row in reply.explain or () if row.id not in {hit.id for hit in reply.hits}]
         shown |= {
             "reply": reply,
-            "with_that_id": services.browser.described([asked.q.strip()], caller).get(asked.q.strip()),
+            "with_that_id": services.browser.described([asked.q.strip()], caller, words).get(asked.q.strip()),
             "why": {row.id: row for row in reply.explain or ()},
             "dropped": dropped,
-            "others": services.browser.described((row.id for row in dropped), caller) if asked.more else {},
+            "others": services.browser.described((row.id for row in dropped), caller, words) if asked.more else {},
             "statuses": services.browser.out_of_force((row.id for row in reply.explain or ()), caller),
             "passages": {
                 hit.id: to_html(

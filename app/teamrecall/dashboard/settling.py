@@ -50,7 +50,7 @@ def compare_page(request: Request, one: str, other: str, services: Using, caller
 
 @router.post("/act")
 def act(form: Form, services: Using, caller: Who) -> Response:
-    action, subject = form["action"], form["id"].strip()
+    action, subject, caller = form["action"], form["id"].strip(), caller.named(form["owner"])
     if action in _VERDICTS:
         asked = SettleRequest(
             memory_id=subject, other_id=form["other"].strip(), verdict=_VERDICTS[action], statement=form["statement"]
@@ -67,7 +67,7 @@ def act(form: Form, services: Using, caller: Who) -> Response:
         return go(form["back"], action, f"{subject}\n{form['other'].strip()}")
     if action == "undone":
         try:
-            _undo(form["of"], subject, services, caller.named(form["owner"]))
+            _undo(form["of"], subject, services, caller)
         except NotFound:  # as after a double click
             return go(form["back"], "undone already")
         return go(form["back"], action)
@@ -83,9 +83,7 @@ def _undo(done: str, subject: str, services: Services, caller: Caller) -> None:
     elif done == "discarded":
         services.restorer.undelete(subject, caller)
     elif done == "verified":
-        if not (
-            undo := services.signer.unseal(f"verified by {caller.name if caller.is_authenticated else None}", subject)
-        ):
+        if not (undo := services.signer.unseal(f"verified by {caller.name}", subject)):
             raise Forbidden(STALE)
         memory_id, earlier, version = json.loads(undo)
         services.editor.undo_verifying(memory_id, earlier and from_seconds(earlier), version, caller)

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 
 from teamrecall.api.context import Using, Who
 from teamrecall.dashboard.forms import Form
-from teamrecall.dashboard.page import go, memory_url, own_page, render, url
+from teamrecall.dashboard.page import go, memory_url, own_page, render, url, words_for
 from teamrecall.errors import NotFound
 
 router = APIRouter()
@@ -18,7 +18,8 @@ def delete_page(request: Request, memory_id: str, services: Using, caller: Who, 
     stored = services.reader.open(memory_id, caller)
     caller.require_change(stored.place)
     memory = services.reader.detail(stored, caller)
-    revived = [] if memory.superseded_by else list(services.browser.described(memory.supersedes, caller).values())
+    older = [] if memory.superseded_by else memory.supersedes
+    revived = list(services.browser.described(older, caller, words_for(request)).values())
     return render(request, "delete", memory=memory, revived=revived, back=own_page(back or url("browse")))
 
 

@@ -15,6 +15,7 @@ from teamrecall.memory.settlements import Settlement
 from teamrecall.recall.corrections import Corrections, corrections_of
 from teamrecall.recall.freshness import current, standings
 from teamrecall.recall.shapes import Filters, Placed, placed
+from teamrecall.recall.wording import Words
 from teamrecall.runtime.clock import Clock
 
 TICKET_DAYS = 30  # without a new memory, after which a ticket no longer counts as in progress
@@ -63,7 +64,7 @@ class Browser:
             latest = view.latest_in_each("project", Scope(commits=False))
         return [Project(name, count, latest[axis_key("project", name)]) for name, count in counts.items()]
 
-    def home(self, project: str, caller: Caller) -> ProjectHome:
+    def home(self, project: str, caller: Caller, words: Words) -> ProjectHome:
         caller.require("read")
         scope, now = (
             replace(Filters(project=project).scope(self.clock, caller.aliases), commits=False),
@@ -84,23 +85,23 @@ class Browser:
             return ProjectHome(
                 memories=view.count(scope),
                 people=list(view.axis_counts(scope, "owner", _SHOWN)),
-                decisions=self._placed(view, decisions),
+                decisions=self._placed(view, decisions, words),
                 tickets=tickets,
-                latest=self._placed(view, others),
+                latest=self._placed(view, others, words),
             )
 
     def _in_force(self, view: View, scope: Scope, looked_at: int) -> list[Metadata]:
         memories = current(view, view.page(scope, looked_at)[0], self.clock.now())
         return [memory for memory in memories if not (memory.lineage.status or memory.is_draft)]
 
-    def _placed(self, view: View, memories: Iterable[Metadata]) -> list[Placed]:
-        return [Placed(**placed(each, self.clock, corrections_of(view, each, self.clock))) for each in memories]
+    def _placed(self, view: View, memories: Iterable[Metadata], words: Words) -> list[Placed]:
+        return [Placed(**placed(each, self.clock, corrections_of(view, each, self.clock, words))) for each in memories]
 
-    def described(self, ids: Iterable[str], caller: Caller) -> dict[str, Placed]:
+    def described(self, ids: Iterable[str], caller: Caller, words: Words) -> dict[str, Placed]:
         """By id. A title or summary that was corrected comes after its correction."""
         caller.require("read")
         with self.index.view(caller) as view:
-            return {each.id: each for each in self._placed(view, view.with_ids(ids).values())}
+            return {each.id: each for each in self._placed(view, view.with_ids(ids).values(), words)}
 
     def facets(self, filters: Filters, most: dict[str, int], caller: Caller) -> tuple[int, dict[str, dict[str, int]]]:
         """How many memories pass the filters, and for each axis its `most` frequent values among them."""
@@ -119,10 +120,10 @@ class Browser:
         found |= {each.id: "expired" for each in memories if each.is_expired(self.clock.now())}
         return found | {each.id: "superseded" for each in memories if standing[each.id].superseded}
 
-    def neighbours(self, memory: Memory, caller: Caller) -> Neighbours:
+    def neighbours(self, memory: Memory, caller: Caller, words: Words) -> Neighbours:
         with self.index.view(caller) as view:
             others = view.with_ids([*memory.supersedes, *(each.other_id for each in memory.ties.settlements)])
-            corrections = corrections_of(view, memory, self.clock)
+            corrections = corrections_of(view, memory, self.clock, words)
         settled = [(others[each.other_id], each) for each in memory.ties.settlements if each.other_id in others]
         linked = [other for other in others.values() if all(other is not each for each, _ in settled)]
         return Neighbours(corrections, [*settled, *((other, None) for other in linked)])

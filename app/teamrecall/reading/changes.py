@@ -22,7 +22,7 @@ from teamrecall.reading.shapes import Link
 from teamrecall.recall.corrections import Correction, Corrections, corrections_of
 from teamrecall.recall.freshness import current
 from teamrecall.recall.shapes import Filters, Placed, placed
-from teamrecall.recall.wording import words_for
+from teamrecall.recall.wording import Words, words_for
 from teamrecall.runtime.clock import Clock, from_seconds
 from teamrecall_shared.text import iso
 
@@ -62,7 +62,7 @@ class CatchingUp:
     histories: Histories
     clock: Clock
 
-    def changes(self, request: ChangesRequest, caller: Caller) -> RecentChanges:
+    def changes(self, request: ChangesRequest, caller: Caller, words: Words | None = None) -> RecentChanges:
         caller.require("read")
         since = request.since or _USUAL_SINCE
         if re.fullmatch(r"[0-9]{1,4}d", since):
@@ -83,7 +83,7 @@ class CatchingUp:
             omitted = view.count(scope) - len(looked_at) + len(dated[request.limit :])
             items, lines = [], []
             for at, memory in dated[: request.limit]:
-                corrections = corrections_of(view, memory, self.clock)
+                corrections = corrections_of(view, memory, self.clock, words)
                 items.append(self._change(view, memory, at, corrections, scope.since or _EPOCH))
                 lines.append(self._line(items[-1], memory, at, corrections, bool(request.project)))
         if omitted:

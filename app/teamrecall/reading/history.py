@@ -16,7 +16,7 @@ from teamrecall.memory.loader import MemoryLoader
 from teamrecall.memory.model import Memory
 from teamrecall.memory.sections import sections, with_section
 from teamrecall.reading.service import Reader
-from teamrecall.reading.versions import Versions
+from teamrecall.reading.versions import NAMELESS, Versions
 from teamrecall.runtime.clock import Clock, from_seconds
 from teamrecall.state.versions import KeptVersion
 from teamrecall_shared.messages import Message
@@ -28,7 +28,7 @@ UNKNOWN_AUTHOR = "edited on disk"
 class Version(BaseModel):
     version: str = Field(description="Pass it as `version` to read that text.")
     commit: str | None = Field(description="null where git does not have it.")
-    author: str
+    author: str = Field(description="Empty where the caller gave no name.")
     at: str
     action: str | None = Field(default=None, description="`deleted` or `restored`, where that is what happened.")
 
@@ -99,7 +99,7 @@ class Histories:
         def load() -> Memory:
             return self._parse(row.path, self.versions.content(row), from_seconds(row.at))
 
-        author = row.author or ("" if row.action else UNKNOWN_AUTHOR)
+        author = UNKNOWN_AUTHOR if row.author is None and not row.action else row.author or NAMELESS
         return _Entry(row.version, None, author, from_seconds(int(row.at)), load, row.action)
 
     def _committed(self, memory: Memory, caller: Caller) -> Iterator[_Entry]:

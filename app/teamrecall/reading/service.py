@@ -1,7 +1,7 @@
 """Reads and lists memories, and records what became of them."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from teamrecall.errors import Invalid
@@ -41,7 +41,7 @@ class Reader:
     stale_days: int
     on_feedback: Callable[[Used, list[str]], None]  # takes the open files
 
-    def page(self, request: ListRequest, caller: Caller) -> Page:
+    def page(self, request: ListRequest, caller: Caller, words: Words | None = None) -> Page:
         caller.require("read")
         try:
             after = int(request.cursor) if request.cursor else None
@@ -53,7 +53,7 @@ class Reader:
             items = [
                 Listed(
                     **listed(each, visible, self.clock)
-                    | placed(each, self.clock, corrections_of(view, each, self.clock))
+                    | placed(each, self.clock, corrections_of(view, each, self.clock, words))
                 )
                 for each in memories
             ]
@@ -131,7 +131,7 @@ class Reader:
             amendments = view.amendments(memory)
             report = as_seen(view, self.flags.among([memory]).get(memory.id))
             rule, of_the_rule = rule_of(view, memory), rule_warnings(view, memory, self.clock, words)
-            corrections = corrections_of(view, memory, self.clock)
+            corrections = corrections_of(view, memory, self.clock, words)
             settled = _visible_settlements(view, memory)
             links = [_link(name, view.link_resolver(name)(memory)) for name in memory.links[:_MOST_LINKS]]
             backlinks = {
@@ -141,7 +141,7 @@ class Reader:
             }
         words = words or words_in(is_japanese(memory.title + memory.summary))
         warnings = status_warnings(memory, standing, amendments, report, self.clock, words)
-        warnings += replace(corrections, words=words).warnings()
+        warnings += corrections.warnings()
         fields |= {
             "corrections": list(map(CorrectedStatement.of, corrections.standing)),
             "body": memory.body,

@@ -19,6 +19,7 @@ from teamrecall_shared.messages import Message
 
 KEPT_FOR = timedelta(days=365)
 MOST_VERSIONS, _MOST_BYTES = 50, 20_000_000  # of one memory
+NAMELESS = ""  # the author of a change by a caller who gave no name, on a server where nobody signs in
 
 
 @dataclass

@@ -122,8 +122,9 @@ def title_of(memory: Metadata) -> Statement:
     return Statement(memory.title, Block("heading", memory.title, memory.title), 0)
 
 
-def corrections_of(view: View, memory: Metadata, clock: Clock) -> Corrections:
-    return _Reader(view, clock).corrections_of(memory, 0)
+def corrections_of(view: View, memory: Metadata, clock: Clock, words: Words | None = None) -> Corrections:
+    """Without `words`, they are labelled in the memory's own language."""
+    return _Reader(view, clock, words).corrections_of(memory, 0)
 
 
 @dataclass
@@ -132,12 +133,13 @@ class _Reader:
 
     view: View
     clock: Clock
+    words: Words | None
     _read: dict[str, Corrections] = field(default_factory=dict)
 
     def corrections_of(self, memory: Metadata, depth: int) -> Corrections:
         if memory.id in self._read:
             return self._read[memory.id]
-        corrections = self._read[memory.id] = Corrections([], [], words_for([memory]), self.clock)
+        corrections = self._read[memory.id] = Corrections([], [], self.words or words_for([memory]), self.clock)
         verdicts = list(_verdicts_on(self.view, memory, self.clock)) if depth < _DEEPEST else []
         statements = [*statements_of(self.view, memory), title_of(memory)] if verdicts else []
         marks = [{each.mark, each.mark_in_context} for each in statements]

@@ -146,7 +146,7 @@ class Replier:
         )
 
     def corrections_of(self, memory: Metadata) -> Corrections:
-        return corrections_of(self.view, memory, self.clock)
+        return corrections_of(self.view, memory, self.clock, self.words)
 
     def _remarks(self, retrieved: Retrieved, hits: list[Entry], words: Words) -> list[str]:
         """On how the query was read."""

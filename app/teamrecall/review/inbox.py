@@ -65,6 +65,6 @@ class Inbox:
                 for each in review.corrected
             ),
             *(Item("old", f"old {each[0].id}", each[0].title, each) for each in review.old),
-            *(Item("unreadable", digest(repr(each[0])), each[0].path, each) for each in review.unreadable),
+            *(Item("unreadable", digest(each.path), each.path, each) for each in review.unreadable),
         ]
         return Queue(items, review.is_cut, review.is_comparing, automatic)

@@ -2,11 +2,11 @@
 
 import json
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
-from itertools import islice
-from typing import NamedTuple
+from itertools import groupby, islice
+from typing import Literal, NamedTuple
 
 from cachetools import LRUCache
 
@@ -42,11 +42,19 @@ _FEW_CHANGES = 500  # so few are compared while a person waits; more are left to
 _MOST_CHUNKS = 200
 _COMPARING, _RESTING, _IDLE = 0.08, 0.25, 10  # seconds
 
+Doubt = Literal["reported", "disputed"]
+
 
 class Pair(NamedTuple):
     newer: Metadata
     older: Metadata
     sentences: tuple[str, str] | None  # what each says, where they disagree
+
+
+class BrokenFile(NamedTuple):
+    path: str
+    findings: list[Finding]
+    memory: Metadata | None  # what could be read of it
 
 
 class _Suspected(NamedTuple):
@@ -65,7 +73,7 @@ class Review:
     revised: list[Pair]  # the older was superseded, and has changed at its source since
     disagreeing: list[Pair]
     duplicates: list[Pair]
-    unreadable: list[tuple[Finding, Metadata | None]]
+    unreadable: list[BrokenFile]
     is_comparing: bool
     is_cut: bool  # at a limit, so that there are more
 
@@ -142,13 +150,14 @@ class Reviewer:
             revised = [pair for pair in revised_imports(view) if is_wanted(*(each.place.keys.owner for each in pair))]
             reports = self.flags.among(live[memory_id] for memory_id in reported if memory_id in live)
             successors = view.with_ids(filter(None, (report.replaced_by for report in reports.values())))
-            findings = unreadable(self.index, caller)
-            findings = [each for each in findings if is_wanted(Place.of_path(each.path).keys.owner)][:MOST]
-            at_path = view.at_paths(finding.path for finding in findings)
+            findings = (
+                each for each in unreadable(self.index, caller) if is_wanted(Place.of_path(each.path).keys.owner)
+            )
+            broken = _by_file(view, findings)
         flagged = [(live[each], reports[each]) for each in reported if each in reports][:MOST]
         often = [(live[memory_id], count) for memory_id, count in delivered.items() if memory_id in live]
         old = [(memory, count) for memory, count in often if memory.age_days(now) > self.stale_days][:MOST]
-        lists = (old, flagged, unsettled, corrected, revised, disagreeing, duplicates, findings)
+        lists = (old, flagged, unsettled, corrected, revised, disagreeing, duplicates, broken)
         return Review(
             old=old,
             flagged=[(memory, report.reason, successors.get(report.replaced_by or "")) for memory, report in flagged],
@@ -157,7 +166,7 @@ class Reviewer:
             revised=[Pair(newer, older, None) for newer, older in revised[:MOST]],
             disagreeing=disagreeing,
             duplicates=duplicates,
-            unreadable=[(finding, at_path.get(finding.path)) for finding in findings],
+            unreadable=broken,
             is_comparing=bool(waiting),
             is_cut=any(len(each) >= MOST for each in lists),
         )
@@ -171,6 +180,14 @@ class Reviewer:
         with self.index.view(caller) as view:
             pairs = self._still_open(view, [each for each in suspected if each.sentences], self._still_disagree, set())
             return [pair.older if pair.newer.id == memory_id else pair.newer for pair in islice(pairs, _MOST_NAMED)]
+
+    def doubts(self, ids: Iterable[str], caller: Caller) -> dict[str, Doubt]:
+        """By id, for the few memories of a list: why each waits in the inbox, where it may be untrue."""
+        self.events.flush()
+        with self.index.view(caller) as view:
+            memories = view.with_ids(ids)
+        doubts: dict[str, Doubt] = dict.fromkeys(self.flags.among(memories.values()), "reported")
+        return doubts | {each: "disputed" for each in memories if self.disagreeing_with(each, caller)}
 
     def _still_disagree(self, view: View, _: _Suspected, pair: Pair) -> bool:
         said = pair.sentences or ("", "")
@@ -212,6 +229,12 @@ class Reviewer:
                 if not are_verified and not are_settled(*both) and holds(view, each, pair):
                     listed.add(ids)
                     yield pair
+
+
+def _by_file(view: View, findings: Iterable[Finding]) -> list[BrokenFile]:
+    files = {path: list(its) for path, its in islice(groupby(findings, lambda each: each.path), MOST)}
+    at_path = view.at_paths(files)
+    return [BrokenFile(path, its, at_path.get(path)) for path, its in files.items()]
 
 
 def _are_unchanged(_: View, suspected: _Suspected, pair: Pair) -> bool:

@@ -14,7 +14,7 @@ from teamrecall.index.index import Index
 from teamrecall.memory.model import Memory
 from teamrecall.memory.store import Change
 from teamrecall.memory.writable_store import WritableStore
-from teamrecall.reading.versions import Versions
+from teamrecall.reading.versions import NAMELESS, Versions
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ class FileChanges:
         self.announce(Change(memory.path, memory.content, author, message))
         if has_moved:
             self.announce(Change(old_path, None, author, message))
-        self.keep_version(memory, author if action else author or memory.place.owner, action)
+        self.keep_version(memory, author or NAMELESS, action)
 
     def keep_version(self, memory: Memory, author: str | None, action: str | None) -> None:
         try:

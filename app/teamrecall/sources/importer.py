@@ -132,7 +132,7 @@ class Importer:
         if item.action != "unchanged":
             item.notes = [
                 Message("at_line", "line {line}: {message}", line=line, message=message)
-                for line, message in note.description.problems
+                for line, message in note.problems
             ]
             item.notes += globs_of(memory).problems()
         if successor and memory.id in successor.supersedes:

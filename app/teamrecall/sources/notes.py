@@ -10,7 +10,7 @@ from teamrecall.language.markdown.about import opening_blocks
 from teamrecall.memory import header
 from teamrecall.memory.describing import Description
 from teamrecall.memory.format import describe
-from teamrecall.memory.model import LEARNED, LOADED_BY, MAY_CHANGE, MAY_SUPERSEDE, RETIRED, RULE_ORDER, TYPES
+from teamrecall.memory.model import LEARNED, LOADED_BY, MAY_CHANGE, MAY_SUPERSEDE, RETIRED, RULE_ORDER, TYPES, Problem
 from teamrecall.memory.rule_formats import Reach, reach_of, rule_file_at, unquoted_globs
 from teamrecall.memory.sections import as_one_section
 from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS
@@ -39,6 +39,7 @@ class Note(NamedTuple):
     changes: dict[str, Any]  # what makes the frontmatter a memory's
     description: Description
     reach: Reach
+    problems: list[Problem]  # by the lines of the file that was sent
 
     @property
     def is_marked_private(self) -> bool:
@@ -88,7 +89,9 @@ def read_note(text: str, source: str, modified: datetime, clock: Clock, included
         changes |= {"pinned": reach.pinned, "applies_to": list(reach.applies_to)}
     updated = updated or created or modified
     changes |= {"title": description.title, "type": kind, "created": created or updated, "updated": updated}
-    return Note(f"---\n{document.header}---\n".encode(), body, changes, description, reach)
+    quoted = {line for key, line in head.lines.items() if key in changes}
+    problems = [problem for problem in head.problems if problem.line not in quoted] + description.problems
+    return Note(f"---\n{document.header}---\n".encode(), body, changes, description, reach, problems)
 
 
 def _reach(keys: dict[str, Any], source: str, included_by: str | None) -> Reach:
