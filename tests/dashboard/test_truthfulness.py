@@ -207,3 +207,12 @@ def test_a_correction_is_labelled_in_the_readers_language(plain, page):
     plain.post("/settle", memory_id=new, other_id=old, verdict="corrects", statement="The mailer retries 3 times.")
     shown = plain.call("GET", f"/dashboard/{page}", headers=IN_JAPANESE)
     assert "訂正" in shown and "orrected by" not in shown and "Correction (" not in shown
+    assert "~~" not in shown and "訂正済み]" not in shown and re.search("<(del|s)>The ", shown)
+
+
+def test_a_long_title_is_shortened_in_lists_and_whole_on_its_page(plain):
+    title = "[RFC] ~~Why~~ the mailer retries " * 40 + "at last"
+    saved = plain.save("The mailer retries.", title=title)["id"]
+    listed = plain.get("/dashboard/browse")
+    assert "[RFC] ~~Why~~ the mailer" in listed and "at last" not in listed
+    assert title in plain.get(f"/dashboard/memory/{saved}")

@@ -31,7 +31,8 @@ _UNANSWERED = [
     *["Kafkaのパーティション数は？", "Kafka のパーティションはいくつ？", "how many Kafka partitions?"],
     *["how is the GraphQL schema generated?", "how do I generate the GraphQL schema", "経費精算の締め日"],
 ]
-_REASON = "The move to the new provider is finished."
+_OF_THE_PROVIDER = "The move to the new provider is finished."
+_OF_THE_FLAGS = "Flags now expire by themselves after 90 days."
 _SHOP = {"project": "sample-shop"}
 _LATE_SAVES: list[dict[str, Any]] = [
     {"title": "決済リトライの実装", "body": "決済APIのリトライは最大5回にした。[[決済APIのリトライ方針]] を参照。"},
@@ -73,12 +74,12 @@ def play_history(services: Services) -> None:
     services.clock.now = real_now
     _leave_things_to_decide(services)
     for row in [{"title": row["title"], "body": row["body"]} for row in unsaved] + _LATE_SAVES:
-        services.saver.save(SaveRequest.model_validate(row | {"project": "sample-shop"}), anonymous(LEAD))
+        latest = services.saver.save(SaveRequest.model_validate(row | _SHOP), anonymous(LEAD)).id
     for asked in [query for query in queries if query["wanted"] and query["wanted"][0] in ids][::2]:
         services.questions.mark(RecallRequest(query=asked["query"]), ids[asked["wanted"][0]], anonymous())
-    services.reader.feedback(
-        Feedback(memory_id=ids["oidc"], verdict="outdated", reason=_REASON), anonymous("sample-api")
-    )
+    for memory_id, reason in {ids["oidc"]: _OF_THE_PROVIDER, latest: _OF_THE_FLAGS}.items():
+        report = Feedback(memory_id=memory_id, verdict="outdated", reason=reason)
+        services.reader.feedback(report, anonymous("sample-api"))
     store = services.settings.memories_dir
     (store / "sample-shop/typed-by-hand.md").write_text("---\ncreated: last spring\n---\nA sample of a bad date.\n")
     create(store, "sample-briefing")

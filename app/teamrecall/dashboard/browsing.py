@@ -81,6 +81,7 @@ def memory_page(request: Request, memory_id: str, services: Using, caller: Who) 
         "memory",
         memory=memory,
         stored=stored,
+        title=corrections.marked(memory.title),
         warnings=warnings,  # without corrections, which are in place
         opponents=services.reviewer.disagreeing_with(memory.id, caller),
         is_old=memory.age_days > services.settings.stale_days,

@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from teamrecall.dashboard.forms import form_key
-from teamrecall.dashboard.marking import differing, with_code
+from teamrecall.dashboard.marking import as_summary, as_title, differing
 from teamrecall.dashboard.translation import language_of, translate, translate_message, translate_plural
 from teamrecall.language.scripts import fold
 from teamrecall.memory.place import USUAL_PHASES
@@ -38,7 +38,9 @@ def memory_url(memory_id: str, page: str = "memory", **given: object) -> str:
 
 
 def words_for(request: Request) -> Words:
-    return words_in(language_of(request) == "ja")
+    """People are not told a correction's id, which only agents can use."""
+    words = words_in(language_of(request) == "ja")
+    return words._replace(correction=words.correction.replace("id: {id}, ", ""))
 
 
 @cache
@@ -59,7 +61,8 @@ def _templates(language: str) -> Environment:
     )
     templates.filters.update(
         number="{:,}".format,
-        with_code=with_code,
+        as_title=as_title,
+        as_summary=as_summary,
         message=partial(translate_message, language),
         phase=lambda phase: translate(language, phase) if phase in USUAL_PHASES else phase,
     )

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from teamrecall.api.context import Using, Who
 from teamrecall.dashboard.forms import Form
 from teamrecall.dashboard.markdown import to_html, with_marks
+from teamrecall.dashboard.marking import as_title, without_labels
 from teamrecall.dashboard.page import go, memory_url, render, words_for
 from teamrecall.dashboard.translation import language_of
 from teamrecall.fields import Name
@@ -28,7 +29,9 @@ def _with_titles(titles: dict[str, str], warning: str) -> Markup:
     """A warning is worded for agents, and names another memory by its id."""
     pieces: list[str] = _NAMED.split(warning)
     for at in range(1, len(pieces), 2):
-        link = Markup('<a href="{}">{}</a>').format(memory_url(pieces[at]), titles.get(pieces[at], pieces[at]))
+        link = Markup('<a href="{}">{}</a>').format(
+            memory_url(pieces[at]), as_title(titles.get(pieces[at], pieces[at]))
+        )
         pieces[at] = link
     return Markup("").join(pieces)
 
@@ -67,7 +70,7 @@ def search_page(request: Request, asked: Annotated[Search, Query()], services: U
             "statuses": services.browser.out_of_force((row.id for row in reply.explain or ()), caller),
             "passages": {
                 hit.id: to_html(
-                    _FOOTNOTE_MARK.sub("", hit.markdown or hit.summary),
+                    without_labels(_FOOTNOTE_MARK.sub("", hit.markdown or hit.summary)),
                     {},
                     language=language_of(request),
                     wanted=wanted,
