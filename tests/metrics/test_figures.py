@@ -9,6 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from teamrecall.memory.caller import anonymous
 from teamrecall.recall.shapes import RecallRequest
+from teamrecall.state.opening import migrate
 from tests.support import Team
 
 
@@ -179,3 +180,26 @@ def test_the_csv_holds_no_formula(plain):
         ("'=cmd()", "1"),
         ("'+1", "1"),
     ]
+
+
+def test_any_period_adds_up_across_days_and_months_also_after_the_upgrade(plain):
+    began, every = plain.services.clock.day(), 9
+    for _ in range(12):
+        plain.recall("zebras")
+        plain.wait(days=every)
+
+    def wrong_periods():
+        periods = [(first, last) for first in range(0, 60, 13) for last in range(first, 110, 17)]
+        return [
+            (first, last)
+            for first, last in periods
+            if plain.get("/stats", since=str(began + timedelta(first)), until=str(began + timedelta(last)))["recalls"]
+            != sum(first <= every * n <= last for n in range(12))
+        ]
+
+    assert not wrong_periods()
+    with plain.services.state.write() as connection:
+        connection.exec_driver_sql("DROP TABLE months")
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '0012'")
+    migrate(plain.services.state)
+    assert not wrong_periods()

@@ -83,7 +83,7 @@ def _whole_days(clock: Clock, since: datetime, before: datetime) -> tuple[float,
 def sums(connection: Connection, clock: Clock, since: datetime, before: datetime, names: Sequence[str]) -> list[Sum]:
     first, last, ends = _whole_days(clock, since, before)
     found = [
-        Sum(project, private_to, phase, dict(zip(names, counts, strict=True)))
+        Sum(project, private_to, phase, {name: n for name, n in zip(names, counts, strict=True) if n})
         for project, private_to, phase, *counts in days.by_account(connection, first, last, names)
     ]
     rows = (row for end in ends for row in ledger.between(connection, *end))

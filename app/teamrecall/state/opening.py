@@ -8,7 +8,7 @@ from sqlalchemy import Connection, column, select, table
 from teamrecall.errors import Unavailable
 from teamrecall.runtime.database import Database, SqliteFile
 
-REVISION = "0012"
+REVISION = "0013"
 
 
 def open_state(data_dir: Path) -> SqliteFile:

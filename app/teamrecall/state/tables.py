@@ -300,6 +300,15 @@ days = Table(
     ),
     Index("days_by_account", "project", "private_to", "phase"),
 )
+months = Table(
+    "months",
+    metadata,
+    Column("start", Float, primary_key=True),
+    Column("project", Text, primary_key=True),
+    Column("private_to", Text, primary_key=True),
+    Column("phase", Text, primary_key=True),
+    *(Column(name, BigInteger, nullable=False, server_default="0") for name in COUNTERS),
+)
 
 receipts = Table(
     "receipts",
