@@ -22,6 +22,7 @@ def event(tool, given, **fields):
     [
         ("sed -i 's/a.b/c.d/' db/1.sql", ["db/1.sql"]),
         ("cd db && cat '1.sql' | head -n 20", ["db/1.sql"]),
+        ("cd db 2>/dev/null && cat 1.sql", ["db/1.sql"]),
         ("bash -lc 'rg -n pool.size db/1.sql'", ["db/1.sql"]),
         ("cat > db/1.sql <<'END'\ncat other.sql\nEND", ["db/1.sql"]),
         (f"apply_patch <<'END'\n{PATCH}\nEND", ["db/1.sql"]),
@@ -38,6 +39,11 @@ def test_a_shell_command_names_its_files(command, files):
     assert tool_events.files_of(event("Bash", {"command": command})) == [f"/r/{file}" for file in files]
 
 
+def test_a_file_in_the_home_folder_is_not_taken_for_one_of_the_repository(monkeypatch):
+    monkeypatch.setenv("HOME", "/home/sato")
+    assert tool_events.files_of(event("Bash", {"command": "cat ~/diary.md"})) == ["/home/sato/diary.md"]
+
+
 def test_a_script_that_is_typed_in_names_the_files_that_exist(tmp_path):
     (tmp_path / "1.sql").touch()
     command = "python3 - <<'END'\nPath('1.sql').write_text('example.com')\nEND"
@@ -47,6 +53,12 @@ def test_a_script_that_is_typed_in_names_the_files_that_exist(tmp_path):
 def test_the_names_of_failed_tests_do_not_crowd_out_their_error():
     names = [f"FAIL src/part{number}.test.js" for number in range(8)]
     assert telling_lines("\n".join([*names[:4], ERROR, *names[4:]])) == ERROR
+
+
+@pytest.mark.parametrize("time", ["2026-03-01 09:30:00,120", "2026-03-01T09:30:00.120Z", "[09:30:00]"])
+@pytest.mark.parametrize("error", ["TypeError: cart is undefined", "ZeroDivisionError: division by zero"])
+def test_an_error_loses_its_timestamp_and_keeps_its_first_letter(time, error):
+    assert telling_lines(f"{time} {error}") == error
 
 
 @pytest.mark.parametrize("given", [PATCH, {"command": PATCH}], ids=["copilot", "codex"])
@@ -63,12 +75,19 @@ def test_a_patch_names_its_files(given):
         ("psql | tail", 'password authentication failed for user "app"', True),
         ("make | tail", "Segmentation fault (core dumped)", True),
         ("cat docs/errors.md", ERROR, False),
+        ("cat docs/errors.md", f"{ERROR} ends the job with exit code 2.", False),
+        ("make | tail", "The job ended with exit code 2.", True),
         ("npm test", "✓ rejects invalid input\n12 passed, 0 failed", False),
     ],
 )
 def test_an_error_counts_though_the_command_exits_well(command, output, is_a_failure):
     ended = event("Bash", {"command": command}, tool_response={"stdout": output})
     assert bool(tool_events.failure_of(ended)) == is_a_failure
+
+
+def test_a_status_in_the_output_counts_for_an_agent_that_gives_it_there():
+    ended = event("run_shell_command", {"command": "cat a.md"}, tool_response={"llmContent": "a.md: no\nExit Code: 1"})
+    assert tool_events.failure_of(ended)
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ _SAYS_NOTHING = re.compile(
     r"|pass(?:ed)?\b|make\S*: \*\*\*)"
     r"|\s*[✓✔]|.*(?:exit(?:ed with)? (?:code|status) \d+\W*$|complete log of this run)"
 )
-_TIME = re.compile(r"^Output: |^[\[\d:/.,TZ\] +-]{8,}")
+_TIME = re.compile(r"^Output: |^(?:[\[\d:/.,\] +-]|(?<=\d)[TZ]){8,}")
 
 
 def telling_lines(output: str) -> str:

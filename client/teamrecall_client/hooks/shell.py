@@ -7,7 +7,7 @@ import re
 
 _LONGEST = 20_000  # characters that are read
 _PATCHED = r"(?m)^(?:\*\*\* (?:(?:Add|Update|Delete) File|Move to): |\+\+\+ (?:b/)?(?!/dev/null))([^\t\n]+)"
-_WORD = r"""#[^\n]*|(?:[^\s'"\\;&|<>()]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+|\d?>>?&?|<<-?|[;&|<()\n]"""
+_WORD = r"""#[^\n]*|[012]?>>?&?|(?:[^\s'"\\;&|<>()]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+|<<-?|[;&|<()\n]"""
 _SHOWING = ("cat", "head", "tail", "less", "more", "nl", "bat", "tac", "diff", "wc", "type", "get-content")
 _WITH_A_SCRIPT = ("sed", "gsed", "awk", "grep", "egrep", "rg", "perl", "jq", "yq")  # which comes before their files
 _WRITING = ("tee", "cp", "mv", "rm", "touch", "patch", "set-content", "add-content")
@@ -124,7 +124,7 @@ def files_in(command: str, folder: str) -> list[str]:
             quoted = (os.path.join(folder, name) for name in re.findall(_QUOTED_NAME, command[:_LONGEST]))
             files += filter(os.path.isfile, quoted)
         for name in (each for word in [*_operands(words, is_passed_on), *redirected] for each in _spelled_out(word)):
-            path = os.path.join(folder, name)
+            path = os.path.join(folder, os.path.expanduser(name) if name.startswith("~/") else name)
             if "*" in name:
                 from glob import iglob
                 from itertools import islice

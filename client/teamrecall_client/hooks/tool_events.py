@@ -74,9 +74,11 @@ def failure_of(event: Event) -> str:
     text = both_ends(text)
     small = text.lower()
     status = small.rpartition("exit code")[2].lstrip(": ")[:1] if "exit code" in small else ""
-    if status.isdecimal() and status != "0":
+    names_a_failure = status.isdecimal() and status != "0"
+    # Other agents write the exit status into the output. Claude Code's `stdout` is only what the command printed.
+    if names_a_failure and not (isinstance(result, dict) and "stdout" in result):
         return text
-    if not complains(small) or not any(map(_complains, small.splitlines())):
+    if not (names_a_failure or (complains(small) and any(map(_complains, small.splitlines())))):
         return ""
     from teamrecall_client.hooks import shell
 
