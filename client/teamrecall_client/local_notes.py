@@ -23,6 +23,7 @@ Item = dict[str, Any]  # one line of the account: a source, an action and perhap
 _SUFFIXES = (".md", ".markdown", ".mdx", ".mdc")
 LARGEST_FILE = 1_000_000
 _BYTES_AT_ONCE, _FILES_AT_ONCE = 2_000_000, 25  # the bytes are of base64
+_SUBMODULE_MODE = "160000"
 _NO_NOTES = ("node_modules", ".git", ".obsidian", ".trash", ".venv", ".tox", ".cache", ".yarn", ".pytest_cache")
 
 
@@ -42,6 +43,20 @@ def in_batches(files: Iterable[Item]) -> Iterator[list[Item]]:
         batch.append(file)
     if batch:
         yield batch
+
+
+def _ignored_among(paths: list[Path], folder: Path) -> list[Path]:
+    """Git refuses to judge a path that lies in a submodule, so the submodule is asked. Raises GitError."""
+    ignored: list[Path] = []
+    entries = os.fsdecode(run_git(folder, "ls-files", "-z", "--stage")).split("\0")
+    submodules = {folder / entry.partition("\t")[2] for entry in entries if entry.startswith(_SUBMODULE_MODE)}
+    for submodule in submodules - {folder}:  # one that is not checked out lists itself
+        if inside := [path for path in paths if submodule in path.parents]:
+            ignored += _ignored_among(inside, submodule)
+            paths = [path for path in paths if submodule not in path.parents]
+    listing = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    output = run_git(folder, "check-ignore", "-z", "--stdin", feed=listing, also_fine=1)
+    return ignored + [Path(name) for name in os.fsdecode(output).split("\0") if name]
 
 
 class LocalNotes:
@@ -127,13 +142,11 @@ class LocalNotes:
         if self._top.is_file() or not self._workspace.is_repository:
             return {}
         try:
-            listing = b"".join(os.fsencode(path) + b"\0" for path in [self._top, *files])
-            output = run_git(self._folder, "check-ignore", "-z", "--stdin", feed=listing, also_fine=1)
+            ignored = _ignored_among([self._top, *files], self._folder)
         except GitError as error:
             if not git_lines(self._folder, "rev-parse", "--git-dir"):
                 return {}
             raise ClientError(f"cannot tell which files git ignores, so nothing was sent: {error}") from None
-        ignored = [Path(name) for name in os.fsdecode(output).split("\0") if name]
         return {} if self._top in ignored else dict.fromkeys(ignored, "git ignores it")
 
     def _obsidian_templates(self, files: list[Path]) -> dict[Path, str]:

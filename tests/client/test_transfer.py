@@ -6,7 +6,7 @@ import shutil
 import pytest
 import yaml
 
-from tests.support import Server
+from tests.support import Server, git
 
 
 @pytest.fixture
@@ -182,6 +182,16 @@ def test_what_is_not_meant_to_be_shared_is_skipped_and_named(sato):
         "Run the tests first.",
         "Use type hints.",
     ]
+
+
+def test_a_submodule_is_imported_without_what_it_ignores(sato, person):
+    library = fill(person("other").repository(remote=None, opt_in=False).cwd, {".gitignore": "*.local.md\n"})
+    git(library, "add", ".")
+    git(library, "commit", "-m", "Ignore local notes")
+    git(sato.cwd, "-c", "protocol.file.allow=always", "submodule", "add", library, "lib")
+    fill(sato.cwd, {"a.md": "Aardvarks dig.", "lib/b.md": "Bison graze.", "lib/c.local.md": "Caribou migrate."})
+    actions = {item["source"].partition("/")[2]: item["action"] for item in sato.json("import", ".")["items"]}
+    assert actions == {"a.md": "created", "lib/b.md": "created", "lib/c.local.md": "skipped"}
 
 
 def test_import_follows_renames_and_retires_what_was_deleted(sato):
