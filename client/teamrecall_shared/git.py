@@ -14,7 +14,8 @@ IDENTITY = {
     "GIT_COMMITTER_EMAIL": "noreply@teamrecall.invalid",
 }
 _OTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")  # set while a git hook runs
-_OPTIONS = ("-c", "core.autocrlf=false", "-c", "core.fsync=all", "-c", "commit.gpgsign=false")
+_SETTINGS = ("core.autocrlf=false", "core.fsync=all", "commit.gpgsign=false", "log.showSignature=false")
+_OPTIONS = [word for setting in _SETTINGS for word in ("-c", setting)]  # they overrule the person's own
 
 
 class GitError(Exception):

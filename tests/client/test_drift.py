@@ -1,6 +1,7 @@
 """A hit says when the files that it cites have moved on."""
 
 import shutil
+import subprocess
 
 import pytest
 
@@ -109,6 +110,18 @@ def test_line_ends_change_nothing_and_two_renames_are_followed(sato):
         sato.file = sato.file.rename(sato.file.with_stem(name))
         last = commit(sato)
     assert warnings(sato) == [f"billing/plans.py was renamed to billing/limits.py since, in commit {last}."]
+
+
+@pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="needs ssh-keygen to sign a commit")
+def test_a_person_whose_git_shows_signatures_is_warned_too(sato):
+    sato.run("save", feed="The quota is read from billing/plans.py.")
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key := sato.folder / "key"], check=True)
+    for name, value in {"gpg.format": "ssh", "user.signingKey": key, "commit.gpgSign": "true"}.items():
+        git(sato.cwd, "config", name, value)
+    sato.file.unlink()
+    deletion = commit(sato)
+    git(sato.cwd, "config", "log.showSignature", "true")
+    assert warnings(sato) == [f"billing/plans.py was deleted since, in commit {deletion}."]
 
 
 def test_a_file_in_a_submodule_is_tied(sato):
