@@ -116,6 +116,8 @@ def update(options: Namespace) -> Result:
         changes.update(_text_fields(read_bytes(options.file)))
         tied = drift.written_against(Workspace(Path.cwd()), Path.cwd(), changes["body"] or "", options.paths or [])
         changes.update(tied)
+    elif options.paths:
+        changes["paths"] = drift.from_root(Workspace(Path.cwd()), Path.cwd(), options.paths) or None
     memory = connected().update(options.id, caller=here()["owner"], **changes)
     return memory, "\n".join([f"Updated {memory['id']}.", *memory["warnings"]])
 
@@ -181,7 +183,7 @@ def config(options: Namespace) -> Result:
         token = getpass.getpass("Token: ") if sys.stdin.isatty() else sys.stdin.readline()
         changes = {"url": home.server()[0], **changes, "token": token.strip()}
         login_file.forget(str(changes["url"]).rstrip("/"))
-    elif changes.get("url", home.config().get("url")) != home.config().get("url"):
+    elif "url" in changes and changes["url"].rstrip("/") != home.config().get("url", "").rstrip("/"):
         changes["token"] = None  # it was for the other server
     if changes.keys() & {"url", "role"}:
         home.plugin_file().unlink(missing_ok=True)  # a plugin that is still installed writes it again

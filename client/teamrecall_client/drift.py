@@ -44,10 +44,15 @@ _WORDING = {  # in English and in Japanese
 }
 
 
+def from_root(workspace: Workspace, folder: Path, named: list[str]) -> list[str]:
+    """Paths that were typed in `folder`, from the repository's root. One that is not there stays as it was typed."""
+    paths = (workspace.relative(folder / name) if os.path.lexists(folder / name) else name for name in named)
+    return list(filter(None, paths))
+
+
 def written_against(workspace: Workspace, folder: Path, text: str, named: list[str]) -> dict[str, Any]:
     """A save's `commit`, its `paths`, which are the files that are named or cited, and their `fingerprints`."""
-    given = [workspace.relative(folder / name) if os.path.lexists(folder / name) else name for name in named]
-    paths = list(filter(None, given))
+    paths = from_root(workspace, folder, named)
     fields: dict[str, Any] = {}
     cited = list(dict.fromkeys(word.rstrip(".") for word in _WORD.findall(text) if "." in word[:-1] or "/" in word))
     from_here = [workspace.relative(folder / word) for word in cited[:_MOST_CITED]]

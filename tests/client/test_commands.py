@@ -64,6 +64,13 @@ def test_a_stored_token_goes_only_to_its_own_server(person, running):
     assert (sato.home / "config.json").stat().st_mode & 0o077 == 0
 
 
+def test_a_stored_token_is_dropped_only_for_another_server(person, running):
+    sato = person(url=running.url)
+    sato.run("config", "--url", running.url, "--token", feed="trc_1\n")
+    assert "token" in sato.json("config", "--url", f"{running.url}/")
+    assert "token" not in sato.json("config", "--url", f"{running.url}/other")
+
+
 def test_save_recall_show_and_brief(person, running):
     sato = person(url=running.url).repository()
     (note := sato.folder / "note.md").write_bytes("返金は台帳サービスを通す。\x1b[2J".encode("cp932"))

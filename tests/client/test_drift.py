@@ -124,6 +124,12 @@ def test_a_person_whose_git_shows_signatures_is_warned_too(sato):
     assert warnings(sato) == [f"billing/plans.py was deleted since, in commit {deletion}."]
 
 
+def test_paths_that_are_updated_in_a_subfolder_are_stored_from_the_root(sato):
+    saved = sato.json("save", feed="The quota is 10 seats.")
+    sato.cwd /= "billing"
+    assert sato.json("update", saved["id"], "--paths", "plans.py")["paths"] == ["billing/plans.py"]
+
+
 def test_a_file_in_a_submodule_is_tied(sato):
     git(sato.folder, "clone", sato.cwd.as_uri(), "library")
     git(sato.cwd, "-c", "protocol.file.allow=always", "submodule", "add", str(sato.folder / "library"), "vendor")
