@@ -34,8 +34,8 @@ _IN_EVERY_ANSWER = {
     "/login/token": "access_token",
 }
 _WITHOUT_A_TOKEN = ("/healthz", "/login/start", "/login/token")
-_NEW_IN_A_SAVE = ("idempotency_key", "written_at", "questions", "commit", "paths")  # since the first release
-_NEWEST = ("fingerprints",)  # since the second
+_UNKNOWN_TO_FIRST_RELEASE = ("idempotency_key", "written_at", "questions", "commit", "paths")  # fields of a save
+_UNKNOWN_TO_SECOND_RELEASE = ("fingerprints",)
 
 
 def _timestamp(seconds: float) -> str:
@@ -77,10 +77,10 @@ class Client:
         self.url = (url or usual_url).rstrip("/")
         self.token = token or (usual_token if self.url == usual_url else "")
         self.timeout = timeout
-        # A login is later than any token that was stored, and yields only to one that is given for this run.
+        # A login wins over a stored token. A token from the argument or from TEAMRECALL_TOKEN wins over a login.
         is_given = token or (self.token and home.source_of("token") == home.SOURCES[0])
         login = {} if is_given else login_file.read(self.url)
-        self.is_logged_in = "secret" in login or bool(login and not self.token)  # one that has ended yields to it
+        self.is_logged_in = "secret" in login or bool(login and not self.token)  # an ended login yields to a token
         self.logged_in_as: str | None = login.get("owner") if self.is_logged_in else None
         if self.is_logged_in:
             self.token = login.get("access_token", "")
@@ -92,18 +92,19 @@ class Client:
     def save(self, /, body: str, **fields: Any) -> Saved:
         """Sent with an idempotency key and the time. A server too old for such fields gets the save without them."""
         fields = {**delivery_fields(), **fields, "body": body}
-        reply: Saved = self._write("POST", "/save", fields, _NEW_IN_A_SAVE)
+        reply: Saved = self._write("POST", "/save", fields, _UNKNOWN_TO_FIRST_RELEASE)
         if not _acknowledges(reply, fields["idempotency_key"]):
             raise Unreachable(f"{self.url} answered, but not as a teamrecall server that has taken this save")
         return reply
 
     def _write(self, method: str, route: str, fields: dict[str, Any], optional: tuple[str, ...] = ()) -> Any:
+        """Where an older server refuses an `optional` field or `fingerprints`, sends the request again without them."""
         try:
             return self.call(method, route, **fields)
         except Refused as refusal:
-            for lacking in (optional, _NEWEST):
+            for lacking in (optional, _UNKNOWN_TO_SECOND_RELEASE):
                 if any(f"{name}: unknown field" in str(refusal) for name in lacking):
-                    return self.call(method, route, **{**fields, **dict.fromkeys(lacking + _NEWEST)})
+                    return self.call(method, route, **{**fields, **dict.fromkeys(lacking + _UNKNOWN_TO_SECOND_RELEASE)})
             raise
 
     def read(self, memory_id: str, **fields: Any) -> Memory:
@@ -151,7 +152,7 @@ class Client:
         return self._send(method, route, fields, self.token)
 
     def addressed(self) -> dict[str, str]:
-        """What something that waits on this machine is kept with, so that it goes out in nobody else's name."""
+        """The server and the person, to store with a queued request. `may_send` checks both before it is sent."""
         return {"url": self.url, **({"person": self.logged_in_as} if self.logged_in_as else {})}
 
     def may_send(self, entry: dict[str, Any]) -> bool:

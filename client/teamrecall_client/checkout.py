@@ -32,7 +32,7 @@ def is_commit(name: str) -> bool:
 
 
 class Checkout:
-    """Each method that asks git raises GitError where git cannot tell, or the time is up."""
+    """Methods that ask git, except `is_ancestor`, raise GitError where git cannot tell or the time is up."""
 
     def __init__(self, root: Path, seconds: float) -> None:
         self._root, self._deadline = root, time.monotonic() + seconds
@@ -75,11 +75,9 @@ class Checkout:
         listed: set[str] = set()
         for folder in set(present.values()):
             own = [path for path, its in present.items() if its == folder and (self._root / path).is_file()]
-            literals = [f":(literal){path[len(folder) :]}" for path in own]
-            names = own and self.git("ls-files", "-zco", "--exclude-standard", "--", *literals, within=folder).split(
-                "\0"
-            )
-            listed.update(folder + name for name in names)
+            if literals := [f":(literal){path[len(folder) :]}" for path in own]:
+                names = self.git("ls-files", "-zco", "--exclude-standard", "--", *literals, within=folder)
+                listed.update(folder + name for name in names.split("\0"))
         return [path for path in present if path in listed]
 
     def last_commit(self, path: str) -> Commit | None:
@@ -98,7 +96,7 @@ class Checkout:
         return path[len(folder) :] in names, names.get(path[len(folder) :])
 
     def is_ancestor(self, earlier: str, later: str) -> bool:
-        """Not where this clone lacks either."""
+        """False also where this clone lacks either commit, or the time is up."""
         try:
             self.git("merge-base", "--is-ancestor", earlier, later)
         except GitError:

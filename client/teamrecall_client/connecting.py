@@ -20,10 +20,8 @@ def init(options: Namespace) -> tuple[object, str]:
     project, root = options.project or workspace.axes()["project"], str(workspace.main_root)
     if options.personal:
         own = home.config()
-        repositories, projects = (
-            sorted({*own.get("repositories", []), root}),
-            {**own.get("projects", {}), root: project},
-        )
+        repositories = sorted({*own.get("repositories", []), root})
+        projects = {**own.get("projects", {}), root: project}
         home.update_config(repositories=repositories, projects=projects)
         return {}, f"Hooks now act in {root}, for you alone, in the project {project}."
     file = workspace.root / workspace.settings_folder / REPOSITORY_FILE

@@ -1,4 +1,4 @@
-"""Which agents load a file because one of their rule files includes it, links to it, or is missing."""
+"""Which agents load a file indirectly: by an `@` include, by a symbolic link, or as AGENTS.md without a CLAUDE.md."""
 
 from __future__ import annotations
 

@@ -79,9 +79,10 @@ def _connected_agents(broken: list[str]) -> list[str]:
             agents.append("claude")
     for agent in AGENTS:
         with suppress(ClientError):  # a file that cannot be read was not set up by us
-            if any(edit.before != edit.after for edit in edits_for(agent, wanted=False)):
+            removals = edits_for(agent, wanted=False)
+            if any(edit.before != edit.after for edit in removals):
                 agents.append(agent)
-                if not all(map(os.path.exists, programs_in(edits_for(agent, wanted=False)))):
+                if not all(map(os.path.exists, programs_in(removals))):
                     broken.append(f"{agent}: its hooks name a program that is gone; run `teamrecall setup {agent}`")
     return agents
 

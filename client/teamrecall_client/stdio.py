@@ -37,8 +37,8 @@ class Session:
     def __init__(self, tools: Tools) -> None:
         self._tools = tools
         self._version = ""
-        self._messages: SimpleQueue[list[Any]] = SimpleQueue()  # each holds one line's, and the last is empty
-        self._open: set[str] = set()  # the ids of the requests that are neither answered nor cancelled
+        self._messages: SimpleQueue[list[Any]] = SimpleQueue()  # [message] for each line, and [] at the end
+        self._wanted: set[str] = set()  # the ids of the requests that have come and are not cancelled
 
     def run(self) -> None:
         threading.Thread(target=self._read, daemon=True).start()
@@ -65,9 +65,9 @@ class Session:
 
     def _notice(self, message: Json) -> None:
         if "id" in message:
-            self._open.add(repr(message["id"]))
+            self._wanted.add(repr(message["id"]))
         elif message.get("method") == "notifications/cancelled" and isinstance(message.get("params"), dict):
-            self._open.discard(repr(message["params"].get("requestId")))
+            self._wanted.discard(repr(message["params"].get("requestId")))
 
     def _reply_to(self, message: Any) -> Json | None:
         if not isinstance(message, dict) or not isinstance(message.get("params") or {}, dict):
@@ -82,7 +82,7 @@ class Session:
             return None
 
         def is_wanted() -> bool:
-            return repr(message["id"]) in self._open
+            return repr(message["id"]) in self._wanted
 
         if not is_wanted():
             return None

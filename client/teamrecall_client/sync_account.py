@@ -120,9 +120,10 @@ def account_of(outcome: Outcome) -> str:
         f"  Lessons from commits: {len(outcome.lessons)} ({lessons['created']} new, {lessons['retired']} retired)",
         f"  Commits that say where a document applies: {outcome.linked:,}",
     ]
-    too_large = [f"skipped: {path} {why}" for path, why in outcome.documents.skipped.items() if "; " in why]
+    # A reason that the person can act on gives the remedy after a semicolon.
+    to_remedy = [f"skipped: {path} {why}" for path, why in outcome.documents.skipped.items() if "; " in why]
     return "\n".join(
-        [*lines_of(files, dry_run=False), *too_large, *closing[: 2 if outcome.is_shallow else 4], *_limits(outcome)]
+        [*lines_of(files, dry_run=False), *to_remedy, *closing[: 2 if outcome.is_shallow else 4], *_limits(outcome)]
     )
 
 

@@ -24,7 +24,7 @@ _NOT_ITS_VALUE = (
     r"|(?:passw(?:or)?d|pwd|secret|token|key|_pass)(?:s(?![a-z])|iz|ar[yi]|less|\\?[_-]?(?:file|path|dir|name|ids?|ur[il]|endpoint|env"
     r"|ttl|len|length|type|header|ref|arn|expir|hash|policy|count|limit|budget|field|min|max|timeout|age|version"
     r"|prefix|stdin|store|manager|provider|algorithm|reset|rotation|usage|size|format|mode|lifetime|address|rate))"
-    r"|(?:password|secret)key\Z(?<=passwordkey)"
+    r"|passwordkey\Z"
 )
 _PASSWORD = r"(?i)pass|pw|パス|暗証"
 _CODE = (

@@ -1,4 +1,4 @@
-"""What the server is told of a conversation, beside the prompt. docs/agents.md lists it for people."""
+"""What the server is told of a conversation, beside the prompt. docs/unasked.md lists it for people."""
 
 from __future__ import annotations
 

@@ -39,7 +39,7 @@ def _refresh_decisions(older_than: float) -> None:
 
 
 def _is_news(turn: Turn, reply: Any) -> bool:
-    """Also checks the hits' files against the checkout."""
+    """Whether the reply holds anything not shown yet. If so, notes it as shown, and warns of cited files that moved."""
     whole = [f"{hit['id'][:150]}@{hit['updated']}" for hit in reply["hits"]]  # for a server that gives no marks
     if not turn.conversation.add_shown(reply.get("told") or whole):
         return False

@@ -1,4 +1,4 @@
-"""Which files a shell command reads or writes. It runs at every command, so it errs rather than parses."""
+"""Which files a shell command reads or writes. It runs at every command, so it is a quick guess, not a parser."""
 
 from __future__ import annotations
 
@@ -96,6 +96,7 @@ def _operands(words: list[str], is_passed_on: bool) -> list[str]:
 
 
 def _spelled_out(name: str) -> list[str]:
+    """Expands `$PWD/` and one pair of braces, as in `db/{1,2}.sql`."""
     name = name.removeprefix("$PWD/").removeprefix("${PWD}/")
     before, _, rest = name.partition("{")
     choices, _, after = rest.partition("}")

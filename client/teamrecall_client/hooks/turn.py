@@ -1,4 +1,4 @@
-"""One event, with what is needed to answer it."""
+"""One moment of an event, with what is needed to answer it."""
 
 from __future__ import annotations
 
