@@ -229,3 +229,9 @@ def test_a_conversation_in_a_subfolder_starts_with_its_rule_files(sato):
     sato.sync()
     assert "Tailwind" not in told(sato.person.hook("SessionStart", source="startup"))
     assert "Tailwind" in told(sato.person.hook("SessionStart", "two", source="startup", cwd=str(sato.folder / "web")))
+
+
+def test_a_branchs_name_may_hold_a_full_width_space(sato):
+    sato.commit("Add", {"docs/deploy.md": DEPLOY})
+    sato.git("branch", "機能\u3000追加")
+    assert sato.sync()["created"] == 1

@@ -21,7 +21,8 @@ def _is_a_colleagues_folder(root: Path, remote: str) -> bool:
 def _branches(root: Path) -> tuple[dict[str, Tip], str | None]:
     """As the remote had them at the last fetch, so that unpushed commits stay out; and its default, if it says."""
     fields = "--format=%(refname) %(objectname) %(committerdate:unix) %(symref)"
-    refs = [line.split() for line in git_lines(root, "for-each-ref", fields, "refs/heads", "refs/remotes")]
+    lines = git_lines(root, "for-each-ref", fields, "refs/heads", "refs/remotes")
+    refs = [line.split(" ") for line in lines]  # a name may hold any other kind of space
     remotes = [name.split("/")[2] for name, *_ in refs if name.startswith("refs/remotes/")]
     remote = "origin" if "origin" in remotes else next(iter(remotes), None)
     under = f"refs/remotes/{remote}/" if remote else "refs/heads/"
