@@ -235,3 +235,10 @@ def test_a_branchs_name_may_hold_a_full_width_space(sato):
     sato.commit("Add", {"docs/deploy.md": DEPLOY})
     sato.git("branch", "機能\u3000追加")
     assert sato.sync()["created"] == 1
+
+
+def test_an_exception_for_one_file_leaves_its_namesakes_excluded(sato):
+    sato.commit("Add", {"notes.md": DEPLOY, "hr/notes.md": "Salaries."})
+    sato.settings(exclude=["*.md", "!./notes.md"])
+    sato.sync()
+    assert list(sato.memories()) == ["notes.md"]

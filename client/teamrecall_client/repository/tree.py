@@ -39,8 +39,8 @@ def as_path(name: bytes) -> str:
 
 def _pathspecs(pattern: str, folder: str, magic: str = "") -> list[str]:
     """Git compares bytes, and a name may have been committed in either Unicode form."""
-    glob = pattern.removeprefix("!").removeprefix("./").rstrip("/")
-    glob = glob.lstrip("/") if "/" in glob or pattern.startswith("./") else f"**/{glob}"
+    glob = pattern.removeprefix("!").rstrip("/")
+    glob = glob.removeprefix("./").lstrip("/") if "/" in glob else f"**/{glob}"
     within = "".join(f"\\{each}" if each in "*?[]\\" else each for each in folder)
     forms = {unicodedata.normalize("NFC", within + glob), unicodedata.normalize("NFD", within + glob)}
     return [os.fsdecode(f":(top,glob{magic}){form}{below}".encode()) for form in forms for below in ("", "/**")]
