@@ -242,3 +242,15 @@ def test_an_exception_for_one_file_leaves_its_namesakes_excluded(sato):
     sato.settings(exclude=["*.md", "!./notes.md"])
     sato.sync()
     assert list(sato.memories()) == ["notes.md"]
+
+
+def test_a_renamed_file_is_not_taken_for_somebodys_private_import(sato):
+    sato.commit("Add", {"docs/deploy.md": DEPLOY})
+    sato.person.run("import", "--private", "docs")
+    sato.sync()
+    before = sato.memories()
+    sato.commit("Move", {"docs/deploy.md": None, "ops/deploy.md": DEPLOY})
+    sato.sync()
+    assert sato.memories() == {"ops/deploy.md": before["docs/deploy.md"]}
+    own = sato.server.get("/memories", project=sato.project, caller="sato")["items"]
+    assert sorted(each["visibility"] for each in own) == ["private", "team"]

@@ -90,12 +90,13 @@ class Renames:
     gone: list[str]
     place: Place
     personal: bool
+    only_team: bool
 
     @cached_property
     def _candidates(self) -> list[tuple[Memory, set[str]]]:
         found = []
         for source in self.gone:
-            if indexed := imported_from(self.view, source, self.place, self.personal):
+            if indexed := imported_from(self.view, source, self.place, self.personal, only_team=self.only_team):
                 try:
                     memory = self.loader.load(indexed, self.view.caller)
                 except NotFound:

@@ -53,9 +53,8 @@ class Importer:
         caller.require_filing(place)
         items = []
         with self.index.view(caller) as view:
-            renames = Renames(
-                view, self.loader, [redact(source)[0] for source in request.gone], place, request.personal
-            )
+            gone = [redact(source)[0] for source in request.gone]
+            renames = Renames(view, self.loader, gone, place, request.personal, only_team=self.is_sync)
             for file in request.files:
                 try:
                     items.append(self._import(request, file, renames, caller))
