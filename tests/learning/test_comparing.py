@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from teamrecall.memory.caller import OPERATOR
+
 pytestmark = pytest.mark.files_only
 
 BODY = "Install packages with pnpm, because npm breaks the workspace links."
@@ -64,6 +66,19 @@ def test_a_draft_expires_into_the_trash(plain):
     plain.wait(days=15)
     assert (plain.ids("pnpm", **SATO), drafts(plain)) == ([], [])
     assert len(list(plain.services.writer.trash.entries())) == 1
+
+
+@pytest.mark.parametrize("is_discarded", [False, True])
+def test_a_draft_that_is_restored_after_its_time_waits_anew(plain, is_discarded):
+    draft_id = propose(plain, BODY)["id"]
+    if is_discarded:
+        plain.call("DELETE", f"/drafts/{draft_id}", params=SATO)
+    plain.wait(days=15)
+    assert drafts(plain) == []
+    plain.services.restorer.undelete(draft_id, OPERATOR)
+    assert [each["id"] for each in drafts(plain)] == [draft_id]
+    plain.wait(days=15)
+    assert drafts(plain) == []
 
 
 def test_nobody_else_sees_a_draft_and_no_door_shares_its_evidence(plain):

@@ -147,22 +147,31 @@ class Drafts:
         self.record(memory.id, "waiting")
 
     def tidy(self, caller: Caller) -> None:
-        """Moves expired drafts to the trash, and notes those that were shared or deleted as any memory is."""
+        """Moves expired drafts to the trash, and notes those that were shared, deleted or restored as any memory is.
+
+        One that was restored after it had expired waits anew.
+        """
         _require_an_owner(caller)
         with self.writer.index.view(caller) as view, self.state.read() as connection:
-            expired = [each for each in _own(view, DRAFT) if each.is_expired(self.clock.now())]
+            own, now = {each.id: each for each in _own(view, DRAFT)}, self.clock.now()
             rows = drafts.of_owner(connection, fold(caller.name or ""))
             ids = [row.memory_id for row in rows if row.outcome == "waiting" and caller.may_see(row.project, None)]
-            present, back = view.with_ids(ids), {each.id for each in _own(view, DRAFT)}
+            present = view.with_ids(ids)
         for memory_id in (each for each in ids if each not in present or not present[each].is_draft):
             self.record(memory_id, "shared" if memory_id in present else "discarded")
-        for row in rows:
-            if row.outcome == "discarded" and row.memory_id in back:  # out of the trash
-                self.record(row.memory_id, "waiting")
-        for memory in expired:
-            self.record(memory.id, "expired")
+        restored = {row.memory_id for row in rows if row.outcome in ("discarded", "expired") and row.memory_id in own}
+        for memory in own.values():
+            if not memory.is_expired(now):
+                continue
             with self.writer.writing(caller) as writing:
-                writing.delete(writing.open(memory))
+                if memory.id in restored:
+                    keys = {"expires": now + timedelta(days=KEPT_DAYS)}
+                    writing.edit(writing.open(memory), keys, message="Keep a restored draft")
+                else:
+                    self.record(memory.id, "expired")
+                    writing.delete(writing.open(memory))
+        for memory_id in restored:
+            self.record(memory_id, "waiting")
 
     def record(self, memory_id: str, outcome: drafts.Outcome) -> None:
         with self.state.write() as connection:
