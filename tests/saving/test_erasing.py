@@ -157,3 +157,13 @@ def test_a_private_memory_that_is_reworded_and_shared_shows_nothing_private(plai
     assert "lanyard" in plain.get(f"/memories/{memory_id}", kato)["path"]
     assert replies_with(plain, WORD, [memory_id], kato) == []
     assert WORD not in str([each for each in changes if not each.path.startswith("_private")])
+
+
+@pytest.mark.parametrize("password", ["postgres", "shop-api"])
+def test_the_doctor_keeps_a_word_or_a_projects_name_that_is_also_a_password(plain, password):
+    prose = "shop-api keeps its orders in Postgres."
+    plain.note("db", f"{prose}\n\nDB_PASSWORD={password}", "shop-api", project="shop-api")
+    plain.settle()
+    by_the_doctor(plain, "db")
+    memory = plain.get("/memories/db")
+    assert (memory["project"], memory["body"]) == ("shop-api", f"{prose}\n\nDB_PASSWORD=[REDACTED password]")

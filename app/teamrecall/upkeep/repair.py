@@ -19,7 +19,7 @@ from teamrecall.saving.erasing import Eraser
 from teamrecall.saving.writer import Overwrite
 from teamrecall_shared.redaction import find_secrets, redact
 
-_TELLING = 6  # characters; a shorter secret may be an ordinary word elsewhere
+_MAY_BE_A_WORD = re.compile(r".{,5}|[a-z]{,11}")  # as the password `postgres` is
 
 
 def _documents(store: DocumentStore) -> Iterator[tuple[str, bytes, Decoded]]:
@@ -44,11 +44,16 @@ def examine(index: Index, store: DocumentStore, root: Path) -> list[Finding]:
     return sorted(found)
 
 
-def _without_secrets(text: str) -> tuple[str, list[str]]:
-    """Also where a secret stands again without what gave it away, as in a title, a tag or an earlier wording."""
+def _without_secrets(text: str, path: str) -> tuple[str, list[str]]:
+    """Also where a secret stands again without what gave it away, as in a title, a tag or an earlier wording.
+
+    This cannot be undone, so there it spares what may be an ordinary word, and the names of the file's folders.
+    """
+    folders = path.casefold().split("/")[:-1]
     cleaned, kinds = redact(text)
     for secret in find_secrets(text):
-        if len(value := text[secret.start : secret.end]) >= _TELLING:
+        value = text[secret.start : secret.end]
+        if not (_MAY_BE_A_WORD.fullmatch(value) or any(value.casefold() in folder for folder in folders)):
             cleaned = re.sub(re.escape(value), "REDACTED", cleaned, flags=re.IGNORECASE)
     return cleaned, kinds
 
@@ -70,7 +75,7 @@ def repair(eraser: Eraser, store: DocumentStore) -> Iterator[str]:
     for path, content, decoded in _documents(store):
         if decoded.is_doubtful:
             continue
-        cleaned, kinds = _without_secrets(decoded.text)
+        cleaned, kinds = _without_secrets(decoded.text, path)
         repaired = cleaned.encode() if kinds else content
         if kinds and (wording := _derived_anew(*(eraser.loader.parse(path, each) for each in (content, repaired)))):
             repaired = rewrite(repaired, wording)
