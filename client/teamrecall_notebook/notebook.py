@@ -213,12 +213,11 @@ class Notebook:
                         )
                     )
                 text = unicodedata.normalize("NFKC", written).strip("\"'")
-                values[name] = text if name == "state_branch" else positive_number(text, f"notebook.ini: {name}")
+                values[name] = text if name == "state_branch" else non_negative_number(text, f"notebook.ini: {name}")
         return Settings(**values)
 
 
-def positive_number(written: object, where: str) -> float:
-    """0 counts too."""
+def non_negative_number(written: object, where: str) -> float:
     text = re.sub(r"(?<=\d)[,_](?=\d{3}\b)", "", unicodedata.normalize("NFKC", str(written))).strip()
     if not re.fullmatch(r"\d{1,6}(?:\.\d*)?|\.\d+", text):
         raise NotebookError(

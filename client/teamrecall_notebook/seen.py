@@ -15,7 +15,7 @@ from teamrecall_notebook.notebook import (
     NotebookError,
     fold,
     moment_of,
-    positive_number,
+    non_negative_number,
     short_id,
 )
 from teamrecall_shared.text import iso
@@ -63,7 +63,7 @@ def _weights(notebook: Notebook) -> dict[str, float]:
     if not isinstance(topics, dict):
         raise NotebookError('topics.json: write it like {"topics": {"frontend": {"weight": 1.0}}}')
     return {
-        fold(name): positive_number(
+        fold(name): non_negative_number(
             value.get("weight", 1) if isinstance(value, dict) else value, f"topics.json: the weight of {name}"
         )
         for name, value in topics.items()

@@ -22,19 +22,10 @@ _SAME_TERMS = 0.6  # of the terms of both
 _ALL_THE_WORDS, _MOST_WORDS, _SAME_MEANING = 0.85, 0.35, 0.85  # shares by IDF, and a cosine
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _WORD = re.compile(r"[a-z0-9_]+|[^\x00-\x7f]+")
-_TURNING_WORDS = (
-    "before",
-    "after",
-    "instead",
-    "than",
-    "without",
-    "above",
-    "below",
-    "on",
-    "off",
-)  # no search needs them
-_FEW = 2  # places, and words in each
-_DIGEST_OF_A_TERM, _MOST_TERMS = 5, 200
+# These can reverse what a sentence says, and search drops some of them as stop words.
+_TURNING_WORDS = ("before", "after", "instead", "than", "without", "above", "below", "on", "off")
+_FEW = 2  # the most edits in a substitution, and the most words in each edit
+_DIGEST_LENGTH, _MOST_TERMS = 5, 200
 
 
 class Digests(NamedTuple):
@@ -48,7 +39,7 @@ class Digests(NamedTuple):
     def of(cls, body: str, quote: str) -> "Digests":
         opening = re.split(r"[.。\n]\s", body, maxsplit=1)[0]
         specifics = repr((sorted(_figures(body)), is_denial(opening)))
-        hashed = (digest(term)[:_DIGEST_OF_A_TERM] for term in _in_order(body))
+        hashed = (digest(term)[:_DIGEST_LENGTH] for term in _in_order(body))
         return cls(digest(fold(quote)), digest(specifics), " ".join(hashed))
 
     def is_like(self, earlier: Proposed) -> bool:
@@ -92,7 +83,7 @@ def says_it_already(neighbour: Neighbour, probe: Probe) -> bool:
 
 
 def is_another_matter(ours: list[str], theirs: list[str]) -> bool:
-    """As of staging and of production, or with another value. Both are sentences."""
+    """Whether two lists of sentences differ in their subject, such as staging and production, or in a value."""
     has_two_subjects = ours and theirs and may_be_two_subjects(ours[0], theirs[0])
     return bool(has_two_subjects or differences(ours, theirs) or names_swapped(ours, theirs) or varies(ours, theirs))
 

@@ -136,7 +136,7 @@ class Proposer:
 
 
 def _cleaned(proposal: Proposal) -> Proposal:
-    """As for the team, which it is meant for."""
+    """Without secrets and private blocks: though a draft is private, it is meant to be shared."""
     fields = {"body", "title", "questions", "paths"}
     clean = without_secrets(Changes(**proposal.model_dump(include=fields)), is_private=False)[0]
     return proposal.model_copy(update=clean.model_dump(include=fields) | {"quote": redact(proposal.quote)[0]})

@@ -89,7 +89,7 @@ def _chances_by_history(teller: Teller, links: Links, task: SincePrompt, weights
 
 
 def _chances_of_naming(naming: Sequence[Metadata], weights: Weights) -> dict[str, float]:
-    """Set by hand. A short note that names a file is about it, and a long document mostly just mentions it."""
+    """These are not fitted. A short note that names a file is about it, and a long document mostly just mentions it."""
     thresholds, chances = weights.thresholds, {}
     lessons = [each for each in naming if each.kind == "commit"]
     for memory in naming:

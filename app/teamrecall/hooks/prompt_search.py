@@ -10,18 +10,17 @@ from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.view import View
 from teamrecall.language.models.interfaces import Floats
 from teamrecall.language.models.loading import is_default
+from teamrecall.memory.place import GENERAL
 from teamrecall.recall.about_files import files_asked_about
 from teamrecall.recall.pipeline import Pipeline, Retrieved
 from teamrecall.recall.query import LONGEST_SHORT_QUERY
 from teamrecall.recall.shapes import Conversation, RecallRequest
 
-_EVERYONES = "general"  # the project of what belongs to none
-
 
 @dataclass(frozen=True)
 class Found:
     heard: Heard
-    at_home: Retrieved  # for the subject, within the caller's project and everyone's
+    at_home: Retrieved  # for the subject, within the caller's project and `general`
     in_context: Callable[[], Retrieved | None]  # the same for the prompt with the agent's last words, once it is needed
     anywhere: Retrieved | None  # for the subject, in every project
     lessons: Retrieved | None  # for the subject, among the project's commits
@@ -33,7 +32,7 @@ def search_for_prompt(pipeline: Pipeline, view: View, request: RecallRequest, sc
     heard = hear(request.query, project, request.conversation or Conversation())
     home, near = scope, request.near and request.near.model_copy(update={"project": None})
     if project and not request.project:
-        projects = view.caller.aliases.keys("project", project) | {_EVERYONES}
+        projects = view.caller.aliases.keys("project", project) | {GENERAL}
         home = replace(scope, axes=scope.axes | {"project": projects})
 
     def at_home(text: str, *, commits: bool = False) -> Retrieved:

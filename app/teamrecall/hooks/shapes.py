@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from teamrecall.fields import Axes, Mark, Name, Paths, Request
+from teamrecall.memory.place import GENERAL
 from teamrecall.recall.shapes import MOST_SHOWN, Offer, Placed
 
 
@@ -39,7 +40,7 @@ class MomentRequest(Request):
 
     @property
     def project(self) -> str:
-        return self.near.project or "general"
+        return self.near.project or GENERAL
 
 
 class Told(Placed):

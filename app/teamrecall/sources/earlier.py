@@ -21,14 +21,17 @@ _COMPARED = 20_000  # characters of an upload
 
 
 class ImportState(NamedTuple):
-    """Kept in the memory, to tell a changed file from an unchanged one, and both from what was done to it here."""
+    """Kept in the memory, to tell a changed file from an unchanged one, and both from what was done to it here.
 
-    file: str = ""  # digests, apart from the two numbers
+    `length` and `modified` are numbers, and the others digests.
+    """
+
+    file: str = ""
     length: str = ""
     body: str = ""
     modified: str = ""
     title: str = ""
-    reach: str = ""  # when the file said that it holds as a rule
+    reach: str = ""  # the `pinned` and `applies_to` that the file stated
 
     @classmethod
     def of(cls, memory: Memory) -> "ImportState":

@@ -201,7 +201,7 @@ class Importer:
             VERDICTS: memory.ties.verdict_records,
             "tags": list(dict.fromkeys(tags + [tag for tag in memory.tags if tag not in in_text])),
         }
-        if digest(memory.title)[:6] != ImportState.of(memory).title:
+        if digest(memory.title)[:6] != before.title:
             kept["title"] = memory.title
         expires = None if RETIRED in memory.other_keys else memory.expires
         ours = {"verified": memory.verified, "expires": expires, "everywhere": memory.ties.everywhere}
@@ -209,16 +209,20 @@ class Importer:
             if value and (key not in note.description.keys or (key == "everywhere" and self.is_sync)):
                 kept[key] = value
         # A rule that was changed here stays so, until the file itself says something new about when it holds.
-        if before.reach == state.reach or (not before.reach and note.reach == Reach()):
+        if _has_same_reach(before, state, note):
             kept |= {"pinned": memory.ties.pinned, "applies_to": memory.ties.applies_to}
         return kept
 
 
 def _is_unchanged(memory: Memory, note: Note, state: ImportState, file: SourceFile) -> bool:
     before = ImportState.of(memory)
-    has_its_reach = before.reach == state.reach or (not before.reach and note.reach == Reach())
-    is_same = before.file == state.file and has_its_reach and memory.ties.loaded_by == file.loaded_by
-    return is_same and RETIRED not in memory.other_keys
+    is_same = before.file == state.file and memory.ties.loaded_by == file.loaded_by
+    return is_same and _has_same_reach(before, state, note) and RETIRED not in memory.other_keys
+
+
+def _has_same_reach(before: ImportState, state: ImportState, note: Note) -> bool:
+    """Whether the file's `pinned` and `applies_to` are as they were. A state without them stands for no rule."""
+    return before.reach == state.reach or (not before.reach and note.reach == Reach())
 
 
 def _text(file: SourceFile) -> str:

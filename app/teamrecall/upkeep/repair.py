@@ -94,6 +94,6 @@ def repair(eraser: Eraser, store: DocumentStore) -> Iterator[str]:
         if path in copied:
             yield f"{path}: now has the id {derived_id(path)}"
     with writer.writing(OPERATOR, embed=False) as writing:
-        drafts = writing.remove_drafts()
-    if drafts:
-        yield f"removed {drafts} unfinished write(s), which had never been acknowledged"
+        unfinished = writing.remove_drafts()
+    if unfinished:
+        yield f"removed {unfinished} unfinished write(s), which had never been acknowledged"

@@ -17,7 +17,7 @@ from teamrecall_shared.redaction import redact
 from teamrecall_shared.text import truncate
 
 Json = dict[str, Any]
-_SHORTEST_QUOTE, _LONGEST_QUOTE, _LONGEST_BODY = 12, 600, 4000  # bytes, and then characters
+_SHORTEST_QUOTE, _LONGEST_QUOTE, _LONGEST_BODY = 12, 600, 4000  # the first in bytes, the others in characters
 _LONGEST_NAME, _MOST_NAMES = 200, 5
 _SPEAKERS = ("person", "agent", "error")  # the first that holds a quote said it
 _MOST_TRIES = 20
@@ -76,6 +76,7 @@ def _letters(text: str) -> str:
 
 
 def _stretches(quote: str) -> list[str]:
+    """Its start, middle and end, which overlap. A text that holds one of them holds most of the quote."""
     letters = _letters(quote)
     length = min(len(letters), max(_SHORTEST_ECHO, int(_MOST_OF_A_QUOTE * len(letters))))
     spare = len(letters) - length
@@ -83,7 +84,7 @@ def _stretches(quote: str) -> list[str]:
 
 
 class _Echoes(Listener):
-    """Finds the quotes of which the agent had read most before it said them."""
+    """Finds the quotes that the agent merely repeated from an earlier tool result, such as a file or a web page."""
 
     def __init__(self, quotes: set[str]) -> None:
         self.unsaid, self.echoed = quotes, set[str]()

@@ -74,7 +74,7 @@ def lines_of(file: Path, start: int) -> Iterator[tuple[bytes, int]]:
 
 
 def _ends(text: str, room: int) -> str:
-    """By whole lines where it can, so that no secret is cut off from its label."""
+    """Its start and its end. By whole lines where it can, so that no secret is cut off from its label."""
     if len(text) <= room:
         return text
     head, tail = text[: room * 2 // 3], text[-room // 3 :]
@@ -107,7 +107,7 @@ class _Turn(Listener):
         self.line_id = str(facts.get("line"))
 
     def _keep(self, entry: Entry, most: int) -> None:
-        """The first is mostly the trouble, and the latest its end."""
+        """At most `most` for each speaker: the first, which usually states the problem, and the latest ones."""
         if entry.text and entry not in self.entries:
             alike = [each for each in self.entries if each.speaker == entry.speaker]
             if len(alike) >= most:

@@ -1,4 +1,4 @@
-"""Learns from what is new in one transcript. Its place is moved on only once the proposals are on disk."""
+"""Learns from what is new in one transcript. Its bookmark moves on only once the proposals are on disk."""
 
 from __future__ import annotations
 

@@ -40,7 +40,7 @@ _LEFT_OUT = {  # unless `include` names them
 
 class Documents(NamedTuple):
     versions: dict[str, str]  # by path
-    fields: dict[str, dict[str, Any]]  # of those that a rule file includes
+    fields: dict[str, dict[str, Any]]  # by path: `included_by` and `loaded_by`
     skipped: dict[str, str]  # why
 
 

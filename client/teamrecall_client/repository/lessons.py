@@ -74,7 +74,7 @@ def _paragraphs(body: str) -> list[str]:
 
 
 def _telling(paragraphs: list[str]) -> str:
-    """The cause first gets room, then the error, the cure and the opening; they stay in their order."""
+    """The paragraphs that fit, in their own order. The cause has priority, then the error, the fix and the opening."""
     kinds = (_NAMED_CAUSE, _CAUSE, _ERROR, _CURE)
     ranks = [next((rank for rank, kind in enumerate(kinds) if kind.search(each)), len(kinds)) for each in paragraphs]
     is_short = sum(map(len, paragraphs)) <= _ROOM
