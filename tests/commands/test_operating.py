@@ -1,3 +1,7 @@
+import tarfile
+
+import pytest
+
 from tests.support import Server, eventually
 
 
@@ -42,9 +46,28 @@ def test_a_backup_of_a_running_server_restores_elsewhere(server, tmp_path):
     with Server(tmp_path / "elsewhere") as other:
         (cut := tmp_path / "cut.tar.gz").write_bytes(archive.read_bytes()[:-200])
         assert "damaged" in other.run("restore", str(cut), status=1)
+        other.store.chmod(0o750)
         other.run("restore", str(archive))
+        assert [folder.stat().st_mode & 0o777 for folder in (other.data, other.store)] == [0o700, 0o750]
         other.start().get("/memories", status=401)
         assert other.ids("pelicans", token=token) == [saved["id"]]
+
+
+@pytest.mark.parametrize(("store", "data"), [("data/memories", "data"), ("memories", "memories/.data")])
+def test_a_backup_holds_the_whole_store_when_one_folder_lies_in_the_other(tmp_path, store, data):
+    with Server(tmp_path, memories_dir=store, data_dir=data) as server:
+        server.store = tmp_path / store
+        for path in ("shop/plan.md", "_notebooks/news/work/uv.lock", ".git/index.lock"):
+            server.write(path, "Text.")
+        server.run("backup", "backup.tar.gz")
+    with tarfile.open(tmp_path / "backup.tar.gz") as archive:
+        files = {each.name for each in archive if each.isfile()} - {"memories/.teamrecall/.gitignore"}
+    assert files == {"data/state.db", "memories/shop/plan.md", "memories/_notebooks/news/work/uv.lock"}
+
+
+def test_a_backup_is_refused_when_the_store_is_also_the_data_folder(tmp_path):
+    with Server(tmp_path, data_dir="memories") as server:
+        assert "same folder" in server.run("backup", "backup.tar.gz", status=1)
 
 
 def test_a_command_leaves_its_changes_in_the_file_itself(server):

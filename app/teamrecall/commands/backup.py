@@ -14,7 +14,7 @@ import typer
 from teamrecall.commands.common import read_settings, require_store
 from teamrecall.config import Settings
 from teamrecall.errors import Conflict, Invalid
-from teamrecall.memory.disk import GIT_LOCK, local_folder
+from teamrecall.memory.disk import GIT_LOCK, LOCAL_FOLDER, local_folder
 from teamrecall_shared.files import DRAFT_SUFFIX
 
 Archive = Annotated[Path, typer.Argument(metavar="FILE", help="A .tar.gz file.")]
@@ -52,11 +52,14 @@ def _copy_folders(settings: Settings, snapshot: Path) -> None:
 
     from teamrecall.storage import open_local
 
-    root, storage = settings.memories_dir, open_local(settings)
+    root, data_dir = settings.memories_dir, settings.data_dir
+    if root == data_dir:
+        raise Invalid("TEAMRECALL_MEMORIES_DIR and TEAMRECALL_DATA_DIR name the same folder; give each its own")
+    storage = open_local(settings)
     storage.store.require_present()
     copies = [
-        _Copy(root, snapshot / "memories", leave_out=settings.data_dir),
-        _Copy(settings.data_dir / "trash", snapshot / "data/trash"),
+        _Copy(root, snapshot / "memories", leave_out=data_dir if data_dir.is_relative_to(root) else None),
+        _Copy(data_dir / "trash", snapshot / "data/trash"),
     ]
     # The bulk is copied first, so that writers wait only while the copy catches up.
     for copy in copies:
@@ -70,9 +73,14 @@ def _copy_folders(settings: Settings, snapshot: Path) -> None:
     storage.state.copy_to(snapshot / "data/state.db")
 
 
+def _is_temporary(name: Path) -> bool:
+    """A half-written file, or a lock of git's or of ours. Any other `.lock` file, such as `uv.lock`, is the team's."""
+    return name.suffix == DRAFT_SUFFIX or (name.suffix == ".lock" and bool({".git", LOCAL_FOLDER} & set(name.parts)))
+
+
 @dataclass
 class _Copy:
-    """A copy of a folder, without links, locks and drafts."""
+    """A copy of a folder, without links and temporary files."""
 
     source: Path
     target: Path
@@ -83,11 +91,12 @@ class _Copy:
         self.target.mkdir(parents=True, exist_ok=True)
         present = {}
         for path in self.source.rglob("*"):
+            name = path.relative_to(self.source)
             is_left_out = self.leave_out and path.is_relative_to(self.leave_out)
-            if not (is_left_out or path.is_symlink() or path.suffix in (".lock", DRAFT_SUFFIX)):
+            if not (is_left_out or path.is_symlink() or _is_temporary(name)):
                 with suppress(FileNotFoundError):
                     status = path.stat()
-                    present[path.relative_to(self.source)] = (status.st_ino, status.st_size, status.st_ctime_ns)
+                    present[name] = (status.st_ino, status.st_size, status.st_ctime_ns)
         for name in sorted(self._copied.keys() - present.keys(), reverse=True):
             gone = self.target / name
             if gone.is_dir():
@@ -129,9 +138,19 @@ def restore(archive: Archive) -> None:
             for leftover in settings.data_dir.glob("state.db-*"):
                 leftover.unlink()
             for name, target in targets.items():
-                shutil.copytree(Path(scratch, name), target, dirs_exist_ok=True)
+                _copy_contents(Path(scratch, name), target)
             local_folder(settings.memories_dir)  # so that even an empty store is not taken for a missing one
     print("Restored. The index is rebuilt when the server starts.")
+
+
+def _copy_contents(source: Path, target: Path) -> None:
+    """`target` keeps its own permissions, which `copytree` would replace with those of `source`."""
+    target.mkdir(parents=True, exist_ok=True)
+    for path in source.iterdir():
+        if path.is_dir():
+            shutil.copytree(path, target / path.name, dirs_exist_ok=True)
+        else:
+            shutil.copy2(path, target / path.name)
 
 
 def _fill_database(settings: Settings, unpacked: Path, origin: str) -> None:
