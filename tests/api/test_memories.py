@@ -124,3 +124,12 @@ def test_an_edit_forges_no_section_and_destroys_no_bytes(plain):
     plain.write("mixed.md", "---\nid: mixed\n---\nこれは長めの日本語の文章です。".encode() + "あ".encode("cp932"))
     plain.settle()
     assert "encoding" in plain.patch("mixed", status=422, verified=True)["error"]["message"]
+
+
+@pytest.mark.files_only
+@pytest.mark.parametrize("since", ["2026-10-02T15:30:00+09:00", "2026-10-02T06:30+00:00", "2026-10-02T06:30:00.5+0000"])
+def test_an_offset_holds_when_its_plus_sign_is_not_escaped_in_the_url(plain, since):
+    plain.note("before", "text", updated="2026-10-02T06:00:00Z")
+    plain.note("after", "text", updated="2026-10-02T07:00:00Z")
+    plain.settle()
+    assert [item["id"] for item in plain.get(f"/memories?since={since}")["items"]] == ["after"]

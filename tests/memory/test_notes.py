@@ -118,6 +118,11 @@ def test_a_note_has_its_own_date(name, text):
     assert read(rewrite(text.encode(), memory.unwritten_keys).decode(), "moved.md").updated == memory.updated
 
 
+def test_a_year_and_a_month_are_not_read_as_a_day_in_january():
+    memory = read("---\ncreated: 202511\n---\nWe met.")
+    assert "'202511' is not a clear date" in memory.problems[0].message
+
+
 def test_an_ambiguous_date_gets_a_message():
     memory = read("---\ntags: a\n---\n# Plan\n\nDate: 01/06/2019\n\nWe met.")
     assert (memory.updated, memory.problems[0].line) == (NOW, 6)

@@ -15,6 +15,8 @@ _YEAR_FIRST = re.compile(
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})")
 _WEEKDAY = re.compile(r"(?i)^(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? ")
 _TIME_AT_THE_END = re.compile(r"(?i),? (?:at )?(\d\d?):(\d\d)(?::(\d\d))? ?([ap]m)?$")
+# In a URL, the unescaped plus sign of `09:00:00+09:00` arrives as a space.
+_OFFSET_WITHOUT_SIGN = re.compile(r"(T\d\d:\d\d|:\d\d:\d\d(?:\.\d+)?) (\d\d:?\d\d)$")
 _LONGEST_DATE = 80
 _SPELLED = ("%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y", "%d-%b-%Y", "%Y%m%d")
 
@@ -55,7 +57,7 @@ class Clock:
         return self.start_of(moment + timedelta(1)) - timedelta(seconds=1) if end_of_day else self.start_of(moment)
 
     def _read(self, text: str) -> date | datetime:
-        if found := _YEAR_FIRST.fullmatch(text):
+        if found := _YEAR_FIRST.fullmatch(_OFFSET_WITHOUT_SIGN.sub(r"\1+\2", text)):
             day = date(int(found[1]), int(found[2]), int(found[3]))
             if not found[4]:
                 return day
@@ -73,6 +75,8 @@ class Clock:
             if day_number > 12 or month == day_number:  # otherwise either could be the month
                 return date(int(found[4]), month, day_number)
         plain = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|,|(?<=[a-z])\.", "", text)
+        if plain.isdigit() and len(plain) < len("YYYYMMDD"):  # strptime would read 202611 as the first of January
+            raise ValueError
         for spelling in _SPELLED:
             try:
                 return datetime.strptime(plain, spelling).replace(tzinfo=UTC).date()
