@@ -49,3 +49,10 @@ def test_the_tools_work_over_http_behind_the_same_tokens(server):
     assert re.match("ERROR .*private: unknown field", call_tool(url, sato, "save", body="Mine.", private=True))
     assert "a dry run" in call_tool(url, sato, "save", body="Mine.", dry_run=True)
     assert not list(server.store.rglob("mine.md"))
+
+
+def test_read_gives_the_version_that_is_asked_for(server):
+    saved = server.start().save("The queue is SQS.")["id"]
+    first = server.get(f"/memories/{saved}")["version"]
+    server.patch(saved, body="The queue is Kafka.")
+    assert call_tool(server.url, None, "read", id=saved, version=first).endswith("The queue is SQS.")

@@ -61,9 +61,12 @@ def recall(services: Services, caller: Caller, arguments: Arguments) -> str:
 
 def read(services: Services, caller: Caller, arguments: Arguments) -> str:
     request = _Read.model_validate(arguments)
-    start = request.offset
+    start, caller = request.offset, caller.named(request.caller)
     request.origin = "person" if start else "agent"  # only the first page counts as opening it
-    memory = services.reader.read(request.id, request, caller.named(request.caller))
+    if request.version:
+        memory = services.reader.detail(services.histories.open(request.id, request.version, caller), caller)
+    else:
+        memory = services.reader.read(request.id, request, caller)
     end = start + (_PAGE_AFTER_PASSAGES if memory.relevant_passages else _PAGE)
     place = "/".join(filter(None, [memory.project, memory.owner, memory.work_unit, memory.phase]))
     links = [f"[[{link.name}]] is {link.id}" for link in memory.links[:20] if link.id]
