@@ -152,3 +152,20 @@ def test_vectors_that_the_database_lost_are_made_again(tmp_path, database, clust
         cluster.sql(database, "DELETE FROM vectors")
         with Team(tmp_path / "new", models, database_url=database) as new:
             assert new.get("/healthz")["meaning"] == "ready"
+
+
+def test_a_replica_that_was_stopped_during_an_erasure_keeps_none_of_the_words(tmp_path, database):
+    def holds_the_word():
+        files = [file for file in (tmp_path / "stopped").rglob("*") if file.is_file()]
+        return any(b"qzxwombat" in file.read_bytes() for file in files)
+
+    with Team(tmp_path / "running", database_url=database) as running:
+        saved = running.save("The vault opens with qzxwombat.", title="The vault")["id"]
+        with Team(tmp_path / "stopped", database_url=database) as stopped:
+            assert stopped.ids("qzxwombat") == [saved]
+        stopped.services.index.database.close()
+        running.patch(saved, body="The vault has a new word.")
+        running.call("DELETE", f"/memories/{saved}/history")
+    assert holds_the_word()
+    with Team(tmp_path / "stopped", database_url=database):
+        eventually(lambda: not holds_the_word(), 20)

@@ -24,6 +24,7 @@ class Replica:
     filler: VectorFiller
     vectors: DatabaseVectors
     leader: Leader
+    _has_checked_erasures: bool = False
 
     def catch_up(self) -> None:
         """Before each answer, so that what any replica has acknowledged is in it."""
@@ -59,6 +60,9 @@ class Replica:
         if self.readiness.words_ready:
             self.store.keep_turn()
             self.store.catch_up()
+            if not self._has_checked_erasures:
+                self.store.finish_missed_erasure()
+                self._has_checked_erasures = True
         return _FOLLOW_SECONDS
 
     def _remove_unused_vectors(self) -> float:

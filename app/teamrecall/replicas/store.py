@@ -10,7 +10,7 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from teamrecall.errors import EditedMeanwhile, Invalid, Unavailable
-from teamrecall.memory.disk import disk_faults, local_folder
+from teamrecall.memory.disk import disk_faults, has_marker, local_folder, set_marker
 from teamrecall.memory.file_store import FileStore
 from teamrecall.memory.store import LastChange
 from teamrecall.replicas.mirror import Mirror, require_storable
@@ -51,6 +51,15 @@ class ReplicatedStore(FileStore):
         if not is_current or self._disconnections != self._database.disconnections:
             with self._mirror.locked(), self._database.read() as connection:
                 self._pull(connection)
+
+    def finish_missed_erasure(self) -> None:
+        """For one made while this replica was stopped, which `_pull` never sees. Call it once the files are indexed."""
+        with self._database.read() as connection:
+            number = documents.latest_erasure(connection)
+        if number and not has_marker(self._root, marker := f"erasure-{number}"):
+            self.catch_up()
+            self.on_erasure()
+            set_marker(self._root, marker, "This replica's index holds nothing that was erased up to this change.")
 
     def _pull(self, connection: Connection) -> None:
         """After a lost connection all is compared, since a restore or a fail-over may have taken changes back."""

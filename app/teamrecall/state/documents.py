@@ -38,6 +38,12 @@ def forget_removed(connection: Connection, number: int) -> None:
     put(connection, [(FORGOTTEN, None, 0)], number)
 
 
+def latest_erasure(connection: Connection) -> int | None:
+    """The number of the latest `forget_removed`."""
+    number: int | None = connection.scalar(select(documents.c.number).filter_by(path=FORGOTTEN))
+    return number
+
+
 def advance(connection: Connection, seen: int) -> bool:
     """False where somebody else has made a change since."""
     return bool(connection.execute(_ADVANCE, {"seen": seen}).rowcount)
