@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from teamrecall.access.admission import Account, Admission
 from teamrecall.access.names import Names, free_name, wanted_name
-from teamrecall.access.provider import Provider, ProviderDown
+from teamrecall.access.provider import Provider, ProviderDown, answer_refused
 from teamrecall.access.secrets import Signer, is_same
 from teamrecall.access.sign_ins import SignIns
 from teamrecall.errors import Forbidden, Unavailable
@@ -76,13 +76,7 @@ class Company:
         if until < self._now() or not is_same(state, answer.get("state", "")):
             raise Forbidden(_STALE)
         if answer.get("iss", self.admission.issuer) != self.admission.issuer:
-            raise Forbidden(
-                Message(
-                    "provider_answer_refused",
-                    "the provider's answer was refused ({cause}); sign in again",
-                    cause="another issuer",
-                )
-            )
+            raise answer_refused("another issuer")
         if not answer.get("code"):
             raise Forbidden(
                 Message(
@@ -188,6 +182,6 @@ class Company:
 
 
 def _lapse(connection: Connection, person: PersonRow) -> None:
-    """A changed password looks the same as a dismissal. So their tokens only rest, until they sign in again."""
+    """A changed password looks the same as a dismissal. So their tokens are suspended, not revoked."""
     people.change_account(connection, person.id, has_lapsed=True, refresh_token=None)
     sign_ins.end(connection, person_id=person.id)

@@ -24,7 +24,7 @@ _DISCOVERY_SECONDS = 3600
 _ENTRA = "https://login.microsoftonline."
 _SCOPES = ("openid", "email", "profile", "groups", "offline_access")
 _ENDPOINTS = ("authorization_endpoint", "token_endpoint", "jwks_uri")
-_ABOUT_THE_PERSON = (
+_ABOUT_THE_PERSON = (  # OAuth errors that are about one account, and not about our client
     "invalid_grant",
     "access_denied",
     "interaction_required",
@@ -73,21 +73,9 @@ class Provider:
             try:
                 token = client.fetch_access_token(self._callback, code=code, code_verifier=verifier)
                 if not (claims := client.parse_id_token(token, nonce)):
-                    raise Forbidden(
-                        Message(
-                            "provider_answer_refused",
-                            "the provider's answer was refused ({cause}); sign in again",
-                            cause="no ID token",
-                        )
-                    )
+                    raise answer_refused("no ID token")
             except AuthlibBaseError as error:
-                raise Forbidden(
-                    Message(
-                        "provider_answer_refused",
-                        "the provider's answer was refused ({cause}); sign in again",
-                        cause=_cause(error),
-                    )
-                ) from None
+                raise answer_refused(_cause(error)) from None
             return Vouched(_account(client, token, claims), token.get("refresh_token"))
 
     def renew(self, subject: str, refresh_token: str, keep: Callable[[str], None]) -> Vouched | None:
@@ -125,13 +113,7 @@ class Provider:
                 )
             ) from None
         except AuthlibBaseError as error:
-            raise Unavailable(
-                Message(
-                    "provider_refused",
-                    "the company's provider refused ({cause}); check its settings",
-                    cause=_cause(error),
-                )
-            ) from None
+            raise _misconfigured(_cause(error)) from None
         finally:
             self._turns.release()
 
@@ -160,13 +142,7 @@ class Provider:
         metadata = client.load_server_metadata()
         addresses = [metadata.get(name) for name in _ENDPOINTS] + [metadata.get("userinfo_endpoint", self._issuer)]
         if not all(isinstance(address, str) and is_safe_url(address) for address in addresses):
-            raise Unavailable(
-                Message(
-                    "provider_refused",
-                    "the company's provider refused ({cause}); check its settings",
-                    cause="an endpoint without HTTPS",
-                )
-            )
+            raise _misconfigured("an endpoint without HTTPS")
         if "client_secret_basic" not in metadata.get("token_endpoint_auth_methods_supported", ["client_secret_basic"]):
             client.client_kwargs["token_endpoint_auth_method"] = "client_secret_post"
         return client
@@ -174,17 +150,26 @@ class Provider:
 
 def _account(client: _Client, token: Mapping[str, Any], claims: Mapping[str, Any]) -> Account:
     """Some providers keep the address or the groups out of the ID token, and give them only when asked."""
-    is_whole = ("email_verified" in claims or str(claims.get("iss")).startswith(_ENTRA)) and claims.keys() & {
-        "groups",
-        "roles",
-        "_claim_names",
-    }
-    if is_whole or "userinfo_endpoint" not in client.server_metadata:
+    covers_address = "email_verified" in claims or str(claims.get("iss")).startswith(_ENTRA)
+    covers_groups = bool(claims.keys() & {"groups", "roles", "_claim_names"})
+    if (covers_address and covers_groups) or "userinfo_endpoint" not in client.server_metadata:
         return Account.of(claims)
     more = client.userinfo(token={**token, "userinfo": claims})
     if "email" in claims and more.get("email") != claims["email"]:
         more.pop("email_verified", None)
     return Account.of({**more, **claims})
+
+
+def answer_refused(cause: str) -> Forbidden:
+    return Forbidden(
+        Message("provider_answer_refused", "the provider's answer was refused ({cause}); sign in again", cause=cause)
+    )
+
+
+def _misconfigured(cause: str) -> Unavailable:
+    return Unavailable(
+        Message("provider_refused", "the company's provider refused ({cause}); check its settings", cause=cause)
+    )
 
 
 def _cause(error: AuthlibBaseError) -> str:

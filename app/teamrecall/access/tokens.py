@@ -25,6 +25,7 @@ from teamrecall_shared.messages import Message
 
 LONGEST_NAME = 80  # of a person, and of a label
 _TOKEN = rf"{TOKEN}[0-9a-f]{{{RANDOM_DIGITS}}}"
+_OUT_OF_DATE = Message("form_out_of_date", "this form is out of date; reload the page")
 
 
 def live_tokens(connection: Connection, owner: str) -> list[Token]:
@@ -79,7 +80,7 @@ class Tokens:
             raise Invalid(Message("expiry_in_past", "--expires is in the past; give a later date"))
         token, now = token or new_secret(TOKEN), self.clock.now().timestamp()
         if not re.fullmatch(_TOKEN, token):
-            raise Invalid(Message("form_out_of_date", "this form is out of date; reload the page"))
+            raise Invalid(_OUT_OF_DATE)
         row = Token(
             digest=digest(token),
             owner=owner,
@@ -97,7 +98,7 @@ class Tokens:
             if not (same := tokens.find(connection, digest(token))):
                 tokens.add(connection, row)
             elif (same.owner, same.scopes, same.projects) != (owner, row.scopes, row.projects):
-                raise Conflict(Message("form_out_of_date", "this form is out of date; reload the page"))
+                raise Conflict(_OUT_OF_DATE)
         return token
 
     def create_first(self, owner: str, token: str) -> str:

@@ -21,6 +21,7 @@ from teamrecall.state.documents import Document, version_of
 from teamrecall_shared.messages import Message
 
 _UNKNOWN = -1  # as the number seen: every document has to be compared
+_RACED = "another replica wrote at the same moment; try again"
 
 
 class ReplicatedStore(FileStore):
@@ -153,7 +154,7 @@ class ReplicatedStore(FileStore):
     def forget_removed(self) -> None:
         with self._mirror.locked(), transaction(connection := self._held_turn()):
             if not documents.advance(connection, self._seen):
-                raise Unavailable("another replica wrote at the same moment; try again")
+                raise Unavailable(_RACED)
             documents.forget_removed(connection, self._seen + 1)
 
     def content(self, path: str) -> bytes:
@@ -192,7 +193,7 @@ class ReplicatedStore(FileStore):
         connection = self._held_turn()
         with transaction(connection):
             if not documents.advance(connection, seen):
-                raise Unavailable("another replica wrote at the same moment; try again")
+                raise Unavailable(_RACED)
             stored = documents.versions_at(connection, list(expected))
             if any(stored.get(path) != version for path, version in expected.items()):
                 self._copy(connection, {path: stored.get(path) for path in expected})
