@@ -88,7 +88,7 @@ class Settings(BaseSettings):
 
     @field_validator("public_url", "oidc_issuer")
     @classmethod
-    def _private_on_the_way(cls, url: str) -> str:
+    def _https_or_loopback(cls, url: str) -> str:
         if url and not is_safe_url(url.strip()):
             raise ValueError(f"{url!r} must begin with https://, unless it is on loopback")
         return url.strip()

@@ -23,7 +23,7 @@ MOST_A_MINUTE = 60
 MOST_UNAPPROVED = 1000  # the oldest make room
 _MOST_REDIRECTS, _LONGEST_REDIRECT = 10, 500
 _DOCUMENT_SECONDS = 3600
-_NO_APPS_SCHEMES = ("javascript", "data", "vbscript", "file", "blob", "about", "ftp", "ws", "wss")
+_FORBIDDEN_SCHEMES = ("javascript", "data", "vbscript", "file", "blob", "about", "ftp", "ws", "wss")
 _KEPT = {"client_id", "client_secret", "client_name", "redirect_uris", "token_endpoint_auth_method"}
 
 
@@ -34,11 +34,11 @@ def _is_local(uri: AnyUrl) -> bool:
 def _may_receive_codes(uri: AnyUrl) -> bool:
     """HTTPS, loopback, or an installed app's own scheme."""
     is_plain = uri.fragment is None and not (uri.username or uri.password) and len(str(uri)) <= _LONGEST_REDIRECT
-    wraps_another = "://" in (uri.path or "")  # as the scheme of a browser does
+    wraps_another = "://" in (uri.path or "")  # as in microsoft-edge:https://example.com
     return (
         is_plain
         and not wraps_another
-        and uri.scheme not in _NO_APPS_SCHEMES
+        and uri.scheme not in _FORBIDDEN_SCHEMES
         and (uri.scheme != "http" or _is_local(uri))
     )
 

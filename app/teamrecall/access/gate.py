@@ -27,7 +27,7 @@ HOW_TO_GET_ONE = "run `teamrecall-server token create NAME` on the server"
 ENDED = "this sign-in has ended; run `teamrecall login`, or connect the app again"
 BROWSER, MACHINE, APP = "browser", "machine", "app"  # the kinds of sign-in
 _MARKER = "tokens-required"
-_MOST_RECENT = 1000  # callers
+_MOST_CACHED = 1000  # callers
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Gate:
     rate: RateLimit
     admission: Admission | None  # where the company has a provider
     _seen_closed: bool = False
-    _recent: dict[str, tuple[object, Caller]] = field(default_factory=dict)
+    _cache: dict[str, tuple[object, Caller]] = field(default_factory=dict)
 
     def is_closed(self) -> bool:
         """True with a provider, and from the first token on. A marker in the store says so even if state.db is lost."""
@@ -59,7 +59,7 @@ class Gate:
 
         with suppress(Unauthorized):
             if not has_marker(self.store_root, _MARKER):
-                return self._unless_recent("", read)
+                return self._cached("", read)
         self._seen_closed = True
         return None
 
@@ -73,9 +73,9 @@ class Gate:
                 raise Unauthorized(ENDED)
             if token.sign_in.kind == APP and not admits_apps:
                 raise Unauthorized("an app's token is for /mcp alone")
-            return self.behind(connection, token.sign_in, token.scopes)
+            return self.caller_of(connection, token.sign_in, token.scopes)
 
-        return self._counted(self._unless_recent(f"access {admits_apps} {digest(secret)}", read))
+        return self._counted(self._cached(f"access {admits_apps} {digest(secret)}", read))
 
     def by_token(self, token: str) -> Caller:
         if not token:
@@ -87,18 +87,18 @@ class Gate:
             rights = Rights.stored_as(row.scopes, row.projects)
             return _caller(connection, row.owner, Credential(row.id), rights, row.notebook)
 
-        return self._counted(self._unless_recent(f"token {digest(token)}", read))
+        return self._counted(self._cached(f"token {digest(token)}", read))
 
-    def _unless_recent(self, key: str, read: Callable[[Connection], Caller]) -> Caller:
+    def _cached(self, key: str, read: Callable[[Connection], Caller]) -> Caller:
         """A caller that was admitted stays so for the rest of that second, unless the database changes."""
         state = (self.state.change_counter(), int(self._now()))
-        if (recent := self._recent.get(key)) and recent[0] == state and state[0] is not None:
-            return recent[1]
+        if (cached := self._cache.get(key)) and cached[0] == state and state[0] is not None:
+            return cached[1]
         with self.state.read() as connection:
             caller = read(connection)
-        if len(self._recent) >= _MOST_RECENT:
-            self._recent.clear()
-        self._recent[key] = state, caller
+        if len(self._cache) >= _MOST_CACHED:
+            self._cache.clear()
+        self._cache[key] = state, caller
         return caller
 
     def by_cookie(self, cookie: str) -> Caller:
@@ -106,11 +106,11 @@ class Gate:
             sign_in = sign_ins.find(connection, digest(cookie))
             if not sign_in or sign_in.kind != BROWSER:
                 raise Unauthorized(ENDED)
-            caller = self.behind(connection, sign_in, sign_in.scopes)
+            caller = self.caller_of(connection, sign_in, sign_in.scopes)
         return self._counted(caller)
 
-    def behind(self, connection: Connection, sign_in: SignIn, most: str) -> Caller:
-        """A sign-in has the rights that its token or its person has now, and no more than `most` of their scopes."""
+    def caller_of(self, connection: Connection, sign_in: SignIn, max_scopes: str) -> Caller:
+        """A sign-in has the rights that its token or its person has now, within `max_scopes`."""
         if sign_in.expires < self._now():
             raise Unauthorized(ENDED)
         if sign_in.token_id is not None:
@@ -126,7 +126,7 @@ class Gate:
             ):
                 raise Unauthorized(ENDED)
             name, rights, notebook = person.name, rights_of(connection, person, self.admission.admins), None
-        consented = frozenset(most.split(","))
+        consented = frozenset(max_scopes.split(","))
         was_limited = allows(rights.scopes, "write") and not allows(consented, "write")
         credential = Credential(sign_in.token_id, sign_in.id, sign_in.kind == MACHINE, was_limited)
         return _caller(connection, name, credential, rights._replace(scopes=within(rights.scopes, consented)), notebook)

@@ -87,7 +87,7 @@ class Grants:
             grant = sign_ins.find(connection, grant_digest(secret))
             if grant and grant.kind == kind:
                 if grant.next_secret == digest(secret) or (attempt and grant.last_exchange == digest(secret + attempt)):
-                    self.gate.behind(connection, grant, grant.scopes)
+                    self.gate.caller_of(connection, grant, grant.scopes)
                     return self._issue(connection, grant, secret, scopes, attempt)
                 sign_ins.end(connection, id=grant.id)
         raise Unauthorized(ENDED)

@@ -23,7 +23,7 @@ from teamrecall_shared.messages import Message
 log = logging.getLogger("teamrecall.requests")
 
 _PAGES = ("/dashboard", "/docs", "/openapi.json")  # the only routes that a cookie opens
-_DRAFTS = ("/dashboard/new", "/dashboard/edit/")  # Back returns to what was typed; signing out clears the cache
+_EDIT_FORMS = ("/dashboard/new", "/dashboard/edit/")  # Back returns to what was typed; signing out clears the cache
 _STATIC = ("/dashboard/static/", "/docs/static/")
 MOST_OPEN_REQUESTS = 512
 _SMALL_REQUEST = 300_000  # bytes; room for the longest query, however it is escaped
@@ -70,8 +70,8 @@ class Guard:
                 status = message["status"]
                 message["headers"] = [*message.get("headers", ()), (b"x-content-type-options", b"nosniff")]
                 if not path.startswith(_STATIC):  # or else Back would show private text after signing out
-                    is_draft = request.method == "POST" and path.startswith(_DRAFTS)
-                    message["headers"].append((b"cache-control", b"private, no-cache" if is_draft else b"no-store"))
+                    is_edit = request.method == "POST" and path.startswith(_EDIT_FORMS)
+                    message["headers"].append((b"cache-control", b"private, no-cache" if is_edit else b"no-store"))
             await send(message)
 
         reply: Response | None = None
@@ -174,7 +174,7 @@ async def _with_bounded_body(request: Request, path: str) -> Receive:
 
 
 def replaying(body: bytes, request: Request) -> Receive:
-    """For whoever comes next, once the body has been read."""
+    """A `receive` that gives the next handler a body that has already been read."""
     waiting: list[AsgiMessage] = [{"type": "http.request", "body": body}]
 
     async def receive() -> AsgiMessage:

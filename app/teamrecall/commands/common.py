@@ -43,7 +43,7 @@ def synced_services() -> "Services":
 
 
 def open_gate() -> "Gate":
-    """For a command that needs the database alone."""
+    """Builds the Gate, for a command that needs the database but not the index."""
     from teamrecall.access.admission import Admission
     from teamrecall.access.gate import Gate
     from teamrecall.access.rate import RateLimit

@@ -1,4 +1,4 @@
-"""`demo`."""
+"""`demo`: a server on a scratch store with sample data."""
 
 import signal
 import sys

@@ -1,4 +1,4 @@
-"""`doctor`."""
+"""`doctor`: finds what is wrong with the files, the databases and the background jobs."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`reindex`."""
+"""`reindex`: indexes the words of the files, and embeds their chunks meanwhile."""
 
 import sys
 import threading

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from teamrecall.errors import Invalid, Unavailable
-from teamrecall.memory.disk import disk_faults, files_under, local_folder
+from teamrecall.memory.disk import disk_faults, local_folder
 from teamrecall.state.documents import version_of
 
 _LOCK_SECONDS = 30
@@ -54,10 +54,6 @@ class Mirror:
 
     def differing(self, versions: Iterable[tuple[str, str | None]]) -> list[str]:
         return [path for path, version in versions if version_of(self.content(path)) != version]
-
-    def as_absent(self, folder: str) -> dict[str, str | None]:
-        """Each file here with no version, for the database's versions to be laid over."""
-        return dict.fromkeys(files_under(self.root, folder))
 
     def put(self, path: str, content: bytes | None, modified: float) -> None:
         require_storable(path)

@@ -42,7 +42,7 @@ def open_tables(url: str) -> Postgres:
 
 def open_database(url: str) -> Postgres:
     with closing(open_tables(url)) as database, database.read() as connection:
-        documents.latest_whole_number(connection)
+        documents.latest_number_if_complete(connection)
     return Postgres(url)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from teamrecall.errors import EditedMeanwhile, Invalid, Unavailable
-from teamrecall.memory.disk import disk_faults, has_marker, local_folder, set_marker
+from teamrecall.memory.disk import disk_faults, files_under, has_marker, local_folder, set_marker
 from teamrecall.memory.file_store import FileStore
 from teamrecall.memory.store import LastChange
 from teamrecall.replicas.mirror import Mirror, require_storable
@@ -48,7 +48,7 @@ class ReplicatedStore(FileStore):
 
     def catch_up(self) -> None:
         with self._database.read() as connection:
-            is_current = documents.latest_whole_number(connection) == self._seen
+            is_current = documents.latest_number_if_complete(connection) == self._seen
         if not is_current or self._disconnections != self._database.disconnections:
             with self._mirror.locked(), self._database.read() as connection:
                 self._pull(connection)
@@ -64,7 +64,7 @@ class ReplicatedStore(FileStore):
 
     def _pull(self, connection: Connection) -> None:
         """After a lost connection all is compared, since a restore or a fail-over may have taken changes back."""
-        latest, disconnections = documents.latest_whole_number(connection), self._database.disconnections
+        latest, disconnections = documents.latest_number_if_complete(connection), self._database.disconnections
         is_lost = self._seen == _UNKNOWN or latest < self._seen or disconnections != self._disconnections
         # Also those that another worker has copied, and may not have indexed.
         changed = documents.changed_after(connection, self._seen) if latest > self._seen != _UNKNOWN else {}
@@ -83,8 +83,8 @@ class ReplicatedStore(FileStore):
         self._seen, self._disconnections = latest, disconnections
 
     def _differences(self, connection: Connection, folder: str) -> dict[str, str | None]:
-        """The database's version of each path where the mirror has another."""
-        versions = self._mirror.as_absent(folder) | documents.versions_under(connection, folder)
+        """The database's version of each path where the mirror has another. None where only the mirror has it."""
+        versions = dict.fromkeys(files_under(self._root, folder)) | documents.versions_under(connection, folder)
         return {path: versions[path] for path in self._mirror.differing(versions.items())}
 
     def _copy(self, connection: Connection, versions: dict[str, str | None]) -> None:

@@ -1,4 +1,4 @@
-"""The Database of several machines. Only this module knows psycopg and PostgreSQL's own SQL."""
+"""The Database of several machines. Only this module knows psycopg, and PostgreSQL's own SQL outside migrations."""
 
 import selectors
 import threading

@@ -24,7 +24,7 @@ def latest_number(connection: Connection) -> int:
     return int(connection.execute(_LATEST).scalar_one())
 
 
-def latest_whole_number(connection: Connection) -> int:
+def latest_number_if_complete(connection: Connection) -> int:
     """For a replica. It must neither serve half a store nor take a save that the resumed transfer would remove."""
     number, unfinished = connection.execute(_LATEST.add_columns(_UNFINISHED)).one()
     if unfinished:

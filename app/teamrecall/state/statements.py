@@ -1,4 +1,4 @@
-"""Statements that several repositories need."""
+"""Statements that several tables' modules need."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
