@@ -237,3 +237,14 @@ def test_a_token_for_two_projects_appends_anywhere_in_them_and_its_queries_reach
     newer = plain.save("Nobody does.", token=both, project="alpha", owner="shared", supersedes=[hidden])["id"]
     assert plain.patch(newer, one, supersedes=[])["supersedes"] == []
     assert plain.get(f"/memories/{hidden}", both)["superseded_by"] == newer
+
+
+@pytest.mark.parametrize(
+    ("host", "is_secure"), [("memory.example.com:8443", True), ("memory.example.com", True), ("memory", False)]
+)
+def test_only_the_public_host_gets_a_cookie_that_needs_https(tmp_path, host, is_secure):
+    with Team(tmp_path, public_url="https://memory.example.com:8443") as team:
+        team.http.headers["Host"] = host
+        form = {"token": team.token("sato"), "form_key": team.form("/dashboard/sign-in")["form_key"]}
+        reply = team.http.post("/dashboard/sign-in", data=form, follow_redirects=False)
+    assert ("Secure" in reply.headers["set-cookie"]) == is_secure

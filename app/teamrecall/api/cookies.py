@@ -1,5 +1,7 @@
 """The cookie of a signed-in browser."""
 
+from urllib.parse import urlsplit
+
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -15,8 +17,9 @@ def _name(request: Request) -> str:
 
 
 def is_secure(request: Request) -> bool:
-    public_url: str = request.app.state.services.settings.public_url
-    is_public = public_url.startswith("https") and (request.url.netloc in public_url or request.url.path in LOGIN)
+    public = urlsplit(request.app.state.services.settings.public_url)
+    is_public_host = request.url.netloc in (public.netloc, public.hostname)  # a proxy may drop the port
+    is_public = public.scheme == "https" and (is_public_host or request.url.path in LOGIN)
     return is_public or "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
 
 
