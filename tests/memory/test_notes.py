@@ -202,6 +202,22 @@ def test_a_user_memory_stays_personal_however_broken_its_frontmatter(head):
     assert "metadata" not in note.changes
 
 
+@pytest.mark.parametrize(
+    ("head", "action"),
+    [
+        ("visibility: Private\n---", "skipped"),
+        ("metadata:\n  note: a: b\n  private: true\n---", "skipped"),
+        ("title: Pay\n  private: true\n---", "skipped"),
+        ("title: Pay\nprivate: true\n", "skipped"),
+        ("title: Pay\n  private: false\n---", "created"),
+        ("title: Pay\n\nSet this in the chart:\nprivate: true\n", "created"),
+    ],
+)
+def test_a_private_mark_keeps_a_note_from_the_team_however_it_is_typed(plain, head, action):
+    file = {"source": "me.md", "content": base64.b64encode(f"---\n{head}\nI asked for a raise.".encode()).decode()}
+    assert plain.post("/import", files=[file], project="shop")["items"][0]["action"] == action
+
+
 def test_a_glossary_line_may_have_a_colon(plain):
     plain.write("_glossary.txt", "Kraken: core banking\n")
     saved = plain.save("Core banking closes at night.")["id"]

@@ -28,6 +28,9 @@ _RELATIONS = {
 }
 _DATE_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_.年]?)(\d\d)(?:\2|月)(\d\d)(?!\d)")
 _TAGS_LINE = re.compile(r"(?im)^\W{0,4}(?:tags?|タグ)\W{0,3}[:：|]")
+_PRIVATE_LINE = re.compile(
+    r"""(?im)^[ \t]*+(?:(?:private|confidential):[ \t"']*+(?:true|yes|on|1)|visibility:[ \t"']*+private)\b"""
+)
 _PROPERTIES = 2000  # characters at the top
 _AFTER_A_DATE = re.compile(r" ?[(（→~〜]| - | by |\. ")
 _DECISION_NAME = re.compile(r"(?i)\badrs?\b|adr[-_ ]?\d|decision|(?:^|/)\d{3,4}[-_]\D")
@@ -38,6 +41,7 @@ _DECISION_CONTEXT = re.compile(r"context|considered options|consequences|コン�
 class Description:
     keys: dict[str, Any]  # of the frontmatter, by `key_of`
     key_lines: dict[str, int]
+    unread_header: str  # frontmatter that is not valid YAML, or is never closed
     opening_text: str
     first_line: int  # of that text, in the file
     origin: str  # the file's path, or where it was imported from
@@ -98,8 +102,13 @@ class Description:
 
     @property
     def is_marked_private(self) -> bool:
+        """Also where a typing mistake keeps that line from being read as a key."""
         flags = (self.text(key).casefold() for key in ("private", "confidential"))
-        return any(flag in ("true", "yes", "on", "1") for flag in flags) or self.text("visibility") == "private"
+        return (
+            any(flag in ("true", "yes", "on", "1") for flag in flags)
+            or self.text("visibility").casefold() == "private"
+            or bool(_PRIVATE_LINE.search(self.unread_header))
+        )
 
     @cached_property
     def lineage(self) -> Lineage:

@@ -80,7 +80,12 @@ def describe(head: header.Header, document: header.Document, opening: str, origi
     keys = {header.key_of(key): value for key, value in head.values.items()}
     blank_lines = len(document.body) - len(document.body.lstrip("\n"))
     first_line = document.first_line + document.header.count("\n") + 1 if document.header else 1
-    return Description(keys, head.lines, opening, first_line + blank_lines, origin, clock)
+    unread = document.body.lstrip().partition("\n\n")[0] if _is_unclosed(document) else head.unread
+    return Description(keys, head.lines, unread, opening, first_line + blank_lines, origin, clock)
+
+
+def _is_unclosed(document: header.Document) -> bool:
+    return not document.header and bool(_UNCLOSED.match(document.body))
 
 
 def _read_header(document: header.Document) -> header.Header:
@@ -94,7 +99,7 @@ def _read_header(document: header.Document) -> header.Header:
             ),
         )
         return header.Header({}, {}, [problem], document.header)
-    if not document.header and _UNCLOSED.match(document.body):
+    if _is_unclosed(document):
         problem = Problem(
             1,
             Message(
