@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from teamrecall.memory import header
 from teamrecall.memory.format import parse, rewrite
+from teamrecall.memory.merging import join
 from teamrecall.memory.place import Place, folder_name, slug, tidy
 from teamrecall.runtime.clock import Clock
 
@@ -93,6 +94,23 @@ def test_an_edit_leaves_other_keys_and_comments_as_they_were():
         after == "---\n# about\nodd: 0123  # keep\ntitle: new  # why\nbroken: a: b\n"
         'tags: ["y"]\n# first\ntype: user\n---\n  body\n'
     )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "cp932"])
+def test_an_edit_keeps_windows_line_ends(encoding):
+    windows = CLEAN.replace("\n", "\r\n")
+    assert rewrite(windows.encode(encoding), {}) == windows.encode()
+
+
+@pytest.mark.parametrize("key", ["supersedes", "tags", "earlier_wording"])
+def test_what_one_side_took_off_a_list_stays_off_when_the_other_added_to_it(key):
+    base, took_off, added = (f"---\n{key}: [{names}]\n---\nx\n".encode() for names in ("a, b", "b", "a, b, c"))
+    assert join(base, took_off, added) == join(base, added, took_off) == f"---\n{key}: [b, c]\n---\nx\n".encode()
+
+
+def test_tags_that_were_typed_with_commas_are_joined_one_by_one():
+    versions = (f"---\ntags: {tags}\n---\nx\n".encode() for tags in ("a, b", "a, b, c", "[a, b, d]"))
+    assert read(join(*versions)).tags == ["a", "b", "c", "d"]
 
 
 one_line = st.text(min_size=1).map(lambda text: " ".join(text.split())).filter(bool)

@@ -49,6 +49,7 @@ _LATEST = 12  # sections that a derived title may come from
 # Apart, each starts with a fixed character, and is found many times faster.
 _MAY_LINK_OR_TAG = [re.compile(each) for each in (r"\[\[", r"\.(?:md|MD|markdown)", r"#(?<![\w#/&]#)[^\W\d_]")]
 _UNCLOSED = re.compile(r"\s*+---[ \t]*+\n\w++:")
+_CRLF = re.compile(rb"\r\x00?\n")  # UTF-16 has a zero byte between the two
 _NOT_PRIVATE = Message(
     "private_mark_in_team_folder",
     "it is marked private, but lies among the team's memories; move it to _private/, or drop the mark",
@@ -70,7 +71,8 @@ def _is_left_behind(title: str, summary: str, body: str) -> bool:
     )
 
 
-def _names(value: Any) -> list[str]:
+def names_in(value: Any) -> list[str]:
+    """Tags or ids, from a list or from one line such as `a, b` or `#a #b`."""
     if isinstance(value, str):
         value = re.split(r"[,，、;]|\s(?=#)", value.strip("[]"))
     return list(dict.fromkeys(filter(None, (name.lstrip("#") for name in flatten(value)))))
@@ -143,7 +145,7 @@ def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetim
         implied |= {"title": title, "summary": summary}
 
     marked = [block for part in parts if _may_link_or_tag(part.text) for block in blocks(part.text)]
-    tags = (_names(note.keys.get("tags")) or _names(note.listed_tags)) + [tag for block in marked for tag in block.tags]
+    tags = (names_in(note.keys.get("tags")) or names_in(note.listed_tags)) + [tag for block in marked for tag in block.tags]
     written_id = ", ".join(flatten(note.keys.get("id"))) or None
     verified, expires = note.moment("verified"), note.moment("expires")
     filed_name = path.rpartition("/")[2]  # the store's own folders are axes, and say nothing about its kind
@@ -165,7 +167,7 @@ def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetim
         updated=updated,
         verified=verified,
         expires=expires,
-        supersedes=_names(note.keys.get("supersedes")),
+        supersedes=names_in(note.keys.get("supersedes")),
         lineage=Lineage() if kind == "commit" else note.lineage,  # a message's "Supersedes …" is about code
         ties=_ties(note.keys, "" if kind == "commit" else body),
         version=digest(content),
@@ -252,4 +254,4 @@ def rewrite(content: bytes, changes: dict[str, Any], body: str | None = None) ->
             )
         )
     text = f"---\n{edited}---\n{document.body if body is None else body + chr(10)}"
-    return (text.replace("\n", "\r\n") if b"\r\n" in content[:2000] else text).encode()
+    return (text.replace("\n", "\r\n") if _CRLF.search(content[:2000]) else text).encode()

@@ -6,15 +6,17 @@ from typing import Any
 from teamrecall.errors import Invalid
 from teamrecall.language.decoding import decode
 from teamrecall.memory import header
-from teamrecall.memory.format import rewrite
+from teamrecall.memory.format import names_in, rewrite
 from teamrecall.memory.header import flatten
 from teamrecall.memory.model import APPEND_TIMES, EARLIER_WORDING, MAY_CHANGE, digest
 from teamrecall.memory.sections import sections, with_section
 from teamrecall.memory.settlements import SETTLEMENTS, VERDICTS, records_in
 from teamrecall.memory.store import CONFLICT_MARK
+from teamrecall.memory.three_way import merge_lists
 
 _FOLLOW_THE_TEXT = ("summary", "title", "created", "commit")  # an append writes these
-_ADDED_TO = ("tags", "supersedes", "questions", "paths", APPEND_TIMES, EARLIER_WORDING, MAY_CHANGE, SETTLEMENTS)
+_LISTS_OF_NAMES = ("tags", "supersedes")
+_LISTS = (*_LISTS_OF_NAMES, "questions", "paths", APPEND_TIMES, EARLIER_WORDING, MAY_CHANGE, SETTLEMENTS)
 
 
 def join(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
@@ -75,8 +77,9 @@ def _join_keys(
             changes[key] = other
         elif key == VERDICTS:
             changes[key] = _join_records(*map(records_in, (old, mine, other)))
-        elif key in _ADDED_TO:
-            changes[key] = list(dict.fromkeys(flatten(mine) + flatten(other)))
+        elif key in _LISTS:
+            items_in = names_in if key in _LISTS_OF_NAMES else flatten
+            changes[key] = merge_lists(items_in(old), items_in(other), items_in(mine))  # so that ours come first
         elif key in ("updated", "verified"):
             changes[key] = max(str(mine or ""), str(other or ""))
         elif key in _FOLLOW_THE_TEXT and both_appended:
