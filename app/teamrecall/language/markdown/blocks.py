@@ -3,7 +3,7 @@
 import re
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -162,7 +162,8 @@ class _Reader:
             yield self._block("heading", inline, token)._replace(marker="#" * depth + " ")
             return
         if callout := _CALLOUT.match(inline.text):
-            inline = read_inline(inline.text[callout.end() :].removesuffix(":::").strip(), self._references)
+            within = read_inline(inline.text[callout.end() :].removesuffix(":::").strip(), self._references)
+            inline = replace(within, links=inline.links)  # `text` has lost the targets of relative links
         first, *bullets = _TYPED_BULLET.split(inline.text)
         if bullets and first[:1] not in "・●■":
             inline = read_inline(first, self._references)

@@ -45,6 +45,7 @@ _JAPANESE_LINKED = re.compile(
 _JAPANESE_LABEL = re.compile(r"\W{0,4}(?:置き?換え?(?:(?P<forward>対象|元)|先)|後継) ?[:：] ?")
 _PARTIAL = re.compile(r"(?i)\bin part\b|\bpartial|\bpartly\b|\bonly\b|\bparts? of\b|一部|部分的|のみ")
 _REFERENCE = re.compile(rf"(?i){_NUMBER}(?!\d)|([\w./-]{{1,200}})\.md\b|#?(\d{{1,5}})(?![\d.]\d|-\d|\w| [a-z]{{4}})")
+_SEE = re.compile(r"(?i)\bsee\b")
 _BETWEEN = re.compile(r"(?:\s*(?:,|、|&|and\b))+\s*")
 _OWN_NUMBER = re.compile(r"(?i)(?:(?:adr|rfc)[-_ ]?|(?=0|\d{3}))(\d{1,5})(?!\d|[-_./]\d\d[-_./]\d)")
 
@@ -125,7 +126,8 @@ def _relations(text: str, links: Sequence[str], folder: str, is_status: bool) ->
         rest = text[found.end() : english[number + 1].start() if number + 1 < len(english) else None]
         is_partial = bool(found["part"] or found["part_too"] or _PARTIAL.search(rest.partition(". ")[0]))
         # "Replaces the cron job, see [the guide]" is no claim about the guide.
-        trusts_links = len(english) == 1 and (is_status or "replaces" not in found[0].lower() or _REFERENCE.match(rest))
+        may_name_a_thing = "replaces" in found[0].lower() and (not is_status or _SEE.search(rest))
+        trusts_links = len(english) == 1 and (not may_name_a_thing or _REFERENCE.match(rest))
         yield bool(found["backward"]), is_partial, _references(rest, links if trusts_links else (), folder)
     is_partial = bool(_PARTIAL.search(text))
     if labelled := _JAPANESE_LABEL.match(text):
