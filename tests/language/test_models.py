@@ -5,7 +5,7 @@ import pytest
 
 from teamrecall.config import Settings
 from teamrecall.errors import ModelUnavailable
-from teamrecall.language.models.loading import fingerprint, load_embedder, stretch_of
+from teamrecall.language.models.loading import _converted, fingerprint, load_embedder, stretch_of
 from teamrecall.language.models.vocabulary import Vocabulary, save
 from tests.support import sample_set
 
@@ -64,6 +64,18 @@ def test_a_converted_model_starts_without_torch(models):
 def test_a_missing_folder_is_named_as_the_cause():
     with pytest.raises(ModelUnavailable, match="folder that does not exist"):
         load_embedder(Settings(embedder="/no/such/model"))
+
+
+def test_the_reranker_is_converted_where_the_server_already_runs_at_a_lower_priority(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    converter = tmp_path / "converter"
+    converter.write_text('#!/bin/sh\necho weights > "$5/model.onnx.data"\n')
+    converter.chmod(0o755)
+    monkeypatch.setattr("sys.executable", str(converter))
+    monkeypatch.setattr("os.setpriority", refuse)
+    assert _converted("reranker", "sample", Settings(cache_dir=tmp_path))
 
 
 def test_a_vector_does_not_depend_on_its_batch(models):

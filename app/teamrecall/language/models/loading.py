@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -165,7 +166,8 @@ def _convert(kind: str, name: str, folder: Path) -> None:
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
     atexit.register(process.kill)
     if kind == "reranker" and hasattr(os, "setpriority"):
-        os.setpriority(os.PRIO_PROCESS, process.pid, _LOW_PRIORITY)  # the server is answering by now
+        with suppress(PermissionError):  # the server's own priority is lower still
+            os.setpriority(os.PRIO_PROCESS, process.pid, _LOW_PRIORITY)  # the server is answering by now
     output = ""
     for line in process.stdout or ():
         output += line
