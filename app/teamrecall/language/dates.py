@@ -11,6 +11,11 @@ from collections.abc import Callable
 from datetime import date, timedelta
 from typing import NamedTuple
 
+
+def _compiled(*patterns: str) -> list[re.Pattern[str]]:
+    return [re.compile(pattern, re.IGNORECASE | re.ASCII) for pattern in patterns]
+
+
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
     r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -18,19 +23,16 @@ _MONTH = (
 )
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
-_CALENDAR = [
-    re.compile(pattern, re.IGNORECASE | re.ASCII)
-    for pattern in (
-        rf"(?<![\w.-]){_YEAR}[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?(?![\w-])",
-        rf"(?:{_YEAR}年)?(?<!\d)(?P<month>\d\d?)月(?:(?P<day>\d\d?)日)?",
-        rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?",
-        rf"\b{_MONTH} {_DAY}(?:,? ?{_YEAR})?",
-        rf"\b{_MONTH},? (?:of )?{_YEAR}",
-        rf"\b(?:in|during|last) {_MONTH}",
-        rf"\b(?:in|during) {_YEAR}\b",
-        rf"(?<!\d){_YEAR}年",
-    )
-]
+_CALENDAR = _compiled(
+    rf"(?<![\w.-]){_YEAR}[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?(?![\w-])",
+    rf"(?:{_YEAR}年)?(?<!\d)(?P<month>\d\d?)月(?:(?P<day>\d\d?)日)?",
+    rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?",
+    rf"\b{_MONTH} {_DAY}(?:,? ?{_YEAR})?",
+    rf"\b{_MONTH},? (?:of )?{_YEAR}",
+    rf"\b(?:in|during|last) {_MONTH}",
+    rf"\b(?:in|during) {_YEAR}\b",
+    rf"(?<!\d){_YEAR}年",
+)
 _BACK = {
     "day": {
         r"\b(?:the )?day before yesterday\b|一昨日|おととい": 2,
@@ -52,12 +54,6 @@ _DAYS_IN = {"hour": 1 / 24, "day": 1, "week": 7, "month": 31, "year": 366}
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _JAPANESE_WEEKDAYS = "月火水木金土日"
 _WEEKS_BACK = {"this": 0, "今週": 0, "last week": 1, "先週": 1, "先々週": 2}
-
-
-def _compiled(*patterns: str) -> list[re.Pattern[str]]:
-    return [re.compile(pattern, re.IGNORECASE | re.ASCII) for pattern in patterns]
-
-
 _UP_TO_TODAY = _compiled(
     rf"\b(?:(?:in|over|during|within|for) )?(?:the )?(?:past|last|previous) {_COUNT} {_UNIT}",
     rf"\b(?:(?:in|over|during|within|for) )?(?:the past|past|(?<=in |er )the last) {_UNIT}",

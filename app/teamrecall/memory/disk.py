@@ -50,7 +50,7 @@ def set_marker(root: Path, name: str, explanation: str) -> None:
 
 
 def files_under(root: Path, folder: str = "") -> Iterator[str]:
-    """Every file that belongs to the store, memory or not. Git's own, this machine's, drafts and links do not."""
+    """Every file that belongs to the store, memory or not. Not git's, local or temporary files, nor links."""
     for parent, folders, names in os.walk(root / folder):
         folders[:] = [name for name in folders if name not in (".git", LOCAL_FOLDER)]
         prefix = "" if parent == str(root) else f"{Path(parent).relative_to(root).as_posix()}/"

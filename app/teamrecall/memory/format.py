@@ -145,7 +145,9 @@ def parse(content: bytes, path: str, clock: Clock, undated: Callable[[], datetim
         implied |= {"title": title, "summary": summary}
 
     marked = [block for part in parts if _may_link_or_tag(part.text) for block in blocks(part.text)]
-    tags = (names_in(note.keys.get("tags")) or names_in(note.listed_tags)) + [tag for block in marked for tag in block.tags]
+    tags = (names_in(note.keys.get("tags")) or names_in(note.listed_tags)) + [
+        tag for block in marked for tag in block.tags
+    ]
     written_id = ", ".join(flatten(note.keys.get("id"))) or None
     verified, expires = note.moment("verified"), note.moment("expires")
     filed_name = path.rpartition("/")[2]  # the store's own folders are axes, and say nothing about its kind

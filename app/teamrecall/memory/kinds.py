@@ -39,7 +39,7 @@ _NOT_YET = re.compile(r"(?i)\b(?:not|partial\w*|partly|mostly|almost)\b|\b\d\d?%
 
 
 def kind_of(origin: str, title: str, status: str, memory_type: str | None, body: str) -> Kind:
-    """`origin` is its project and its path there where it was imported, and else only its file's name."""
+    """For an import, `origin` is its project and its path within that. For any other note it is the file's name."""
     if f"/{COMMITS}" in origin:
         return "commit"
     path = PurePosixPath(origin)

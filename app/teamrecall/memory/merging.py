@@ -20,7 +20,7 @@ _LISTS = (*_LISTS_OF_NAMES, "questions", "paths", APPEND_TIMES, EARLIER_WORDING,
 
 
 def join(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-    """None where keeping one file would lose somebody's words."""
+    """One file with both sides' changes, or None where they conflict."""
     try:
         decoded = [decode(content) for content in (base, ours, theirs)]
     except Invalid:

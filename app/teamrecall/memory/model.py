@@ -79,7 +79,7 @@ class Ties(NamedTuple):
     verdict_records: list[dict[str, Any]]
     pinned: bool
     applies_to: list[str]
-    states_rule: bool  # if only that it is none; otherwise it inherits from the memories that it supersedes
+    states_rule: bool  # has `applies_to` or `pinned`, even false; otherwise it inherits from what it supersedes
     everywhere: bool | None  # None inherits
     rule_order: int
     loaded_by: list[str]
@@ -116,7 +116,7 @@ class Metadata:
     expires: datetime | None
     supersedes: list[str]
     version: str  # a digest of the file
-    text_version: str  # and of what it says, with when that was last verified
+    text_version: str  # a digest of its title, summary, body and `verified`
     size: int  # characters of the body
     appends: int  # dated sections
     lineage: Lineage

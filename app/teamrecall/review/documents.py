@@ -1,4 +1,4 @@
-"""Imported documents whose source and whose standing here have come apart."""
+"""Imported documents that were corrected here but not at their source, or changed there after being superseded."""
 
 from collections.abc import Iterator
 

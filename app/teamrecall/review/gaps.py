@@ -30,10 +30,10 @@ from teamrecall.state import recalls
 from teamrecall.state.recalls import Recall
 from teamrecall_shared.text import iso
 
-_LATEST = 2000
+_LATEST = 2000  # recalls that are looked at
 _MOST_GROUPED = 300  # distinct queries; rarer ones stand alone
 _MOST_EMBEDDED = 150  # distinct queries; rarer ones group by their words alone
-_ALWAYS_EMBEDDED, _ALWAYS_ASKED = 12, 2
+_ALWAYS_EMBEDDED, _ALWAYS_ASKED = 12, 2  # queries, and gaps asked again, even past the time limit
 _SECONDS_FOR_A_STEP = 0.025  # so that the page opens quickly, however many there are
 _SAME_GAP = 0.84  # cosine
 
@@ -65,10 +65,9 @@ class Gaps:
     index: Index
     recaller: Recaller
     _vectors: LRUCache[str, Floats] = field(default_factory=lambda: LRUCache(_LATEST))
-    _asked_again: LRUCache[object, object] = field(
-        default_factory=lambda: LRUCache(_LATEST)
-    )  # the index's position then
-    _caches: threading.Lock = field(default_factory=threading.Lock)
+    # By question and project: the index's position when it was last asked again.
+    _asked_again: LRUCache[tuple[str, str], object] = field(default_factory=lambda: LRUCache(_LATEST))
+    _cache_lock: threading.Lock = field(default_factory=threading.Lock)
 
     def listed(self, caller: Caller, project: str = "") -> list[Gap]:
         """The most frequent first."""
@@ -82,7 +81,7 @@ class Gaps:
                 if caller.may_see(row.project, row.private_to) and (not wanted or row.project in wanted)
             ]
         asked = [query for query, _ in Counter(row.query for row in rows if row.query is not None).most_common()]
-        with self._caches:
+        with self._cache_lock:
             leader = _leaders(asked, self._cosines(asked[:_MOST_EMBEDDED]))
             deadline, answered = time.monotonic() + _SECONDS_FOR_A_STEP, set[str]()
             for number, gap in enumerate(_grouped(rows, leader)):
@@ -104,7 +103,7 @@ class Gaps:
         return self.models.calibrated(matrix @ matrix.T)[: len(vectors)]
 
     def _close_answered(self, gap: Gap, caller: Caller) -> list[str]:
-        """In each project apart, by a memory that was written since, and that the team can see."""
+        """Closes the gap in each project where a team memory written since answers it. Returns the recalls' ids."""
         position, closed = self.index.position(), []
         for project, recall_ids in gap.by_project.items():
             if self._asked_again.get((gap.question, project)) == position:
