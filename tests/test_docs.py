@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -83,3 +84,16 @@ def test_the_wheel_saves_and_recalls_outside_the_checkout(tmp_path):
         assert "<svg" in server.get("/dashboard")
         assert "受信箱" in server.call("GET", "/dashboard", headers={"Accept-Language": "ja"})
     assert (tmp_path / "installed/teamrecall_notebook/starter/rule.md").exists()
+
+
+@pytest.mark.slow
+def test_setup_completes_an_environment_that_was_left_without_pip(tmp_path):
+    """Debian's Python leaves one like that where python3-venv is missing."""
+    shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
+    for name in ("pyproject.toml", "constraints.txt"):
+        shutil.copy(ROOT / name, tmp_path)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / ".venv"], check=True)
+    offline = os.environ | {"PYTHON": sys.executable, "PIP_NO_INDEX": "1"}
+    done = subprocess.run([tmp_path / "scripts/setup"], env=offline, capture_output=True, text=True)
+    assert "No module named pip" not in done.stderr
+    assert (tmp_path / ".venv/bin/pip").exists()
