@@ -33,12 +33,17 @@ def read_set(folder: Path) -> tuple[list[Row], list[Row]]:
             raise SystemExit(f"cannot read {folder / name}: {error}") from None
         if not found[-1] or any(not needed <= set(row) for row in found[-1]):
             raise SystemExit(f"every line of {name} needs {' and '.join(sorted(needed))}")
-    for query in found[1]:
-        query["wanted"] = [
-            str(each)
-            for each in (query["wanted"] if isinstance(query["wanted"], list) else filter(None, [query["wanted"]]))
-        ]
-    return found[0], found[1]
+    memories, queries = found
+    for memory in memories:
+        memory["id"] = str(memory["id"])
+    for query in queries:
+        query |= {name: _as_strings(query[name]) for name in ("wanted", "answers") if name in query}
+    return memories, queries
+
+
+def _as_strings(value: object) -> list[str]:
+    """A set may give one value in place of a list, and numbers in place of strings."""
+    return [str(each) for each in (value if isinstance(value, list) else [value]) if each not in (None, "")]
 
 
 class Outcome(NamedTuple):
@@ -92,12 +97,13 @@ def figures(outcomes: Sequence[Outcome]) -> dict[str, tuple[float, int]]:
 
 
 def score(folder: Path, without_answers: bool, depth: str, misses: bool) -> None:
-    """`without_answers` takes the answers to every second English question out, and asks only those."""
+    """`without_answers` asks only every second question, in English if there are any, and takes their notes out."""
     memories, queries = read_set(folder)
     if without_answers:
-        queries = [query for query in queries if query["wanted"] and query["query"].isascii()][::2]
+        answerable = [query for query in queries if query["wanted"]] or queries
+        queries = ([query for query in answerable if query["query"].isascii()] or answerable)[::2]
         gone = {memory_id for query in queries for memory_id in query["wanted"]}
-        memories = [row for row in memories if str(row["id"]) not in gone]
+        memories = [row for row in memories if row["id"] not in gone]
         queries = [query | {"wanted": []} for query in queries]
     outcomes, milliseconds = [], []
     with _serving(memories) as server:
@@ -128,17 +134,16 @@ def appends(folder: Path, neighbours: int) -> None:
     Each place also holds so many other memories of the same project, picked at random.
     """
     memories, queries = read_set(folder)
-    by_id, chance = {str(row["id"]): row for row in memories}, random.Random(0)
+    by_id, chance = {row["id"]: row for row in memories}, random.Random(0)
     queries = [query for query in queries if query.get("body", "").strip() and query["wanted"]]
-    pools = {
-        project: [row for row in memories if row.get("project") == project]
-        for project in {row.get("project") for row in memories}
-    }
+    pools: dict[str, list[Row]] = defaultdict(list)
+    for row in memories:
+        pools[row.get("project") or ""].append(row)
     pools = {project: chance.sample(pool, min(len(pool), 5 * neighbours)) for project, pool in sorted(pools.items())}
     store = []
     for number, query in enumerate(queries):
         original = by_id[query["wanted"][0]]
-        others = [row for row in pools[original.get("project")] if row["id"] not in query["wanted"]]
+        others = [row for row in pools[original.get("project") or ""] if row["id"] not in query["wanted"]]
         others = chance.sample(others, min(neighbours, len(others)))
         for place, held in ((f"with-{number}", [original, *others]), (f"without-{number}", others)):
             store += [row | {"id": f"{place}-{row['id']}", "project": place} for row in held]
