@@ -19,7 +19,11 @@ from teamrecall.memory.caller import anonymous
 from teamrecall.recall.reply import Replier
 from teamrecall.recall.weights import FILE, Weights, shipped
 
-_NOT_FITTED_HERE = ("preferences", "thresholds", "related", "related_by_question", "related_statement", "append")
+_NOT_FITTED_HERE = (
+    *("preferences", "thresholds", "history_voices"),  # set by hand
+    *("related", "related_by_question", "related_statement", "append"),
+    *("history_prompt", "history_file", "history_paths"),
+)
 _DIGITS = 4
 
 
@@ -45,7 +49,7 @@ def show(title: str, outcomes: dict[Example, Outcome]) -> None:
 
 
 def show_replays(replays: Sequence[Replay], folds: Sequence[Weights]) -> None:
-    print("\nPrompts through the hook, with the bars of the voices cross-validated too")
+    print("\nPrompts through the hook, with the thresholds of the voices cross-validated too")
     for name, by_words in dict.fromkeys((each.set.name, each.by_words) for each in replays):
         group = [each for each in replays if (each.set.name, each.by_words) == (name, by_words)]
         found = conversation_figures(replayed(each, folds[each.fold]) for each in group)
