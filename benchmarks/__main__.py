@@ -53,7 +53,7 @@ def fit_pairs(
     write: Annotated[bool, typer.Option(help="Replace the fitted tables in weights.toml.")] = True,
     keep_in: Path = _KEPT,
 ) -> None:
-    """Fits what a save is told of and appended to, and prints cross-validated figures."""
+    """Fits which notes a save is shown or appended to, and prints cross-validated figures."""
     pair_fitting.run(pairs, notes, keep_in.resolve() / "sets", write)
 
 
@@ -76,7 +76,7 @@ def fit_history(
     write: Annotated[bool, typer.Option(help="Replace the fitted tables in weights.toml.")] = True,
     keep_in: Path = _KEPT,
 ) -> None:
-    """Fits which notes history ties to a prompt and to files, and prints cross-validated figures."""
+    """Fits which notes the commits suggest for a prompt or a file, and prints cross-validated figures."""
     history_fitting.run(repositories, conversations, keep_in.resolve() / "sets", write)
 
 

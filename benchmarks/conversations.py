@@ -11,6 +11,7 @@ from benchmarks.corpus import Row
 from teamrecall.memory.model import derived_id
 
 NOTES, CONVERSATIONS = "notes.jsonl.gz", "conversations.jsonl.gz"
+LONGEST_PROMPT = 18_000  # characters; the hook sends no more
 
 
 class Turn(NamedTuple):
@@ -30,7 +31,7 @@ def holds_conversations(folder: Path) -> bool:
     return any(folder.glob(f"*/{CONVERSATIONS}"))
 
 
-def _rows(file: Path) -> list[Row]:
+def gzipped_rows(file: Path) -> list[Row]:
     try:
         with gzip.open(file, "rt", encoding="utf-8-sig") as lines:
             return [json.loads(line) for line in lines if line.strip()]
@@ -42,10 +43,10 @@ def read_conversations(folder: Path) -> tuple[list[Row], list[Talk]]:
     """The notes, each with the `source` that an import would give it, and the conversations."""
     notes, talks = [], []
     for project in sorted(file.parent.name for file in folder.glob(f"*/{CONVERSATIONS}")):
-        for note in _rows(folder / project / NOTES):
+        for note in gzipped_rows(folder / project / NOTES):
             source = f"{project}/{note['path']}"
             notes.append({"id": derived_id(source), "project": project, "source": source, "body": note["body"]})
-        for talk in _rows(folder / project / CONVERSATIONS):
+        for talk in gzipped_rows(folder / project / CONVERSATIONS):
             turns = [
                 Turn(
                     prompt=turn["prompt"],

@@ -1,10 +1,9 @@
-"""The other promises of speed: the dashboard, a first index, the hook, importing, and reading transcripts."""
+"""The speed of everyday work: the dashboard, a first index, the hook, importing, and reading transcripts."""
 
 import json
 import random
 import statistics
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from benchmarks import corpus
 from benchmarks.build import embedded_texts, open_index
-from benchmarks.running import BIN, Server, report, spread, timed
+from benchmarks.running import BIN, Server, report, spread, time_and_memory, timed
 from teamrecall.config import Settings
 from teamrecall.index import embedding, sync
 from teamrecall.language.models.loading import load_embedder
@@ -169,14 +168,9 @@ def transcript(folder: Path) -> None:
             output.write(
                 json.dumps({"type": "user", "text": "x" * (12_000_000 if number % 100 == 0 else 135_000)}) + "\n"
             )
-    peak = "import resource, subprocess, sys; subprocess.check_call(sys.argv[1:]); print(resource.getrusage(-1)[2])"
-    command = [sys.executable, "-S", "-c", peak, str(BIN / "teamrecall"), "decisions", "enable"]
-    printed, took = timed(subprocess.check_output, command, env=Server(folder).env | {"CLAUDE_CONFIG_DIR": str(folder)})
-    report(
-        f"a transcript of {file.stat().st_size / 1e9:.1f} GB",
-        f"{took / 1000:.1f} s, {int(printed.split()[-1]) / 1000:.0f} MB",
-    )
-    learn = [*command[:-2], "learn", "from", str(file)]
+    env = Server(folder).env | {"CLAUDE_CONFIG_DIR": str(folder)}
+    cost = time_and_memory(["decisions", "enable"], env, folder)
+    report(f"a transcript of {file.stat().st_size / 1e9:.1f} GB", cost)
     with file.open("w") as output:
         for number in range(20_000):
             is_prompt = number % 2000 == 0
@@ -184,8 +178,5 @@ def transcript(folder: Path) -> None:
             output.write(json.dumps({"type": "user", "message": {"content": content}}) + "\n")
     (folder / ".teamrecall.json").write_text("{}")
     env = Server(folder, learn_command="""echo '{"memories": []}'""").env
-    printed, took = timed(subprocess.check_output, learn, env=env, cwd=folder)
-    report(
-        f"learning from a transcript of {file.stat().st_size / 1e9:.1f} GB",
-        f"{took / 1000:.1f} s, {int(printed.split()[-1]) / 1000:.0f} MB",
-    )
+    cost = time_and_memory(["learn", "from", str(file)], env, folder)
+    report(f"learning from a transcript of {file.stat().st_size / 1e9:.1f} GB", cost)

@@ -1,4 +1,4 @@
-"""Whether the cost of each way in for text grows in step with the text, however awkward it is."""
+"""Whether each place that takes in text does so in linear time, on worst-case text too."""
 
 import gc
 import time
@@ -105,7 +105,7 @@ def _query(text: str) -> None:
     subqueries(text, {}, lambda _: {})
 
 
-def _notebook(text: str) -> None:
+def _client(text: str) -> None:
     for read in (same_key, rough_words, quoted, telling_lines, read_tasks):
         read(text)
 
@@ -143,7 +143,7 @@ ENTRY_POINTS: dict[str, tuple[Callable[[str], object], int]] = {
     "page": (lambda text: to_html(text, {}), LARGEST_BODY),
     "frontmatter": (_frontmatter, LARGEST_HEADER - 100),
     "query": (_query, LONGEST_QUERY),
-    "client": (_notebook, LARGEST_BODY),
+    "client": (_client, LARGEST_BODY),
     "prompt": (_prompt, LARGEST_BODY),
     "tool": (_tool_call, LARGEST_BODY),
     "commit": (_commit, LONGEST_MESSAGE),

@@ -16,7 +16,15 @@ from typing import Any
 
 import psutil
 
+from teamrecall.config import Settings
+
 BIN = Path(sys.executable).parent
+# With these, the environment of a team's real server would make ours use its database, or ask for a sign-in.
+_NOT_INHERITED = [name for name in Settings.model_fields if name.startswith(("database_url", "oidc_", "public_url"))]
+_PRINT_PEAK = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+    " print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 class Server:
@@ -26,7 +34,7 @@ class Server:
         self.folder = folder
         given = {"memories_dir": str(folder / "memories"), "data_dir": str(folder / "data"), "port": str(self.port)}
         given |= {
-            "database_url": "",
+            **dict.fromkeys(_NOT_INHERITED, ""),
             "workers": "1",
             "host": "127.0.0.1",
             "git": "off",
@@ -110,6 +118,13 @@ def timed(work: Callable[..., Any], *words: Any, **named: Any) -> tuple[Any, flo
     """The result, and the milliseconds that it took."""
     began = time.perf_counter()
     return work(*words, **named), (time.perf_counter() - began) * 1000
+
+
+def time_and_memory(words: Sequence[str], env: dict[str, str], within: Path) -> str:
+    """Runs `teamrecall` with these words. The memory is the peak of that command, or of any program that it starts."""
+    command = [sys.executable, "-S", "-c", _PRINT_PEAK, str(BIN / "teamrecall"), *words]
+    kilobytes, took = timed(subprocess.check_output, command, env=env, cwd=within)
+    return f"{took / 1000:.1f} s, {int(kilobytes) / 1000:.0f} MB"
 
 
 def spread(milliseconds: Sequence[float]) -> str:

@@ -2,21 +2,15 @@
 
 import json
 import random
-import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import corpus
 from benchmarks.repositories import Commit, make_repository
-from benchmarks.running import BIN, Server, report, timed
+from benchmarks.running import Server, report, time_and_memory
 
 _DOCUMENTS, _CODE_FILES, _COMMITS = 200, 1500, 5000
 _CITING, _TEACHING = 0.1, 0.03  # shares of the commits
-_PEAK = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
-    " print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
 
 
 def _commits(count: int) -> Iterator[Commit]:
@@ -40,15 +34,14 @@ def _commits(count: int) -> Iterator[Commit]:
 
 
 def sync(folder: Path) -> None:
-    """Until everything is sent. The memory is the peak of the command or of any git that it runs."""
+    """Until everything is sent."""
     for count in (_COMMITS, 10 * _COMMITS):
         make_repository(repository := folder / f"shop{count}", _commits(count))
         (own := folder / str(count)).mkdir()
         server = Server(own)
-        command = [sys.executable, "-S", "-c", _PEAK, str(BIN / "teamrecall"), "sync", "--yes", "--no-wait"]
         with server.running():
             for name in ("a first sync", "a sync with nothing new"):
-                printed, took = timed(subprocess.check_output, command, env=server.env, cwd=repository)
-                report(f"{name}, {count:,} commits", f"{took / 1000:.1f} s, {int(printed) / 1000:.0f} MB")
+                cost = time_and_memory(["sync", "--yes", "--no-wait"], server.env, repository)
+                report(f"{name}, {count:,} commits", cost)
             [source] = json.loads(server.call("GET", "/sources"))["items"]
             report("documents / lessons / links", "{documents} / {lessons} / {linked_commits}".format(**source))

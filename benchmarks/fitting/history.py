@@ -4,23 +4,20 @@ Each project is a folder with `notes.jsonl.gz` (`path`, `body`), `commits.jsonl.
 `files` as pairs of status and path) and the later `changes.jsonl.gz` (`prompt`, `files`, `wanted`).
 """
 
-import gzip
-import json
 import random
 import statistics
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from benchmarks.conversations import read_conversations
+from benchmarks.conversations import LONGEST_PROMPT, gzipped_rows, read_conversations
 from benchmarks.fitting.command import store_tables
 from benchmarks.fitting.regression import fit_logistic
-from benchmarks.fitting.sets import cached_models
+from benchmarks.fitting.sets import cached_models, services_in
 from benchmarks.repositories import Commit, make_repository
 from benchmarks.running import Server
-from teamrecall.config import Settings
 from teamrecall.fields import Axes
 from teamrecall.hooks.prompt_history import judged_by_history, leads_among
 from teamrecall.hooks.prompt_search import Found, search_for_prompt
@@ -29,7 +26,6 @@ from teamrecall.hooks.shapes import MomentRequest, SincePrompt
 from teamrecall.index import sync
 from teamrecall.language.glossary import glossary_of
 from teamrecall.language.models.loading import Models
-from teamrecall.main import wire
 from teamrecall.memory.caller import anonymous
 from teamrecall.metrics.flags import Flags
 from teamrecall.recall.link_features import Judged, judged_by_files
@@ -47,15 +43,10 @@ _HEARD = 5  # notes of one change that count
 _TABLES = ("history_prompt", "history_file", "history_paths")
 
 
-def _rows(file: Path) -> list[dict[str, Any]]:
-    with gzip.open(file, "rt", encoding="utf-8") as lines:
-        return list(map(json.loads, lines))
-
-
 def _commits(folder: Path) -> Iterator[Commit]:
     """The set has the text of the notes alone, and that only as it was last."""
-    notes = {note["path"]: note["body"] for note in _rows(folder / "notes.jsonl.gz")}
-    for number, row in enumerate(_rows(folder / "commits.jsonl.gz")):
+    notes = {note["path"]: note["body"] for note in gzipped_rows(folder / "notes.jsonl.gz")}
+    for number, row in enumerate(gzipped_rows(folder / "commits.jsonl.gz")):
         texts = {path: f"{notes.get(path, '')}\n<!-- {path} {number} -->\n" for _, path in row["files"]}
         files = {path: None if status == "D" else texts[path] for status, path in row["files"]}
         yield Commit(row["author"], row["at"], row["message"], files)
@@ -89,12 +80,12 @@ class _Project:
             make_repository(home / folder.name, _commits(folder))
             with (server := Server(home)).running():
                 server.command("teamrecall", "sync", within=home / folder.name)
-        self.services = services = wire(Settings(memories_dir=home / "memories", data_dir=home / "data"), models)
+        self.services = services = services_in(home, models)
         sync.sync(services.index)
         self._near = Axes(project=self.name)
         watched = services.moments.watch_list(self.name, anonymous())
         self._watched = {*watched.paths, *watched.folders}
-        self.changes = [self._change(**row) for row in _rows(folder / "changes.jsonl.gz")]
+        self.changes = [self._change(**row) for row in gzipped_rows(folder / "changes.jsonl.gz")]
         self.changes += [self._change(prompt, is_foreign=True) for prompt in foreign]
 
     def _pipeline(self, weights: Weights) -> Pipeline:
@@ -195,7 +186,8 @@ def projects_in(folder: Path, conversations: Path, keep_in: Path) -> list[_Proje
     models, talks = cached_models(keep_in), read_conversations(conversations)[1]
     projects = []
     for each in sorted(folder.iterdir()):
-        prompts = [typed(turn.prompt)[:18_000] for talk in talks if talk.project != each.name for turn in talk.turns]
+        turns = [turn for talk in talks if talk.project != each.name for turn in talk.turns]
+        prompts = [typed(turn.prompt)[:LONGEST_PROMPT] for turn in turns]
         foreign = random.Random(each.name).sample(list(filter(None, prompts)), _FOREIGN)
         projects.append(_Project(each, keep_in, models, foreign))
     return projects

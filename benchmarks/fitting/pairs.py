@@ -1,4 +1,4 @@
-"""`scripts/benchmark fit-pairs`: fits what a save is told of and joined to, on labelled pairs of notes.
+"""`scripts/benchmark fit-pairs`: fits which notes a save is shown or appended to, on labelled pairs of notes.
 
 Each old note is planted among a few short unrelated notes, and again among hundreds of real ones.
 It is also saved among the other pairs' old notes, and each save of `saves.jsonl` among the others of

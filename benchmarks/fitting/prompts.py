@@ -1,4 +1,4 @@
-"""Fits a note's chance of helping with a prompt, and the bars of the three voices, on conversations.
+"""Fits a note's chance of helping with a prompt, and the thresholds ("bars") for quoting and offering it.
 
 Every choice is made on predictions for projects that the weights had not seen.
 """
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.conversations import Heard, Talk, Turn, conversation_figures
+from benchmarks.conversations import LONGEST_PROMPT, Heard, Talk, Turn, conversation_figures
 from benchmarks.fitting.examples import FOLDS, fold_of
 from benchmarks.fitting.regression import fit_logistic
 from benchmarks.fitting.sets import LabelledSet
@@ -93,8 +93,8 @@ def replays_of(labelled: LabelledSet) -> Iterator[Replay]:
             request = found = None
             if text := typed(turn.prompt):
                 conversation = conversation_of(text, transcript, 0, lambda path: path)
-                fields = {"query": text[:18_000], "near": {"project": talk.project}, "conversation": conversation}
-                request = RecallRequest.model_validate(fields | {"origin": "hook"})
+                fields = {"query": text[:LONGEST_PROMPT], "near": {"project": talk.project}, "origin": "hook"}
+                request = RecallRequest.model_validate(fields | {"conversation": conversation})
                 with labelled.services.index.view(anonymous()) as view:
                     found = search_for_prompt(pipeline, view, request, pipeline.scope_of(view, request))
                     found.in_context()  # while the view is open

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.conversations import Talk, holds_conversations, read_conversations
+from benchmarks.conversations import LONGEST_PROMPT, Talk, holds_conversations, read_conversations
 from benchmarks.corpus import Row, write_imported, write_memory
 from benchmarks.quality import read_set
 from teamrecall.config import Settings
@@ -24,6 +24,7 @@ from teamrecall.memory.model import digest
 from teamrecall.metrics.flags import Flags
 from teamrecall.recall.pipeline import Pipeline
 from teamrecall.recall.weights import Weights
+from teamrecall.services import Services
 from teamrecall_client.hooks.typed import typed
 
 
@@ -64,11 +65,16 @@ def cached_models(keep_in: Path) -> Models:
     return Models(_CachedEmbedder(load_embedder(settings)), _CachedReranker(load_reranker(settings), logits))
 
 
+def services_in(home: Path, models: Models) -> Services:
+    """On the store in that folder, even where the environment names a team's database."""
+    return wire(Settings(memories_dir=home / "memories", data_dir=home / "data", database_url=""), models)
+
+
 def _as_queries(talks: Sequence[Talk]) -> list[Row]:
     """The prompts that a note would have helped. They teach the ranking what other projects' notes are like."""
     return [
         {
-            "query": typed(turn.prompt)[:18_000],
+            "query": typed(turn.prompt)[:LONGEST_PROMPT],
             "wanted": sorted(turn.wanted),
             "answers": turn.answers,
             "near": talk.project,
@@ -103,7 +109,7 @@ class LabelledSet:
             for row in memories:
                 (write_imported if self.talks else write_memory)(home / "memories", row)
             marker.touch()
-        self.services = wire(Settings(memories_dir=home / "memories", data_dir=home / "data"), models)
+        self.services = services_in(home, models)
         index = self.services.index
         sync.sync(index)
         assert models.embedder and models.reranker
