@@ -119,7 +119,7 @@ def _tool_call(text: str) -> None:
     files_in(text, "/")
     only_shows(text)
     patched_files(text)
-    error_messages.Message(text[:300]).held_by(text[:LONGEST_QUERY])
+    error_messages.ErrorMessage(text[:300]).held_by(text[:LONGEST_QUERY])
 
 
 def _commit(text: str) -> None:

@@ -87,7 +87,7 @@ def describe_faults(faults: Sequence[Any]) -> str:
         elif fault["type"] == "extra_forbidden":
             described.append(f"{field}: unknown field; /docs lists the known ones")
         else:
-            described.append(f"{field}: {fault['msg'].removeprefix('Value error, ')}")
+            described.append(": ".join(filter(None, [field, fault["msg"].removeprefix("Value error, ")])))
     return "; ".join(described)
 
 

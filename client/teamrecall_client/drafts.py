@@ -99,7 +99,10 @@ def _in_an_editor(text: str) -> str:
 
 
 def _edit(draft_id: str, body: str) -> str:
-    return str(connected().update(draft_id, body=body, caller=here()["owner"])["body"])
+    try:
+        return str(connected().update(draft_id, body=body, caller=here()["owner"])["body"])
+    except ClientError as error:
+        raise ClientError(f"{error}\nThe draft is unchanged. This is what you wrote:\n\n{body}") from error
 
 
 def _share(draft_id: str, **fields: Any) -> Result:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-DRAFT_SUFFIX = ".teamrecall-draft"
+UNFINISHED_SUFFIX = ".teamrecall-draft"
 
 
 def flush_folder(folder: Path) -> None:
@@ -31,7 +31,7 @@ def make_folder(folder: Path) -> None:
 def drafted(file: Path, content: bytes, mode: int | None = None) -> Iterator[Path]:
     """A flushed temporary file beside `file`, ready to be renamed. Without a `mode`, it takes the file's own."""
     make_folder(file.parent)
-    draft = file.with_name(f".{os.urandom(6).hex()}{DRAFT_SUFFIX}")
+    draft = file.with_name(f".{os.urandom(6).hex()}{UNFINISHED_SUFFIX}")
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode or 0o666)) as output:
             output.write(content)

@@ -43,6 +43,7 @@ _NAME_OF_ONE = r"(?i)^1password|^[\w-]+[_-](?:token|secrets?|key|password|creden
 _JOINED_WORDS = r"(?:[a-z]{2,}|k8s|s3|v\d)(?:[_/-](?:[a-z]{2,}|k8s|s3|v?\d))+|(?:[A-Z]?[a-z]{2,}){2,}|X-[\w-]+"
 _UUID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\W*"
 _SECRET_WORD = f"(?i){SECRET_WORD}"
+_LONGEST_MATCHED, _REST = 490, r"[0-9A-Za-z_+/=.~-]+"  # rules match about 500 characters of a longer token
 _TABLE_RULE = r"\|?[ :]*+-[ :|-]*+"
 _CELL = r"[ `*]*+([!-~]{4,}?)[`*]{0,3} *+"
 
@@ -137,6 +138,8 @@ def find_secrets(text: str) -> Iterator[Secret]:
     reached = 0
     for secret in sorted(found, key=lambda secret: secret.start):
         if secret.start >= reached:
+            if secret.end - secret.start >= _LONGEST_MATCHED and (rest := compiled(_REST).match(text, secret.end)):
+                secret = secret._replace(end=rest.end())
             yield secret
             reached = secret.end
 

@@ -43,7 +43,7 @@ _MARKS = r"""(?:\\?["']|[`*_」】\]]){0,4}+"""  # Markdown and quotes that clos
 _QUALIFIER = r"(?: ?[(（][^()（）\n]{1,30}[)）])?"  # as in パスワード（検証環境）
 _NAME = rf"(?P<name>{SECRET_WORD}(?:\\?[_-]?[a-z0-9]){{0,24}}+)"
 _OPENING = r"(?:\*\*|__|「|<code>)?"
-_QUOTED = r"""(?P<quote>\\?["']|`)(?P<quoted>[ -~]{4,500}?)(?P=quote)"""
+_QUOTED = r"""(?P<quote>\\?["']|`)(?P<quoted>[\w+/=.~-]{500}|[ -~]{4,500}?(?=(?P=quote)))"""
 # It ends at a space, a quote, a table's bar, or a separator that is followed by a space or another `name=`.
 _BARE = r"""(?P<bare>(?:(?![,;&](?:\s|\Z|[\w.-]{1,40}=)|\*\*|</)[!#-&(-_a-{}~]){4,500}+)"""
 _VALUE = rf"{_OPENING}(?:{_QUOTED}|{_BARE})"

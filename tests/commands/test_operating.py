@@ -73,3 +73,14 @@ def test_a_backup_is_refused_when_the_store_is_also_the_data_folder(tmp_path):
 def test_a_command_leaves_its_changes_in_the_file_itself(server):
     server.run("token", "create", "sato")
     assert not (server.data / "state.db-wal").exists()
+
+
+@pytest.mark.parametrize(("name", "kind"), [("../outside", tarfile.REGTYPE), ("memories/link", tarfile.SYMTYPE)])
+def test_restore_refuses_links_and_paths_that_leave_the_archive(server, tmp_path, name, kind):
+    with tarfile.open(archive := tmp_path / "odd.tar.gz", "w:gz") as tar:
+        tar.addfile(tarfile.TarInfo("data/state.db"))
+        member = tarfile.TarInfo(name)
+        member.type, member.linkname = kind, str(tmp_path)
+        tar.addfile(member)
+    assert "nothing was restored" in server.run("restore", str(archive), status=1)
+    assert not list(server.data.iterdir())

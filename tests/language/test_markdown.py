@@ -122,6 +122,7 @@ def test_chunks_are_bounded_and_lose_no_word(parts):
     ("text", "words"),
     [
         ("!!! never run the vacuum script", "never run the vacuum script"),
+        ("%% marks a cell.\n\nRetry twice.\n\n    printf('100%%')", "Retry twice"),
         ("Write %%i, never one percent, and end with %%j.", "%%i, never one percent"),
         ("Dump to db_%%Y and never to db_%%m", "and never to"),
         (":::never on Fridays\n:::", "never on Fridays"),

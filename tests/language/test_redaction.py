@@ -125,3 +125,8 @@ def test_no_secret_reaches_the_disk_or_the_log(server):
 def test_no_published_prefix_is_passed_over_for_lack_of_its_clue(kind, data):
     secret = data.draw(st.from_regex(_PREFIXED[kind], fullmatch=True, alphabet=st.characters(codec="ascii")))
     assert redact(secret)[1]
+
+
+@pytest.mark.parametrize("place", ["X_SECRET={} next", 'X_SECRET="{}" next', '{{"api_key": "{}"}} next'])
+def test_a_very_long_token_leaves_no_tail(place):
+    assert redact(place.format(NOISE * 30))[0] == place.format("[REDACTED password]")

@@ -44,3 +44,9 @@ def test_what_is_shared_automatically_says_so_and_can_be_taken_back(sato):
     sato.person.run("drafts", "take-back")
     assert sato.team_finds("refund ledger")["hits"] == []
     assert [RULE] in [each["evidence"] for each in sato.drafts()]
+
+
+def test_an_edit_that_is_refused_is_given_back(sato):
+    [draft] = sato.learns(RULE, BODY)
+    refused = sato.person.run("drafts", "edit", draft["id"], feed="Ask finance first. " * 60_000, status=1)
+    assert "The draft is unchanged" in refused and refused.count("Ask finance first.") == 60_000

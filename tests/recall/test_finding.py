@@ -125,3 +125,10 @@ def test_the_reranker_runs_only_as_depth_allows(store):
 
 def test_get_takes_the_query_in_the_url(store):
     assert store.get("/recall", q="返金", limit=1)["hits"][0]["id"] == "refund"
+
+
+@pytest.mark.parametrize("time", ["", "2026-10-14T03:10:00Z "])
+def test_a_pasted_error_keeps_its_first_letter(plain, time):
+    saved = plain.save("A TimeoutError in the mailer means that the relay is down.")["id"]
+    plain.save("An error in the report means that a column is missing.", mode="create")
+    assert plain.ids("```\n" + f"{time}TimeoutError\n" * 40 + "```") == [saved]

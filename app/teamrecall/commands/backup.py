@@ -14,8 +14,8 @@ import typer
 from teamrecall.commands.common import read_settings, require_store
 from teamrecall.config import Settings
 from teamrecall.errors import Conflict, Invalid
-from teamrecall.memory.disk import GIT_LOCK, LOCAL_FOLDER, local_folder
-from teamrecall_shared.files import DRAFT_SUFFIX
+from teamrecall.memory.disk import GIT_LOCK, LOCAL_FOLDER, local_folder, require_apart
+from teamrecall_shared.files import UNFINISHED_SUFFIX
 
 Archive = Annotated[Path, typer.Argument(metavar="FILE", help="A .tar.gz file.")]
 
@@ -53,8 +53,7 @@ def _copy_folders(settings: Settings, snapshot: Path) -> None:
     from teamrecall.storage import open_local
 
     root, data_dir = settings.memories_dir, settings.data_dir
-    if root == data_dir:
-        raise Invalid("TEAMRECALL_MEMORIES_DIR and TEAMRECALL_DATA_DIR name the same folder; give each its own")
+    require_apart(root, data_dir)
     storage = open_local(settings)
     storage.store.require_present()
     copies = [
@@ -75,7 +74,9 @@ def _copy_folders(settings: Settings, snapshot: Path) -> None:
 
 def _is_temporary(name: Path) -> bool:
     """A half-written file, or a lock of git's or of ours. Any other `.lock` file, such as `uv.lock`, is the team's."""
-    return name.suffix == DRAFT_SUFFIX or (name.suffix == ".lock" and bool({".git", LOCAL_FOLDER} & set(name.parts)))
+    return name.suffix == UNFINISHED_SUFFIX or (
+        name.suffix == ".lock" and bool({".git", LOCAL_FOLDER} & set(name.parts))
+    )
 
 
 @dataclass
@@ -126,7 +127,7 @@ def restore(archive: Archive) -> None:
         try:
             with tarfile.open(archive) as tar:
                 tar.getmember("data/state.db")
-                tar.extractall(scratch, filter="data")
+                _unpack(tar, Path(scratch))
         except (tarfile.TarError, EOFError, KeyError) as error:
             raise Invalid(
                 f"{archive} is damaged, or not from `teamrecall-server backup`; nothing was restored"
@@ -141,6 +142,20 @@ def restore(archive: Archive) -> None:
                 _copy_contents(Path(scratch, name), target)
             local_folder(settings.memories_dir)  # so that even an empty store is not taken for a missing one
     print("Restored. The index is rebuilt when the server starts.")
+
+
+def _unpack(tar: tarfile.TarFile, folder: Path) -> None:
+    """A backup holds only files and folders. Debian 12's Python lacks the filters of `extractall`."""
+    for member in tar:
+        target = (folder / member.name).resolve()
+        if not (target.is_relative_to(folder.resolve()) and (member.isfile() or member.isdir())):
+            raise tarfile.TarError("it holds a link, or a path outside itself")
+        (target.parent if member.isfile() else target).mkdir(parents=True, exist_ok=True)
+        if content := tar.extractfile(member):
+            with target.open("wb") as file:
+                shutil.copyfileobj(content, file)
+            target.chmod(member.mode & 0o755 | 0o600)
+            os.utime(target, (member.mtime, member.mtime))
 
 
 def _copy_contents(source: Path, target: Path) -> None:

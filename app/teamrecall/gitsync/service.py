@@ -26,7 +26,7 @@ from teamrecall.runtime.jobs import Job, Step
 from teamrecall.saving.writer import MemoryWriter
 from teamrecall.state import uncommitted
 from teamrecall.state.uncommitted import Uncommitted
-from teamrecall_shared.files import DRAFT_SUFFIX
+from teamrecall_shared.files import UNFINISHED_SUFFIX
 from teamrecall_shared.git import AUTHOR
 
 log = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ class GitSync:
         self._seconds = seconds
         self._excluded = [
             f":(exclude,icase){PRIVATE_FOLDER}",
-            f":(exclude,glob)**/*{DRAFT_SUFFIX}",
+            f":(exclude,glob)**/*{UNFINISHED_SUFFIX}",
             f":(exclude){LOCAL_FOLDER}/*",
         ]
         if data_dir.is_relative_to(repository.root):

@@ -8,7 +8,7 @@ from teamrecall.hooks.telling import SHORT, Note, Teller
 from teamrecall.index.chunks import Chunk
 from teamrecall.index.engine.catalog import Scope
 from teamrecall.index.view import View
-from teamrecall.language.error_messages import Message
+from teamrecall.language.error_messages import ErrorMessage
 from teamrecall.language.glossary import Concept
 from teamrecall.memory.model import Metadata
 from teamrecall.reading.excerpts import blocks_of
@@ -22,7 +22,7 @@ _MOST_TOLD = 2
 
 
 def _holding(
-    view: View, messages: Sequence[Message], scope: Scope, preferred: Sequence[Scope]
+    view: View, messages: Sequence[ErrorMessage], scope: Scope, preferred: Sequence[Scope]
 ) -> list[tuple[Metadata, Chunk]]:
     """Each with the chunk that holds it. Those of a preferred scope come first, and then the most exact."""
     found: dict[int, tuple[tuple[bool, float], Chunk]] = {}
@@ -47,7 +47,7 @@ def _holding(
 def tell_of_error(teller: Teller) -> None:
     view, now = teller.view, teller.clock.now()
     home = Scope({"project": view.caller.aliases.keys("project", teller.request.project)})
-    messages = list(map(Message, teller.request.error.splitlines()[:_MOST_LINES]))
+    messages = list(map(ErrorMessage, teller.request.error.splitlines()[:_MOST_LINES]))
     found = _holding(view, messages, Scope(unexpired_at=now), [home])
     standing = standings(view, [memory for memory, _ in found])
     notes: dict[str, Note] = {}

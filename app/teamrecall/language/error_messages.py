@@ -48,7 +48,7 @@ def _without_names(text: str) -> str:
 
 
 @dataclass
-class Message:
+class ErrorMessage:
     line: str
 
     @cached_property

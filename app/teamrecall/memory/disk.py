@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from teamrecall.errors import Unavailable
-from teamrecall_shared.files import DRAFT_SUFFIX, write_durably
+from teamrecall.errors import Invalid, Unavailable
+from teamrecall_shared.files import UNFINISHED_SUFFIX, write_durably
 from teamrecall_shared.messages import Message
 
 LOCAL_FOLDER = ".teamrecall"  # this machine's locks and markers; git ignores it
@@ -55,8 +55,14 @@ def files_under(root: Path, folder: str = "") -> Iterator[str]:
         folders[:] = [name for name in folders if name not in (".git", LOCAL_FOLDER)]
         prefix = "" if parent == str(root) else f"{Path(parent).relative_to(root).as_posix()}/"
         for name in names:
-            if name != ".git" and not name.endswith(DRAFT_SUFFIX) and not Path(parent, name).is_symlink():
+            if name != ".git" and not name.endswith(UNFINISHED_SUFFIX) and not Path(parent, name).is_symlink():
                 yield prefix + name
+
+
+def require_apart(root: Path, data_dir: Path) -> None:
+    """For a copy of the store, which could not tell its files from the databases."""
+    if root == data_dir:
+        raise Invalid("TEAMRECALL_MEMORIES_DIR and TEAMRECALL_DATA_DIR name the same folder; give each its own")
 
 
 def files_of_store(root: Path, data_dir: Path) -> Iterator[str]:

@@ -22,7 +22,7 @@ from teamrecall.memory.store import IGNORED_PREFIXES, LARGEST_FILE, MARKDOWN_SUF
 from teamrecall.memory.swapping import swap
 from teamrecall.runtime.clock import from_seconds
 from teamrecall_shared.files import (
-    DRAFT_SUFFIX,
+    UNFINISHED_SUFFIX,
     append_durably,
     drafted,
     flush_folder,
@@ -242,11 +242,11 @@ class FileStore:
     def forget_removed(self) -> None:
         """A folder keeps none."""
 
-    def remove_drafts(self) -> int:
-        drafts = list(self._root.rglob(f".*{DRAFT_SUFFIX}"))
-        for draft in drafts:
-            draft.unlink()
-        return len(drafts)
+    def remove_unfinished_writes(self) -> int:
+        unfinished = list(self._root.rglob(f".*{UNFINISHED_SUFFIX}"))
+        for file in unfinished:
+            file.unlink()
+        return len(unfinished)
 
     def _require_unchanged(self, path: str, expected: bytes | None, *, but_for_additions: bool = False) -> None:
         file = self._root / path

@@ -36,6 +36,6 @@ class WritableStore(DocumentStore, Protocol):
         """Drops every record of a removed path."""
         ...
 
-    def remove_drafts(self) -> int:
+    def remove_unfinished_writes(self) -> int:
         """Clears away what interrupted writes left behind, and returns how many there were."""
         ...

@@ -53,6 +53,7 @@ _MACHINE_LINE = re.compile(
     r"|(?:def|class|import|from|return|const|let|var|func|fn) |[\w.]+(?:Error|Exception)\b)"
     r"|^(?:\t| {2,})[^-*\s]|[{};]\s*$| = |=>"
 )
+_LEADING_TIME = re.compile(r"^(?:[\[\d:/.,\] +-]|(?<=\d)[TZ])+")
 COMPLAINT = re.compile(r"(?i)error|exception|fail|fatal|panic|denied|refused|timed? ?out|エラー|失敗")
 
 
@@ -161,7 +162,7 @@ def _groups(prose: list[str]) -> list[str]:
 
 def _telling_lines(pasted: list[str], idfs: Callable[[Iterable[str]], dict[str, float]]) -> str:
     """The complaints, or else the lines with the rarest words that the store knows; without times and repeats."""
-    shapes = {re.sub(r"\d+", "", line): re.sub(r"^[\[\d:/.,TZ\] +-]+", "", line)[:300] for line in pasted if line}
+    shapes = {re.sub(r"\d+", "", line): _LEADING_TIME.sub("", line)[:300] for line in pasted if line}
     lines = [line for line in shapes.values() if COMPLAINT.search(line)] or list(shapes.values())
     words = {line: set(terms(line)) for line in lines[:20] + lines[-20:]}
     known = idfs(set().union(*words.values())) if words else {}

@@ -166,7 +166,7 @@ class Explanation(BaseModel):
     title: str
     score: float
     signals: dict[str, float] = Field(description="Each signal's share; they add up to `score`.")
-    fit: float = Field(description="Below 0, the memory does not answer the query.")
+    fit: float = Field(description="Alike for all candidates. Below 0, no memory is thought to be on the topic.")
     confidence: float
     dropped: str | None
     passages: list[PassageExplanation]

@@ -243,9 +243,9 @@ class Writing:
             self._files.swap(path, old, new)
             self._files.announce(Change(path, new, self.caller.name, message))
 
-    def remove_drafts(self) -> int:
+    def remove_unfinished_writes(self) -> int:
         self.caller.require_operator()
-        return self._store.remove_drafts()
+        return self._store.remove_unfinished_writes()
 
     def _change(
         self,

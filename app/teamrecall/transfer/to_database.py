@@ -12,7 +12,7 @@ from teamrecall.gitsync.handover import SHARED_COMMIT, shared_commit
 from teamrecall.index import embedding
 from teamrecall.main import wire
 from teamrecall.memory.caller import OPERATOR
-from teamrecall.memory.disk import files_of_store
+from teamrecall.memory.disk import files_of_store, require_apart
 from teamrecall.memory.git import Repository
 from teamrecall.memory.model import digest
 from teamrecall.memory.trash import FolderTrash
@@ -29,6 +29,7 @@ _FILES_AT_ONCE = 200
 
 def to_database(folders: Settings, url: str, origin: str) -> int:
     """Returns how many files there are. An unfinished transfer from the same `origin` is taken up."""
+    require_apart(folders.memories_dir, folders.data_dir)
     source = wire(folders)
     source.store.require_present()
     if source.gate.is_closed() and not (source.gate.admission or source.people.all(OPERATOR)):

@@ -94,6 +94,6 @@ def repair(eraser: Eraser, store: DocumentStore) -> Iterator[str]:
         if path in copied:
             yield f"{path}: now has the id {derived_id(path)}"
     with writer.writing(OPERATOR, embed=False) as writing:
-        unfinished = writing.remove_drafts()
+        unfinished = writing.remove_unfinished_writes()
     if unfinished:
         yield f"removed {unfinished} unfinished write(s), which had never been acknowledged"

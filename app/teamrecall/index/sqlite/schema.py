@@ -16,7 +16,7 @@ from teamrecall.memory.place import AXES, Place
 from teamrecall.runtime.clock import from_seconds
 from teamrecall.runtime.database import execute, fetch_value
 
-VERSION = f"11 {terms.VERSION}"
+VERSION = f"12 {terms.VERSION}"
 SEPARATOR = "\x1f"
 COMMIT_TYPE = "commit"  # in the column `type`, for a commit's lesson
 IN_LIST = "IN (SELECT value FROM json_each(?))"

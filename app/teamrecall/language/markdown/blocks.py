@@ -114,7 +114,8 @@ class _Reader:
         environment: dict[str, dict[str, object]] = {}
         tokens = PARSER.parse(self.source, environment)
         self._references = environment.get("references", {})
-        self._hider = Hider([token.content for token in tokens], [token.type == "fence" for token in tokens])
+        is_code = [token.type in ("fence", "code_block") for token in tokens]
+        self._hider = Hider([token.content for token in tokens], is_code)
         cells: list[Inline] = []
         header = ""
         for number, token in enumerate(tokens):
