@@ -19,6 +19,7 @@ from teamrecall.metrics.reuse import earlier_misses, offered_in, recall_of, reco
 from teamrecall.runtime.clock import Clock
 from teamrecall.runtime.database import Database
 from teamrecall.runtime.jobs import Job
+from teamrecall.runtime.turns import taking_turns
 from teamrecall.state import meta, recalls
 
 log = logging.getLogger(__name__)
@@ -137,7 +138,7 @@ class EventLog:
 
     def _write_recalls_and_saves(self, events: list[Recalled | Saved], batch_id: str) -> None:
         entries = Entries()
-        with self._state.write() as connection:
+        with taking_turns(), self._state.write() as connection:
             if not self._is_new(connection, batch_id):
                 return
             for event in events:

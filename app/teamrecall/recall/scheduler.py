@@ -1,4 +1,4 @@
-"""Recalls take turns, in order of arrival. Dozens at once would only fight over the interpreter's lock."""
+"""Runs a few recalls at once, in order of arrival. Dozens at once would only fight over the interpreter's lock."""
 
 import threading
 from collections.abc import Callable, Iterator

@@ -28,6 +28,7 @@ from teamrecall.recall.shapes import RecallReply, RecallRequest
 from teamrecall.recall.weights import shipped
 from teamrecall.recall.wording import Words
 from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.turns import taking_turns
 
 _LOGGED_OF_A_QUERY = 4000  # characters; more than is kept, so that a secret at the cut is still recognised
 
@@ -80,7 +81,7 @@ class Recaller:
         self, request: RecallRequest, caller: Caller, logged: bool, began: float, words: Words | None
     ) -> RecallReply:
         caller.require("read")
-        with self.index.view(caller) as view:
+        with taking_turns(), self.index.view(caller) as view:
             reply, hits, was_answered, offered = self._answer(view, request, words)
             project = request.project or (request.near.project if request.near else None)
             is_private = logged and gives_away_private(view, project, hits)

@@ -24,6 +24,7 @@ from teamrecall.reading.rules import company_rules
 from teamrecall.recall.freshness import current
 from teamrecall.recall.weights import shipped
 from teamrecall.runtime.clock import Clock
+from teamrecall.runtime.turns import taking_turns
 from teamrecall.saving.correcting import says_much_more
 from teamrecall.saving.describe import after_append, section_title, tags_of
 from teamrecall.saving.neighbours import Probe
@@ -59,8 +60,9 @@ class Saver:
         request, redacted = without_secrets(request, request.visibility == "private")
         request = request.model_copy(update={"body": as_one_section(request.body)})
         echo = {"idempotency_key": request.idempotency_key}
-        save = self._prepare(request, caller, redacted, clock_offset)
-        with self.writer.writing(caller, dry_run=request.dry_run) as writing:
+        with taking_turns():
+            save = self._prepare(request, caller, redacted, clock_offset)
+        with self.writer.writing(caller, dry_run=request.dry_run) as writing, taking_turns():
             if first := self.receipts.first_reply(request, caller):
                 return within_sight(first, writing.view).model_copy(update=echo)
             outcome = self._write_beside_people(writing, save)

@@ -21,6 +21,7 @@ from cachetools import LRUCache
 from teamrecall.language.models.interfaces import PAIR_TOKENS, QUERY_TOKENS, Floats
 from teamrecall.language.models.vocabulary import Vocabulary
 from teamrecall.runtime.environment import usable_cpus
+from teamrecall.runtime.turns import stepping_aside
 
 
 def _give_way() -> None:
@@ -75,6 +76,7 @@ class OnnxEmbedder:
         self.signature = signature
         self.dimensions: int = self._facts["dimensions"]
 
+    @stepping_aside()
     def query(self, text: str) -> Floats:
         return _unit(self._hurry(self._network.tokens(self._facts["query"] + text, min(QUERY_TOKENS, self._room))))
 
@@ -84,11 +86,17 @@ class OnnxEmbedder:
         with self._recent_lock:
             known = {text: self._recent[text] for text in texts if text in self._recent}
         new = [text for text in dict.fromkeys(texts) if text not in known]
-        made = [self._hurry(self._passage_tokens(new[0]))] if len(new) == 1 else _REQUESTS.map(self._passage, new)
-        known.update(zip(new, made, strict=True))
+        if new:
+            known.update(zip(new, self._passages_now(new), strict=True))
         with self._recent_lock:
             self._recent.update(known)
         return _unit(np.stack([known[text] for text in texts]))
+
+    @stepping_aside()
+    def _passages_now(self, texts: list[str]) -> list[Floats]:
+        if len(texts) == 1:
+            return [self._hurry(self._passage_tokens(texts[0]))]
+        return list(_REQUESTS.map(self._passage, texts))
 
     def _passage(self, text: str) -> Floats:
         return self._network.run(self._passage_tokens(text))
@@ -116,6 +124,7 @@ class OnnxReranker:
     def __init__(self, folder: Path) -> None:
         self._network = _Network(folder)
 
+    @stepping_aside()
     def logits(self, query: str, passages: Sequence[str]) -> Floats:
         asked = self._network.tokens(query, QUERY_TOKENS // 2)
 
