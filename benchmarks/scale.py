@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from benchmarks import corpus, workloads
+from benchmarks.everyday import add_a_year_of_events
 from benchmarks.running import Server, report, spread, timed
 
 # The same server, rescoring every vector and gathering by every term.
@@ -35,6 +36,7 @@ def _ask(server: Server, name: str, queries: list[corpus.Row], filtered: bool = 
 
 
 def _pages(server: Server) -> None:
+    add_a_year_of_events(server.folder)
     one, other = (memory["id"] for memory in json.loads(server.call("GET", "/memories?limit=2"))["items"])
     pages = ["", "/changes", "/gaps", "/review", "/search?q=retry+limit&depth=fast", "/browse", "/rules", "/team"]
     pages += ["?weeks=0", "/figures?weeks=0", "/inbox", "/projects", f"/project?name={corpus.PROJECTS[0]}"]
@@ -45,8 +47,9 @@ def _pages(server: Server) -> None:
     medians = {
         page: statistics.median(timed(server.call, "GET", f"/dashboard{page}")[1] for _ in range(5)) for page in pages
     }
-    slowest = sorted(medians, key=lambda page: -medians[page])[:3]
-    report("the slowest pages: p50", ", ".join(f"{page or '/'} {medians[page]:.0f} ms" for page in slowest))
+    print("pages, with a million events: p50")
+    for page in sorted(medians, key=lambda page: -medians[page]):
+        report(f"  /dashboard{page}"[:56], f"{medians[page]:.0f} ms")
 
 
 def measure(folder: Path, size: int, compare: bool, exact: bool) -> None:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import Counter
 from datetime import timedelta
 
 import pytest
@@ -182,24 +183,26 @@ def test_the_csv_holds_no_formula(plain):
     ]
 
 
-def test_any_period_adds_up_across_days_and_months_also_after_the_upgrade(plain):
-    began, every = plain.services.clock.day(), 9
-    for _ in range(12):
-        plain.recall("zebras")
-        plain.wait(days=every)
+@pytest.mark.parametrize("zone", ["America/Los_Angeles", "Pacific/Kiritimati"])
+def test_any_period_adds_up_across_days_and_weeks_also_after_the_upgrade(tmp_path, zone):
+    with Team(tmp_path, timezone=zone) as team:
+        team.services.chores.run()
+        asked = []
+        for _ in range(24):
+            team.recall("zebras")
+            asked.append(team.services.clock.day())
+            team.wait(days=9)
 
-    def wrong_periods():
-        periods = [(first, last) for first in range(0, 60, 13) for last in range(first, 110, 17)]
-        return [
-            (first, last)
-            for first, last in periods
-            if plain.get("/stats", since=str(began + timedelta(first)), until=str(began + timedelta(last)))["recalls"]
-            != sum(first <= every * n <= last for n in range(12))
-        ]
+        def check():
+            for first, last in [(asked[a] + timedelta(a % 2), asked[b]) for a in range(4) for b in (4, 9, 23)]:
+                stats = team.get("/stats", since=str(first), until=str(last))
+                mondays = Counter(str(day - timedelta(day.weekday())) for day in asked if first <= day <= last)
+                assert stats["recalls"] == mondays.total()
+                assert Counter({monday: week["recalls"] for monday, week in stats["by_week"].items()}) == mondays
 
-    assert not wrong_periods()
-    with plain.services.state.write() as connection:
-        connection.exec_driver_sql("DROP TABLE months")
-        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '0012'")
-    migrate(plain.services.state)
-    assert not wrong_periods()
+        check()
+        with team.services.state.write() as connection:
+            connection.exec_driver_sql("DROP TABLE weeks")
+            connection.exec_driver_sql("UPDATE alembic_version SET version_num = '0012'")
+        migrate(team.services.state)
+        check()

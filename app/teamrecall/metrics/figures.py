@@ -2,15 +2,14 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from datetime import date, datetime, timedelta
-from functools import cache
 from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
-from teamrecall.metrics.ledger import Sum, sums, sums_by_day
+from teamrecall.metrics.ledger import Sum, sums, sums_by_week
 from teamrecall.runtime.clock import Clock
 from teamrecall.state import days, saves
 from teamrecall.state.tables import (
@@ -171,16 +170,13 @@ def totals(connection: Connection, clock: Clock, visible: Visible, since: dateti
     return _total(row.counts for row in _visible_sums(connection, clock, visible, since, before))
 
 
-def _by_day(
-    connection: Connection, clock: Clock, visible: Visible, since: datetime, before: datetime, names: Sequence[str]
-) -> list[tuple[date, dict[str, int]]]:
-    realms = {(project, private_to) for project, private_to in days.realms(connection) if visible(project, private_to)}
-    return sums_by_day(connection, clock, since, before, names, realms)
+def _visible_realms(connection: Connection, visible: Visible) -> set[tuple[str, str]]:
+    return {(project, private_to) for project, private_to in days.realms(connection) if visible(project, private_to)}
 
 
-def _weeks(by_day: list[tuple[date, dict[str, int]]], clock: Clock, before: datetime) -> dict[date, Activity]:
+def _weeks(by_week: list[tuple[date, dict[str, int]]], clock: Clock, before: datetime) -> dict[date, Activity]:
     """From the first week with an event to the end of the period, quiet weeks included."""
-    weeks = _grouped((str(day - timedelta(day.weekday())), counts) for day, counts in by_day)
+    weeks = _grouped((str(monday), counts) for monday, counts in by_week)
     if not weeks:
         return {}
     first = date.fromisoformat(min(weeks))
@@ -200,10 +196,11 @@ class Worth(NamedTuple):
 
 
 def worth(connection: Connection, clock: Clock, visible: Visible, since: datetime, before: datetime) -> Worth:
-    by_day = _by_day(connection, clock, visible, since, before, (*_ACTIVITY, *_COST_AND_HELP))
-    n = _total(counts for _, counts in by_day)
+    realms = _visible_realms(connection, visible)
+    by_week = sums_by_week(connection, clock, since, before, (*_ACTIVITY, *_COST_AND_HELP), realms)
+    n = _total(counts for _, counts in by_week)
     characters = {moment: n[f"{moment}_chars"] for moment in SPEAKING_MOMENTS}
-    return Worth(_activity(n), _weeks(by_day, clock, before), _by_moment(n), characters)
+    return Worth(_activity(n), _weeks(by_week, clock, before), _by_moment(n), characters)
 
 
 def figures(
@@ -218,12 +215,8 @@ def figures(
     rows = _visible_sums(connection, clock, visible, since, before)
     projects = _grouped((row.project, row.counts) for row in rows)
     n = _total(projects.values())
-    is_visible = cache(visible)
-    waits = [
-        seconds
-        for project, private_to, seconds in saves.waits(connection, since.timestamp(), before.timestamp())
-        if is_visible(project, private_to)
-    ]
+    realms = _visible_realms(connection, visible)
+    waits = saves.waits(connection, since.timestamp(), before.timestamp(), realms)
     hours = [round(seconds) / 3600 for seconds in waits if seconds is not None]
     return Stats(
         **dict(_activity(n)),
@@ -242,7 +235,7 @@ def figures(
         saves={action: n[action] for action in ACTIONS},
         latency_ms=Latency(p50=_percentile(n, 0.5), p95=_percentile(n, 0.95), of=n["recalls"]),
         characters=Characters(returned=n["chars"], full=n["full_chars"]),
-        by_week=_weeks(_by_day(connection, clock, visible, since, before, _ACTIVITY), clock, before),
+        by_week=_weeks(sums_by_week(connection, clock, since, before, _ACTIVITY, realms), clock, before),
         by_project={project: _activity(counts) for project, counts in projects.items()},
         by_phase={phase: _activity(counts) for phase, counts in _grouped((r.phase, r.counts) for r in rows).items()},
     )

@@ -1,4 +1,4 @@
-"""Counts, kept twice: each with its moment, and summed by day, so that a year is read from a few rows."""
+"""Counts, kept twice: each with its moment, and summed by day and week, so that a year is read from a few rows."""
 
 import json
 from collections import Counter
@@ -53,13 +53,21 @@ class Entries:
             self.write_days(connection, clock)
 
     def write_days(self, connection: Connection, clock: Clock) -> None:
-        by_day: dict[tuple[float, Account], Counter[str]] = {}
+        by_day: dict[tuple[date, Account], Counter[str]] = {}
         for (at, account), counts in self._counts.items():
             if counts:
-                start = clock.start_of(clock.day(from_seconds(at))).timestamp()
-                by_day.setdefault((start, account), Counter()).update(counts)
-        for (start, account), counts in by_day.items():
-            days.add(connection, days.DayKey(start, **account._asdict()), counts)
+                by_day.setdefault((clock.day(from_seconds(at)), account), Counter()).update(counts)
+        for (day, account), counts in by_day.items():
+            start, week_start = _starts(clock, day, _monday_of(day))
+            days.add(connection, days.DayKey(start, **account._asdict()), week_start, counts)
+
+
+def _monday_of(day: date) -> date:
+    return day - timedelta(day.weekday())
+
+
+def _starts(clock: Clock, one: date, other: date) -> tuple[float, float]:
+    return clock.start_of(one).timestamp(), clock.start_of(other).timestamp()
 
 
 def sum_days_anew(connection: Connection, clock: Clock) -> None:
@@ -72,25 +80,27 @@ def sum_days_anew(connection: Connection, clock: Clock) -> None:
         entries.write_days(connection, clock)
 
 
-def _whole_days(clock: Clock, since: datetime, before: datetime) -> tuple[float, float, list[tuple[float, float]]]:
-    """Their start and end, which are read from the sums by day, and the hours around them, read from the ledger."""
-    first = clock.start_of(clock.day(since - timedelta(microseconds=1)) + timedelta(1))
-    last = clock.start_of(clock.day(before))
-    ends = [(since, first), (last, before)] if first <= last else [(since, before)]
-    return first.timestamp(), last.timestamp(), [(start.timestamp(), end.timestamp()) for start, end in ends]
+def _whole_days(clock: Clock, since: datetime, before: datetime) -> tuple[days.Period, list[tuple[float, float]]]:
+    """They are read from the sums, and the hours around them, which come second, from the ledger."""
+    first, last = clock.day(since - timedelta(microseconds=1)) + timedelta(1), clock.day(before)
+    start, end = _starts(clock, first, last)
+    period = days.Period((start, end), _starts(clock, _monday_of(first + timedelta(6)), _monday_of(last)))
+    if first > last:
+        return period, [(since.timestamp(), before.timestamp())]
+    return period, [(since.timestamp(), start), (end, before.timestamp())]
 
 
 def sums(connection: Connection, clock: Clock, since: datetime, before: datetime, names: Sequence[str]) -> list[Sum]:
-    first, last, ends = _whole_days(clock, since, before)
+    period, ends = _whole_days(clock, since, before)
     found = [
         Sum(project, private_to, phase, {name: n for name, n in zip(names, counts, strict=True) if n})
-        for project, private_to, phase, *counts in days.by_account(connection, first, last, names)
+        for project, private_to, phase, *counts in days.by_account(connection, period, names)
     ]
     rows = (row for end in ends for row in ledger.between(connection, *end))
     return found + [Sum(row.project, row.private_to, row.phase, json.loads(row.counts)) for row in rows]
 
 
-def sums_by_day(
+def sums_by_week(
     connection: Connection,
     clock: Clock,
     since: datetime,
@@ -98,12 +108,12 @@ def sums_by_day(
     names: Sequence[str],
     realms: Collection[tuple[str, str]],
 ) -> list[tuple[date, dict[str, int]]]:
-    """Over these pairs of project and private_to. A day may come more than once."""
-    first, last, ends = _whole_days(clock, since, before)
+    """Over these pairs of project and private_to. A week is named by its Monday, and may come more than once."""
+    period, ends = _whole_days(clock, since, before)
     found = [
         (start, dict(zip(names, counts, strict=True)))
-        for start, *counts in days.by_day(connection, first, last, names, realms)
+        for start, *counts in days.by_start(connection, period, names, realms)
     ]
     rows = (row for end in ends for row in ledger.between(connection, *end))
     found += [(row.at, json.loads(row.counts)) for row in rows if (row.project, row.private_to) in realms]
-    return [(clock.day(from_seconds(at)), counts) for at, counts in found]
+    return [(_monday_of(clock.day(from_seconds(at))), counts) for at, counts in found]

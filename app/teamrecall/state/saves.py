@@ -1,10 +1,11 @@
 """Memories that a save created, and when each was first reused."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection, insert, select, update
 
-from teamrecall.state.tables import Record, saves
+from teamrecall.state.statements import is_among
+from teamrecall.state.tables import saves
 
 
 def add(connection: Connection, memory_id: str, *, at: float, project: str, private_to: str, session: str) -> None:
@@ -20,7 +21,9 @@ def note_reuse(connection: Connection, memory_id: str, at: float, session: str) 
     connection.execute(statement.values(first_reuse=at))
 
 
-def waits(connection: Connection, since: float, before: float) -> Sequence[Record]:
-    """Rows of project, private_to and the seconds until the first reuse, which are None without one."""
-    statement = select(saves.c.project, saves.c.private_to, saves.c.first_reuse - saves.c.at)
-    return connection.execute(statement.where(saves.c.at >= since, saves.c.at < before)).all()
+def waits(
+    connection: Connection, since: float, before: float, realms: Collection[tuple[str, str]]
+) -> Sequence[float | None]:
+    """The seconds until each first reuse, which are None without one."""
+    statement = select(saves.c.first_reuse - saves.c.at).where(saves.c.at >= since, saves.c.at < before)
+    return connection.scalars(statement.where(is_among(saves, realms))).all()

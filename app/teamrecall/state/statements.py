@@ -1,11 +1,13 @@
 """Statements that several tables' modules need."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Result, Table, insert, update
+from sqlalchemy import ColumnElement, Connection, Result, Table, insert, update
 
 from teamrecall.state import tables
+
+_BETWEEN = "\x1f"
 
 T = TypeVar("T")
 
@@ -24,6 +26,12 @@ def upsert(connection: Connection, table: Table, key: dict[str, Any], values: di
     """Two statements, since each database spells the single one differently. Writers take turns, so they are safe."""
     if not connection.execute(update(table).filter_by(**key).values(values)).rowcount:
         connection.execute(insert(table).values(key | values))
+
+
+def is_among(table: Table, realms: Collection[tuple[str, str]]) -> ColumnElement[bool]:
+    """Whether a row has one of these pairs of project and private_to."""
+    # As one value, or else SQLite would go by an index of projects, and have to sort.
+    return (table.c.project + _BETWEEN + table.c.private_to).in_(map(_BETWEEN.join, realms))
 
 
 def rename_everywhere(connection: Connection, column: str, old: str, new: str) -> None:

@@ -300,8 +300,8 @@ days = Table(
     ),
     Index("days_by_account", "project", "private_to", "phase"),
 )
-months = Table(
-    "months",
+weeks = Table(
+    "weeks",
     metadata,
     Column("start", Float, primary_key=True),
     Column("project", Text, primary_key=True),
