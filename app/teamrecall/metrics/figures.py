@@ -170,7 +170,8 @@ def totals(connection: Connection, clock: Clock, visible: Visible, since: dateti
     return _total(row.counts for row in _visible_sums(connection, clock, visible, since, before))
 
 
-def _visible_realms(connection: Connection, visible: Visible) -> set[tuple[str, str]]:
+def visible_realms(connection: Connection, visible: Visible) -> set[tuple[str, str]]:
+    """The pairs of project and private_to that have events."""
     return {(project, private_to) for project, private_to in days.realms(connection) if visible(project, private_to)}
 
 
@@ -196,7 +197,7 @@ class Worth(NamedTuple):
 
 
 def worth(connection: Connection, clock: Clock, visible: Visible, since: datetime, before: datetime) -> Worth:
-    realms = _visible_realms(connection, visible)
+    realms = visible_realms(connection, visible)
     by_week = sums_by_week(connection, clock, since, before, (*_ACTIVITY, *_COST_AND_HELP), realms)
     n = _total(counts for _, counts in by_week)
     characters = {moment: n[f"{moment}_chars"] for moment in SPEAKING_MOMENTS}
@@ -215,7 +216,7 @@ def figures(
     rows = _visible_sums(connection, clock, visible, since, before)
     projects = _grouped((row.project, row.counts) for row in rows)
     n = _total(projects.values())
-    realms = _visible_realms(connection, visible)
+    realms = visible_realms(connection, visible)
     waits = saves.waits(connection, since.timestamp(), before.timestamp(), realms)
     hours = [round(seconds) / 3600 for seconds in waits if seconds is not None]
     return Stats(

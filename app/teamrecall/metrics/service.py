@@ -18,7 +18,7 @@ from teamrecall.index.view import View
 from teamrecall.memory.caller import Caller
 from teamrecall.memory.model import Metadata
 from teamrecall.memory.place import SHARED
-from teamrecall.metrics.figures import Learning, Stats, Visible, Worth, figures, totals, worth
+from teamrecall.metrics.figures import Learning, Stats, Visible, Worth, figures, totals, visible_realms, worth
 from teamrecall.metrics.learning import learning
 from teamrecall.metrics.log import EventLog
 from teamrecall.runtime.clock import Clock, from_seconds
@@ -27,7 +27,7 @@ from teamrecall.state import questions, recalls, uses
 from teamrecall.state.recalls import Recall
 
 _REUSES_SHOWN = 10
-_IDS_AT_ONCE = 2000
+_LONG_LIST = 2000
 _KEPT_SECONDS = 300
 _LATEST_REUSES = 10_000
 _FIRST_REQUESTS = 5000
@@ -124,7 +124,7 @@ class Metrics:
             with self._lock:
                 if (keys := self._reused.get(period)) is None:
                     keys = set(view.keys_of(uses.reused(connection, *period)))
-                    if len(keys) > _IDS_AT_ONCE:
+                    if len(keys) > _LONG_LIST:
                         self._reused[period] = keys
                 return keys
 
@@ -145,17 +145,8 @@ class Metrics:
     def most_reused(self, request: StatsRequest, caller: Caller, most: int) -> list[tuple[Metadata, int]]:
         _, visible, since, before = self._window(request, caller)
         period, wanted = (since.timestamp(), before.timestamp()), most * 3  # some may have been deleted
-        counts: Counter[str] = Counter()
         with self.state.read() as connection:
-            ids, looked_at = uses.most_reused(connection, *period), 0
-            while len(counts) < wanted and (
-                batch := ids[looked_at : looked_at + min(looked_at + wanted, _IDS_AT_ONCE)]
-            ):
-                for memory_id, project, private_to, times in uses.reuse_counts(connection, batch, *period):
-                    if visible(project, private_to):
-                        counts[memory_id] += times
-                looked_at += len(batch)
-        leading = dict(counts.most_common(wanted))
+            leading = uses.most_reused(connection, *period, visible_realms(connection, visible), wanted)
         with self.index.view(caller) as view:
             memories = view.with_ids(leading)
         return [(memories[memory_id], count) for memory_id, count in leading.items() if memory_id in memories][:most]

@@ -1,11 +1,11 @@
 """Each time that a memory was opened or given feedback."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, func, insert, select
+from sqlalchemy import Connection, Select, func, insert, literal_column, select
 
-from teamrecall.state.statements import as_records
+from teamrecall.state.statements import as_records, is_among
 from teamrecall.state.tables import Record, uses
 
 
@@ -35,17 +35,15 @@ def _reuses_between(statement: Select[*tuple[Any, ...]], since: float, before: f
     return statement.filter_by(is_reuse=True).where(uses.c.at >= since, uses.c.at < before)
 
 
-def most_reused(connection: Connection, since: float, before: float) -> Sequence[str]:
-    """Memory ids, whoever may see them."""
-    statement = _reuses_between(select(uses.c.memory_id), since, before).group_by(uses.c.memory_id)
-    return connection.scalars(statement.order_by(func.count().desc(), uses.c.memory_id)).all()
-
-
-def reuse_counts(connection: Connection, ids: Sequence[str], since: float, before: float) -> Sequence[Record]:
-    """Rows of memory_id, project, private_to and how often."""
-    group = (uses.c.memory_id, uses.c.project, uses.c.private_to)
-    statement = _reuses_between(select(*group, func.count()), since, before).where(uses.c.memory_id.in_(ids))
-    return connection.execute(statement.group_by(*group).order_by(uses.c.memory_id)).all()
+def most_reused(
+    connection: Connection, since: float, before: float, realms: Collection[tuple[str, str]], most: int
+) -> dict[str, int]:
+    """How often, by memory id, within these pairs of project and private_to."""
+    memory_id = uses.c.memory_id + literal_column("''")  # or else SQLite would read every use, by the index of ids
+    statement = _reuses_between(select(memory_id, func.count(uses.c.id)), since, before)
+    statement = statement.where(uses.c.project.in_({project for project, _ in realms}), is_among(uses, realms))
+    statement = statement.group_by(memory_id).order_by(func.count().desc(), memory_id).limit(most)
+    return dict(connection.execute(statement).tuples().all())
 
 
 def count_reuses(connection: Connection, memory_id: str) -> int:
