@@ -109,7 +109,8 @@ def save(options: Namespace) -> Result:
 
 
 def update(options: Namespace) -> Result:
-    changes = given(options, *_DESCRIBING, "verified")
+    emptied = {name: [] for name in _DESCRIBING if getattr(options, name) == []}
+    changes = {**given(options, *_DESCRIBING, "verified"), **emptied}
     if options.unpin:
         changes["pinned"] = False
     if options.file:

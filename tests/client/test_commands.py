@@ -85,6 +85,14 @@ def test_save_recall_show_and_brief(person, running):
     assert "no memory has the id" in sato.run("show", "nope", status=1)
 
 
+def test_an_update_with_an_empty_list_clears_it_and_no_other(person, running):
+    sato = person(url=running.url).repository()
+    saved = sato.json("save", "--tags", "billing,plans", "--paths", "plans.py", feed="The quota is 10 seats.")
+    updated = sato.json("update", saved["id"], "--tags", "")
+    assert (updated["tags"], updated["paths"]) == ([], ["plans.py"])
+    assert "paths" not in sato.json("update", saved["id"], "--paths", "")
+
+
 def test_the_python_api(running):
     client = Client(running.url)
     saved = client.save("Pelicans nest on the roof.", project="zoo")
