@@ -154,7 +154,7 @@ def _state_of(tree: Tree, source: Json | None, settings: str) -> str:
 def _read(tree: Tree, parts: Parts, due: list[Outcome]) -> Iterator[_Reading]:
     """The commits are read once, for all projects."""
     documents = [documents_of(tree, parts, outcome.project) for outcome in due]
-    histories = [History(tree, parts, each.project, list(its.versions)) for each, its in zip(due, documents)]
+    histories = [History(tree, parts, each.project, its) for each, its in zip(due, documents)]
     for commit in commits_of(tree, partial(progress.show, "Reading commits")) if due and not tree.is_shallow else ():
         for history in histories:
             history.add(commit)

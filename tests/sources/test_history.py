@@ -108,6 +108,14 @@ def test_neither_secrets_nor_addresses_nor_excluded_work_leave_the_machine(sato)
     assert [word for word in ("s3cr3t", "corp.example", "example.com", "payroll", "bonus") if word in stored] == []
 
 
+def test_the_history_tells_nothing_of_a_private_note(sato):
+    sato.commit("Decide", {ADR: DECISION})
+    sato.commit("Plan the merger, as in ADR-7", {"layoffs.md": "---\nprivate: true\n---\nIn May.", "a.py": CODE})
+    sato.sync()
+    stored = "".join(file.read_text() for file in (sato.server.store / "_sources" / sato.project).rglob("*.*"))
+    assert [word for word in ("a.py", "layoffs", "merger") if word in stored] == ["a.py"]
+
+
 def test_history_can_be_switched_off_afterwards(sato):
     sato.commit("Decide", {ADR: DECISION})
     sato.commit(f"{FIX} See ADR-7.", {"a.py": CODE})

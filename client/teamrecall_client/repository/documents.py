@@ -22,6 +22,7 @@ _PRIVATE = re.compile(
     rb"(?i)(?:^|[\r\n{,])[ \t\"']*(?:(?:private|confidential)\W{1,6}(?:true|yes|on|1)|visibility\W{1,6}private"
     rb"|type\W{1,6}user)\b"
 )
+_MARKED_PRIVATE = "it is marked private"
 _LEFT_OUT = {  # unless `include` names them
     "it is somebody else's code": VENDORED,
     "it is test data": TEST_DATA,
@@ -43,6 +44,10 @@ class Documents(NamedTuple):
     fields: dict[str, dict[str, Any]]  # by path: `included_by` and `loaded_by`
     skipped: dict[str, str]  # why
 
+    @property
+    def private(self) -> set[str]:
+        return {path for path, why in self.skipped.items() if why == _MARKED_PRIVATE}
+
 
 def _why_left_out(path: str, parts: Parts) -> str | None:
     is_included = parts.is_included(path)
@@ -61,7 +66,7 @@ def _why_not_worth_it(path: str, content: bytes) -> str | None:
     text = content.decode("utf-8-sig", errors="replace")
     header = _HEADER.match(content.replace(b"\0", b""))  # so that ASCII reads the same in UTF-16
     if header and _PRIVATE.search(header[2]):
-        return "it is marked private"
+        return _MARKED_PRIVATE
     if len(content) < _MAY_BE_EMPTY and not _COMMENT_OR_TITLE.sub("", text).strip():
         return "it is empty"
     return "it only includes other files" if rule_file(path) and is_only_includes(text) else None

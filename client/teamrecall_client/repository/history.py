@@ -13,6 +13,7 @@ from typing import Any
 from teamrecall_client.local_notes import is_a_note
 from teamrecall_client.repository.citations import Citations
 from teamrecall_client.repository.commits import Commit, fit_to_send
+from teamrecall_client.repository.documents import Documents
 from teamrecall_client.repository.lessons import is_revert, lesson_in
 from teamrecall_client.repository.parts import Parts
 from teamrecall_client.repository.survival import surviving_files
@@ -39,11 +40,12 @@ def as_time(seconds: int) -> str:
 class History:
     """Feed it the commits, the latest first, and then ask."""
 
-    def __init__(self, tree: Tree, parts: Parts, project: str, documents: list[str]) -> None:
+    def __init__(self, tree: Tree, parts: Parts, project: str, documents: Documents) -> None:
         self._tree, self._parts, self._project = tree, parts, project
         self._is_wanted = parts.wants_history(project)
-        self._documents = set(documents)
-        self._linkable = {path for path in documents if not rule_file(path) and path.lower() != "readme.md"}
+        self._documents = set(documents.versions)
+        self._withheld = parts.excluded | documents.private
+        self._linkable = {path for path in self._documents if not rule_file(path) and path.lower() != "readme.md"}
         self._citations = Citations(self._linkable)
         self._is_code: dict[str, bool] = {}
         self._activity: Counter[str] = Counter()
@@ -56,7 +58,7 @@ class History:
 
     def _may_be_named(self, path: str) -> bool:
         if path not in self._is_code:
-            is_ours = self._parts.project_of(path) == self._project and path not in self._parts.excluded
+            is_ours = self._parts.project_of(path) == self._project and path not in self._withheld
             is_plain = is_short_enough(path) and path.isprintable() and fit_to_send(path) == path
             self._is_code[path] = is_ours and is_plain and path not in self._linkable and not _GENERATED.search(path)
         return self._is_code[path]
@@ -68,7 +70,7 @@ class History:
             self.modified.setdefault(path, commit.committed)
         if not self._is_wanted:
             return
-        is_withheld = commit.name in self._parts.withheld_commits or not self._parts.excluded.isdisjoint(paths)
+        is_withheld = commit.name in self._parts.withheld_commits or not self._withheld.isdisjoint(paths)
         for old, now in commit.renames.items():
             if now in self._linkable:
                 self._citations.add(old, now)

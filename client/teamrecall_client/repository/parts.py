@@ -19,7 +19,7 @@ Settings = dict[str, Any]
 VENDORED = r"(?:^|/)(?:node_modules|vendor|third[_-]party|site-packages|Pods|\.yarn|\.venv)/"
 TEST_DATA = r"(?:^|/)(?:_*fixtures_*|testdata|__snapshots__)/"
 _KINDS = {"include": list, "exclude": list, "branch": str, "history": bool}
-_WAY_OF_READING = 2  # raise it, and every repository is read anew at its next sync
+_WAY_OF_READING = 3  # raise it, and every repository is read anew at its next sync
 
 
 def sync_settings(settings: Settings, where: str) -> Settings:
