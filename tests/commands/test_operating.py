@@ -26,6 +26,16 @@ def test_moving_keeps_ids_links_and_token_limits(server):
     assert "former name" in server.run("token", "create", "sato", status=1)
 
 
+def test_what_a_person_called_irrelevant_stays_so_under_a_new_name(server):
+    sato, kato = (server.run("token", "create", name) for name in ("sato", "kato"))
+    saved = server.start().save("Pelicans nest on the roof.", token=kato)
+    server.save("Deploys need a ticket.", token=sato)
+    reply = server.recall("pelicans nest", token=sato)
+    server.post("/feedback", sato, recall_id=reply["recall_id"], memory_id=saved["id"], verdict="irrelevant")
+    server.run("move", "--owner", "sato", "suzuki")
+    assert [server.ids("pelicans nest", token=token) for token in (sato, kato)] == [[], [saved["id"]]]
+
+
 def test_a_deleted_memory_can_be_restored_without_git(server):
     saved = server.start().save("Deleted by mistake.")
     before = server.text_of(saved)

@@ -22,5 +22,11 @@ def remove(connection: Connection, memory_id: str, caller: str) -> None:
     connection.execute(delete(dismissals).filter_by(memory_id=memory_id, caller=caller))
 
 
+def rename_caller(connection: Connection, old: str, new: str) -> None:
+    for row in connection.execute(select(dismissals).filter_by(caller=old)).all():
+        put(connection, row.memory_id, new, row.topic, row.at)
+    connection.execute(delete(dismissals).filter_by(caller=old))
+
+
 def remove_before(connection: Connection, moment: float) -> None:
     connection.execute(delete(dismissals).where(dismissals.c.at < moment))

@@ -18,7 +18,7 @@ from teamrecall.metrics.ledger import sum_days_anew
 from teamrecall.runtime.clock import Clock
 from teamrecall.runtime.database import Database
 from teamrecall.saving.writer import MemoryWriter
-from teamrecall.state import aliases, flags, people, receipts, tokens
+from teamrecall.state import aliases, dismissals, flags, people, receipts, tokens
 from teamrecall.state.statements import rename_everywhere
 
 _COLUMNS = {"project": ["project"], "owner": ["private_to", "caller"]}  # of state.db, that hold each axis
@@ -59,6 +59,7 @@ class Mover:
                     rename_everywhere(connection, column, fold(old), fold(new))
                 if axis == "owner":
                     receipts.rename_owner(connection, fold(old), fold(new))
+                    dismissals.rename_caller(connection, fold(old), fold(new))
                     rename_person(connection, old, new, replaces_account=replaces_account)
                 else:
                     rename_project(connection, fold(old), new)
