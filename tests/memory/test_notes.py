@@ -55,6 +55,7 @@ def put(request, plain):
         ("承認。ADR-0002 を置き換える。", "", [], ["adr/#2"]),
         ("## ステータス\n\n承認済み\n\n置換対象: [ADR-002](002_古い.md)", "", [], ["adr/002_古い"]),
         ("# T\n> [!WARNING]\n> Superseded by [the new runbook](new.md).", "superseded", ["adr/new"], []),
+        ("# T\n経緯\n・[案](idea.md)\n・後継: [新手順](new.md)", "superseded", ["adr/new"], []),
         ("# T\n> Replaces [the old runbook](old.md).", "", [], ["adr/old"]),
         ("# T\n> Replaces the cron job, see [the guide](guide.md).", "", [], []),
         ("- Superseded by:\n- Related: [x](0005-y.md)", "", [], []),

@@ -165,7 +165,9 @@ class _Reader:
         if callout := _CALLOUT.match(inline.text):
             within = read_inline(inline.text[callout.end() :].removesuffix(":::").strip(), self._references)
             inline = replace(within, links=inline.links)  # `text` has lost the targets of relative links
-        first, *bullets = _TYPED_BULLET.split(inline.text)
+        pieces, with_targets = _TYPED_BULLET.split(inline.text), _TYPED_BULLET.split(token.content)
+        split_alike = not callout and len(pieces) == len(with_targets)  # a bullet may stand in a comment
+        first, *bullets = with_targets if inline.links and split_alike else pieces
         if bullets and first[:1] not in "・●■":
             inline = read_inline(first, self._references)
         elif first[:1] in "・●■":
