@@ -109,7 +109,7 @@ def save(options: Namespace) -> Result:
 
 
 def update(options: Namespace) -> Result:
-    emptied = {name: [] for name in _DESCRIBING if getattr(options, name) == []}
+    emptied: dict[str, list[str]] = {name: [] for name in _DESCRIBING if getattr(options, name) == []}
     changes = {**given(options, *_DESCRIBING, "verified"), **emptied}
     if options.unpin:
         changes["pinned"] = False
