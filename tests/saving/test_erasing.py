@@ -14,7 +14,8 @@ SECRET, CLEAN = f"The pager password={WORD} lasts 30 days.", "The pager key last
 # A table in none of these fails the test. If it can hold people's words, make `through_every_feature` fill it.
 FILLED = {"recalls", "flags", "disagreements", "questions", "receipts", "versions"}
 FILLED_ON_POSTGRESQL = {"documents", "trash", "vectors"}
-WITHOUT_WORDS = {"meta", "tokens", "aliases", "deliveries", "uses", "saves", "ledger", "days", "dismissals", "counter"}
+WITHOUT_WORDS = {"meta", "tokens", "aliases", "deliveries", "uses", "saves", "dismissals", "counter"}
+WITHOUT_WORDS |= {"ledger", "days", "weeks"}
 ABOUT_ACCESS = {
     "people",
     "accounts",

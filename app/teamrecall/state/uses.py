@@ -43,7 +43,7 @@ def most_reused(
     statement = _reuses_between(select(memory_id, func.count(uses.c.id)), since, before)
     statement = statement.where(uses.c.project.in_({project for project, _ in realms}), is_among(uses, realms))
     statement = statement.group_by(memory_id).order_by(func.count().desc(), memory_id).limit(most)
-    return dict(connection.execute(statement).tuples().all())
+    return dict(connection.execute(statement).all())
 
 
 def count_reuses(connection: Connection, memory_id: str) -> int:
