@@ -1,10 +1,13 @@
+import gc
 import os
+import shutil
 
 import pytest
 from hypothesis import settings
 
 from teamrecall.config import Settings
 from teamrecall.language.models.loading import Models, load_embedder, load_reranker
+from teamrecall.state.opening import open_state
 from tests.postgres import Cluster
 from tests.support import Person, Server, Team
 
@@ -22,6 +25,21 @@ for name in list(os.environ):
 def models():
     """The real default models. The first run on a machine downloads and converts them."""
     return Models(load_embedder(Settings()), load_reranker(Settings()))
+
+
+@pytest.fixture(scope="session")
+def migrated_state(tmp_path_factory):
+    """An empty state.db to copy, since the migrations take a third of a small test's time."""
+    state = open_state(tmp_path_factory.mktemp("migrated"))
+    state.close()
+    return state.file
+
+
+@pytest.fixture(scope="module", autouse=True)
+def frozen_imports():
+    """Keeps the garbage collector from going through all imported modules again and again, as the server does."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -53,9 +71,11 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture
-def storage(request):
+def storage(request, tmp_path, migrated_state):
     """The settings that choose a store."""
     if request.param == "files":
+        (tmp_path / "data").mkdir(mode=0o700)
+        shutil.copy(migrated_state, tmp_path / "data")
         yield {}
         return
     cluster = request.getfixturevalue("cluster")
